@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpubench VERSION 0.1.0 DESCRIPTION "A GPU benchmarking harness" LANGUAGES CXX)
+
+option(GPUBENCH_TESTS "Build the tests and the programs that measure the harness" OFF)
+option(GPUBENCH_WERROR "Treat compiler warnings as errors" OFF)
+option(GPUBENCH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+include(cmake/Kernels.cmake)
+
+add_subdirectory(harness)
+add_subdirectory(kernels)
+add_subdirectory(apps)
+if(GPUBENCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

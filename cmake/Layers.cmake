@@ -1,0 +1,35 @@
+# Compiler settings for all of our code, and the function that keeps its layers apart.
+
+add_library(gpubench_settings INTERFACE)
+# Designated initializers leave out what has a default.
+target_compile_options(gpubench_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
+  $<$<BOOL:${GPUBENCH_WERROR}>:-Werror>)
+# Each instruction set costs a compilation of every CPU kernel; these add nothing that we use.
+target_compile_definitions(gpubench_settings INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+if(GPUBENCH_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(gpubench_settings INTERFACE ${sanitizers} -fno-omit-frame-pointer)
+  target_compile_definitions(gpubench_settings INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(gpubench_settings INTERFACE ${sanitizers})
+endif()
+
+# gpubench_add_layer(FOLDER SOURCES file... [USES target...] [PRIVATE target...])
+#
+# Makes the library gpubench_<name> from a folder. Its include path holds nothing but a link to that
+# folder, so including a layer that is not among USES, or below one of them, does not compile.
+function(gpubench_add_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PRIVATE")
+  get_filename_component(folder "${folder}" ABSOLUTE)
+  get_filename_component(name "${folder}" NAME)
+  set(view "${PROJECT_BINARY_DIR}/layers/${name}")
+  file(MAKE_DIRECTORY "${view}")
+  file(CREATE_LINK "${folder}" "${view}/${name}" SYMBOLIC)
+
+  list(TRANSFORM layer_SOURCES PREPEND "${folder}/")
+  add_library(gpubench_${name} STATIC ${layer_SOURCES})
+  target_include_directories(gpubench_${name} PUBLIC "${view}")
+  target_link_libraries(gpubench_${name}
+    PUBLIC gpubench_settings ${layer_USES} PRIVATE ${layer_PRIVATE})
+endfunction()

@@ -1,0 +1,36 @@
+# From the bottom up. A layer sees only those that it uses.
+
+gpubench_add_layer(core
+  SOURCES dtype.cpp files.cpp heartbeat.cpp safetensors.cpp statistics.cpp text.cpp units.cpp
+  USES fmt::fmt ${CMAKE_DL_LIBS}
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::xxhash)
+
+gpubench_add_layer(device
+  SOURCES buffer.cpp device.cpp
+  USES gpubench_core OpenMP::OpenMP_CXX)
+
+gpubench_add_layer(backends
+  SOURCES backends.cpp cpu/cpu_device.cpp cpu/cpu_listing.cpp cpu/resource_limits.cpp
+          cuda/nvidia_hardware.cpp
+  USES gpubench_device
+  PRIVATE hwy::hwy PkgConfig::hwloc)
+if(GPUBENCH_HAS_CUDA)
+  target_sources(gpubench_backends PRIVATE
+    backends/cuda/cuda_device.cpp backends/cuda/cuda_listing.cpp backends/cuda/cuda_stream.cpp
+    backends/cuda/driver.cpp backends/cuda/nvml.cpp)
+  target_include_directories(gpubench_backends SYSTEM PRIVATE "${GPUBENCH_CUDA_HEADERS}")
+  set_source_files_properties(backends/cuda/cuda_device.cpp PROPERTIES
+    COMPILE_DEFINITIONS "GPUBENCH_CUDA_TARGETS=\"${GPUBENCH_CUDA_TARGETS}\"")
+else()
+  target_sources(gpubench_backends PRIVATE backends/cuda/not_built.cpp)
+endif()
+
+gpubench_add_layer(workload
+  SOURCES params.cpp schema.cpp workload.cpp
+  USES gpubench_device)
+
+gpubench_add_layer(suite
+  SOURCES axis_reader.cpp capabilities.cpp device_choice.cpp encoding.cpp expansion.cpp
+          known_devices.cpp measure_settings.cpp overrides.cpp plan.cpp suite.cpp yaml_tree.cpp
+  USES gpubench_workload
+  PRIVATE PkgConfig::yaml)

@@ -1,0 +1,42 @@
+#include <cstring>
+
+#include "backends/cpu/cpu_backend.h"
+
+namespace gpubench {
+namespace {
+
+// Does its work at once, so there is never any to wait for.
+class CpuStream final : public Stream {
+ public:
+  void synchronize() override {}
+  void drain() noexcept override {}
+
+ private:
+  void enqueue_copy(Endpoint to, Endpoint from, std::size_t bytes) override {
+    std::memcpy(to.address, from.address, bytes);
+  }
+  void enqueue_fill(Endpoint to, std::uint8_t value, std::size_t bytes) override {
+    std::memset(to.address, value, bytes);
+  }
+};
+
+class CpuDevice final : public Device {
+ public:
+  using Device::Device;
+
+  std::shared_ptr<Stream> make_stream() override { return std::make_shared<CpuStream>(); }
+
+  Buffer allocate(Memory memory, std::size_t bytes) override {
+    Buffer::Storage storage = Buffer::heap_storage(bytes);
+    std::byte* const address = storage.get();
+    return {std::move(storage), address, bytes, memory, this};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu_device(const DeviceInfo& info) {
+  return std::make_unique<CpuDevice>(info);
+}
+
+}  // namespace gpubench

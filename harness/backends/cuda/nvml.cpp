@@ -1,0 +1,125 @@
+#include "backends/cuda/nvml.h"
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "core/shared_library.h"
+
+namespace gpubench::cuda {
+namespace {
+
+// Constants and layouts of nvml.h, which not every toolkit installs.
+constexpr int kSuccess = 0;
+constexpr int kInsufficientSize = 7;
+constexpr int kFunctionNotFound = 13;
+constexpr int kMultiprocessorClock = 1;
+constexpr int kMemoryClock = 2;
+constexpr int kDieSensor = 0;
+
+struct ConfidentialState {
+  unsigned environment;
+  unsigned feature;
+  unsigned developer_tools;
+};
+
+// Idling (1), and clocks that someone chose (2, 0x100), are not throttling.
+constexpr auto kThrottleReasons = std::to_array<std::pair<std::uint64_t, const char*>>({
+    {0x4, "power cap"},
+    {0x8, "hardware slowdown"},
+    {0x10, "sync boost"},
+    {0x20, "thermal slowdown"},
+    {0x40, "hardware thermal slowdown"},
+    {0x80, "power brake"},
+});
+
+template <typename... Args>
+int call(const char* name, Args... args) {
+  static const SharedLibrary kLibrary("libnvidia-ml.so.1");
+  static const bool kReady = [] {
+    const auto initialize = kLibrary.find<int (*)()>("nvmlInit_v2");
+    return initialize != nullptr && initialize() == kSuccess;
+  }();
+  const auto function = kLibrary.find<int (*)(Args...)>(name);
+  return kReady && function != nullptr ? function(args...) : kFunctionNotFound;
+}
+
+template <typename... Args>
+std::optional<int> query(const char* name, void* device, Args... args) {
+  unsigned value = 0;
+  if (call(name, device, args..., &value) != kSuccess) return std::nullopt;
+  return static_cast<int>(value);
+}
+
+std::optional<double> scaled(std::optional<int> value, double factor) {
+  return value ? std::optional(*value * factor) : std::nullopt;
+}
+
+std::vector<std::string> throttle_reasons(void* device) {
+  std::uint64_t mask = 0;
+  if (call("nvmlDeviceGetCurrentClocksThrottleReasons", device, &mask) != kSuccess) {
+    call("nvmlDeviceGetCurrentClocksEventReasons", device, &mask);  // Its name since CUDA 12.2.
+  }
+  std::vector<std::string> reasons;
+  for (const auto& [bit, name] : kThrottleReasons) {
+    if ((mask & bit) != 0) reasons.emplace_back(name);
+  }
+  return reasons;
+}
+
+std::optional<int> other_processes(void* device) {
+  // Only the count is of use: inside a container, the ids in the list are the host's.
+  unsigned count = 0;
+  const int status =
+      call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, static_cast<void*>(nullptr));
+  if ((status != kSuccess && status != kInsufficientSize) || count == 0) return std::nullopt;
+  return static_cast<int>(count) - 1;
+}
+
+}  // namespace
+
+std::string nvml_driver_version() {
+  std::array<char, 96> text{};
+  call("nvmlSystemGetDriverVersion", text.data(), static_cast<unsigned>(text.size()));
+  return text.data();
+}
+
+std::optional<bool> nvml_confidential_computing() {
+  ConfidentialState state{};
+  if (call("nvmlSystemGetConfComputeState", &state) != kSuccess) return std::nullopt;
+  return state.feature != 0;
+}
+
+NvmlDevice::NvmlDevice(const std::string& pci_address) {
+  if (call("nvmlDeviceGetHandleByPciBusId_v2", pci_address.c_str(), &handle_) != kSuccess) {
+    handle_ = nullptr;
+  }
+}
+
+bool NvmlDevice::mig_enabled() const {
+  unsigned current = 0;
+  unsigned pending = 0;
+  return handle_ != nullptr &&
+         call("nvmlDeviceGetMigMode", handle_, &current, &pending) == kSuccess && current != 0;
+}
+
+Telemetry NvmlDevice::read() const {
+  if (handle_ == nullptr) return {};
+  return {
+      .clock_hz = scaled(query("nvmlDeviceGetClockInfo", handle_, kMultiprocessorClock), 1e6),
+      .max_clock_hz =
+          scaled(query("nvmlDeviceGetMaxClockInfo", handle_, kMultiprocessorClock), 1e6),
+      .memory_clock_hz = scaled(query("nvmlDeviceGetClockInfo", handle_, kMemoryClock), 1e6),
+      .power_w = scaled(query("nvmlDeviceGetPowerUsage", handle_), 1e-3),
+      .power_limit_w = scaled(query("nvmlDeviceGetEnforcedPowerLimit", handle_), 1e-3),
+      .temperature_c = scaled(query("nvmlDeviceGetTemperature", handle_, kDieSensor), 1),
+      .pcie_generation = query("nvmlDeviceGetCurrPcieLinkGeneration", handle_),
+      .pcie_max_generation = query("nvmlDeviceGetMaxPcieLinkGeneration", handle_),
+      .pcie_width = query("nvmlDeviceGetCurrPcieLinkWidth", handle_),
+      .pcie_max_width = query("nvmlDeviceGetMaxPcieLinkWidth", handle_),
+      .other_processes = other_processes(handle_),
+      .throttle_reasons = throttle_reasons(handle_),
+  };
+}
+
+}  // namespace gpubench::cuda

@@ -1,0 +1,29 @@
+// NVIDIA's management library, which is optional. It is only ever read: no setting is changed.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "device/device_info.h"
+
+namespace gpubench::cuda {
+
+// Empty without the library.
+std::string nvml_driver_version();
+// Absent if the library is, or cannot say.
+std::optional<bool> nvml_confidential_computing();
+
+class NvmlDevice {
+ public:
+  // By PCI address, since NVML numbers devices differently and ignores CUDA_VISIBLE_DEVICES.
+  explicit NvmlDevice(const std::string& pci_address);
+
+  [[nodiscard]] bool mig_enabled() const;
+  // To be called while this process has a context on the device.
+  [[nodiscard]] Telemetry read() const;
+
+ private:
+  void* handle_ = nullptr;
+};
+
+}  // namespace gpubench::cuda

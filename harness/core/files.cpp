@@ -1,0 +1,142 @@
+#include "core/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <array>
+#include <fstream>
+#include <random>
+
+#include "core/descriptor.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "core/units.h"
+
+namespace gpubench {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string cannot(std::string_view verb, const fs::path& path, const std::string& cause) {
+  return fmt::format("cannot {} '{}': {}", verb, printable(path.string()), cause);
+}
+
+// Unlike fs::canonical, this also follows a link to a file that does not exist yet.
+fs::path follow_links(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+bool is_pipe_or_device(const fs::path& path) {
+  std::error_code error;
+  return fs::is_other(path, error);
+}
+
+// A new file beside `target`, removed again unless it takes the target's place.
+class Replacement {
+ public:
+  explicit Replacement(const fs::path& target)
+      : target_(follow_links(target)),
+        path_(target_.parent_path() / fmt::format(".gpubench-{:08x}.tmp", std::random_device()())),
+        file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {}
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement() {
+    if (file_.valid()) unlink(path_.c_str());
+  }
+
+  [[nodiscard]] bool created() const { return file_.valid(); }
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] bool commit() const {
+    if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
+      fchmod(file_.get(), old.st_mode & 0777U);  // Not every file system has modes.
+    }
+    return fsync(file_.get()) == 0 && rename(path_.c_str(), target_.c_str()) == 0;
+  }
+
+ private:
+  fs::path target_;
+  fs::path path_;
+  Descriptor file_;
+};
+
+bool write_to(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  std::ofstream stream(path, std::ios::binary);
+  if (stream) write(stream);
+  stream.close();
+  return !stream.fail();
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::size_t limit) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid()) throw InputError(cannot("read", path, errno_text()));
+  const auto check_size = [&](std::size_t size) {
+    if (size <= limit) return;
+    throw InputError(cannot(
+        "read", path, "it is over the limit of " + exact_bytes(static_cast<std::int64_t>(limit))));
+  };
+  std::string content;
+  std::error_code not_regular;
+  if (const std::size_t size = fs::file_size(path, not_regular); !not_regular) {
+    check_size(size);
+    content.reserve(size);
+  }
+  std::array<char, 1U << 16U> block{};
+  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) throw InputError(cannot("read", path, errno_text()));
+    if (count > 0) content.append(block.data(), static_cast<std::size_t>(count));
+    check_size(content.size());
+  }
+  return content;
+}
+
+std::optional<std::string> read_line(const fs::path& path) {
+  std::ifstream stream(path);
+  std::string line;
+  if (!std::getline(stream, line)) return std::nullopt;
+  return line;
+}
+
+std::string content_hash(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("xxh128:{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+void check_writable(const fs::path& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) throw InputError(cannot("write", path, "it is a folder"));
+  const bool refused = access(path.c_str(), W_OK) != 0 && errno != ENOENT;
+  if (refused) throw InputError(cannot("write", path, errno_text()));
+  if (is_pipe_or_device(path)) return;
+  if (const Replacement trial(path); !trial.created()) {
+    const fs::path folder = trial.path().parent_path();
+    std::string cause = errno_text();
+    if (!folder.empty() && !fs::exists(folder, error)) {
+      cause = fmt::format("the folder '{}' does not exist", printable(folder.string()));
+    }
+    throw InputError(cannot("write", path, cause));
+  }
+}
+
+void write_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  if (is_pipe_or_device(path)) {
+    if (!write_to(path, write)) throw CouldNotTell(cannot("write", path, errno_text()));
+    return;
+  }
+  const Replacement replacement(path);
+  if (!replacement.created() || !write_to(replacement.path(), write) || !replacement.commit()) {
+    throw CouldNotTell(cannot("write", path, errno_text()));
+  }
+}
+
+}  // namespace gpubench

@@ -1,0 +1,36 @@
+#include "core/heartbeat.h"
+
+#include <utility>
+
+#include "core/stopwatch.h"
+
+namespace gpubench {
+namespace {
+
+struct Pulse {
+  std::function<void()> listener;
+  double interval = 0;
+  Stopwatch since_last;
+};
+
+Pulse& pulse() {
+  thread_local Pulse of_this_thread;
+  return of_this_thread;
+}
+
+}  // namespace
+
+void heartbeat() {
+  Pulse& current = pulse();
+  if (!current.listener || current.since_last.seconds() < current.interval) return;
+  current.since_last = {};
+  current.listener();
+}
+
+HeartbeatListener::HeartbeatListener(double interval, std::function<void()> listener) {
+  pulse() = {.listener = std::move(listener), .interval = interval};
+}
+
+HeartbeatListener::~HeartbeatListener() { pulse() = {}; }
+
+}  // namespace gpubench

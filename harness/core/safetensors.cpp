@@ -1,0 +1,99 @@
+#include "core/safetensors.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "core/files.h"
+
+namespace gpubench {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::size_t kLargestFile = std::size_t{16} << 30U;
+constexpr std::size_t kLargestHeader = std::size_t{16} << 20U;
+
+}  // namespace
+
+Safetensors::Safetensors(const std::filesystem::path& path)
+    : path_(path), content_(read_file(path, kLargestFile)) {
+  try {
+    read_header();
+  } catch (const nlohmann::json::exception& error) {
+    refuse("its safetensors header is damaged: " + in_quotes(error.what()));
+  }
+}
+
+void Safetensors::read_header() {
+  std::uint64_t header_bytes = 0;
+  constexpr std::size_t kHeaderStart = sizeof(header_bytes);
+  if (content_.size() <= kHeaderStart || content_[kHeaderStart] != '{') {
+    refuse("it is not a safetensors file");
+  }
+  std::memcpy(&header_bytes, content_.data(), sizeof(header_bytes));
+  if (header_bytes > std::min(content_.size() - kHeaderStart, kLargestHeader)) {
+    refuse(fmt::format("it is cut short or damaged: its header claims {} bytes, in a file of {}",
+                       header_bytes, content_.size()));
+  }
+  const std::size_t data_start = kHeaderStart + header_bytes;
+  const std::size_t data_bytes = content_.size() - data_start;
+  const auto header =
+      nlohmann::json::parse(std::string_view(content_).substr(kHeaderStart, header_bytes));
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") {
+      if (!entry.is_null()) entry.get_to(metadata_);
+      continue;
+    }
+    const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+    if (begin > end || end > data_bytes) {
+      refuse(fmt::format("it is cut short or damaged: tensor {} lies at bytes {} to {} of {}",
+                         in_quotes(name), begin, end, data_bytes));
+    }
+    tensors_[name] = {.type = entry.at("dtype").get<std::string>(),
+                      .shape = entry.at("shape").get<Shape>(),
+                      .offset = data_start + begin,
+                      .bytes = end - begin};
+  }
+}
+
+const Safetensors::Tensor& Safetensors::at(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) refuse("it has no tensor " + in_quotes(name));
+  return found->second;
+}
+
+Dtype Safetensors::float_type(const std::string& name) const {
+  const Tensor& tensor = at(name);
+  static const std::map<std::string, Dtype> kTypes{
+      {"F64", Dtype::fp64}, {"F32", Dtype::fp32}, {"F16", Dtype::fp16}, {"BF16", Dtype::bf16}};
+  const auto found = kTypes.find(tensor.type);
+  if (found == kTypes.end()) {
+    refuse(fmt::format("tensor {} has type {}, not F64, F32, F16 or BF16", in_quotes(name),
+                       in_quotes(tensor.type)));
+  }
+  return found->second;
+}
+
+std::vector<float> Safetensors::floats(const std::string& name) const {
+  const Tensor& tensor = at(name);
+  const Dtype dtype = float_type(name);
+  auto bytes = static_cast<double>(size_of(dtype));  // A damaged shape cannot overflow this.
+  for (const std::int64_t extent : tensor.shape) bytes *= static_cast<double>(extent);
+  if (bytes != static_cast<double>(tensor.bytes)) {
+    refuse(fmt::format("tensor {} has {} bytes, but {} of shape {} takes {}", in_quotes(name),
+                       tensor.bytes, tensor.type, tensor.shape, bytes));
+  }
+  return decode(std::as_bytes(std::span(content_).subspan(tensor.offset, tensor.bytes)), dtype);
+}
+
+std::string Safetensors::hash() const { return content_hash(content_); }
+
+void Safetensors::refuse(const std::string& problem) const {
+  throw InputError(fmt::format("cannot use '{}': {}", printable(path_.string()), problem));
+}
+
+}  // namespace gpubench

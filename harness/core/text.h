@@ -1,0 +1,36 @@
+// Handling of names and other text that users type.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpubench {
+
+std::string to_lower(std::string_view text);
+std::string_view trim(std::string_view text);
+// Splits at each separator, and trims the pieces.
+std::vector<std::string> split(std::string_view text, char separator);
+
+// Shell patterns, in which `*` also matches `/`.
+bool glob_matches(const std::string& pattern, const std::string& text);
+
+// Escapes control characters, so that a name cannot move the cursor or forge a line of a log.
+std::string printable(std::string_view text);
+// In quotes and of bounded length, for an error message.
+std::string in_quotes(std::string_view text);
+// The columns that UTF-8 text takes on a terminal.
+std::size_t display_width(std::string_view text);
+// "1 case", "2 cases".
+std::string counted(std::size_t count, std::string_view noun);
+
+// "unknown key 'bites'; did you mean 'bytes'? (valid: bytes, direction)"
+std::string unknown_name(std::string_view what, std::string_view given,
+                         std::span<const std::string_view> valid);
+// The index of `given` in any letter case; otherwise an InputError that names the nearest.
+std::size_t choose(std::string_view given, std::span<const std::string_view> valid,
+                   std::string_view what);
+
+}  // namespace gpubench

@@ -1,0 +1,67 @@
+#include "device/buffer.h"
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+
+#include "core/errors.h"
+#include "core/units.h"
+#include "device/device.h"
+
+namespace gpubench {
+
+Buffer::Buffer(Storage storage, std::byte* mapped, std::size_t size, Memory memory,
+               const Device* owner)
+    : storage_(std::move(storage)), mapped_(mapped), size_(size), memory_(memory), owner_(owner) {}
+
+Buffer& Buffer::operator=(Buffer&& other) noexcept {
+  // Leaves the old allocation to a destructor, which knows how to wait.
+  std::swap(storage_, other.storage_);
+  std::swap(mapped_, other.mapped_);
+  std::swap(size_, other.size_);
+  std::swap(memory_, other.memory_);
+  std::swap(owner_, other.owner_);
+  std::swap(users_, other.users_);
+  return *this;
+}
+
+Buffer::~Buffer() {
+  for (const auto& stream : users_) stream->drain();
+}
+
+Buffer::Storage Buffer::heap_storage(std::size_t size) {
+  constexpr std::align_val_t kPage{4096};
+  auto* bytes = static_cast<std::byte*>(::operator new(size, kPage, std::nothrow));
+  if (bytes == nullptr) {
+    throw CaseFailure(
+        Failure::out_of_memory,
+        "could not allocate " + format_bytes(static_cast<double>(size)) + " of host memory");
+  }
+  return {bytes, [](std::byte* block) { ::operator delete(block, kPage); }};
+}
+
+std::span<std::byte> Buffer::host() {
+  if (memory_ == Memory::device) throw std::logic_error("device memory is read with Stream::read");
+  for (const auto& stream : users_) stream->synchronize();
+  return {storage_.get(), size_};
+}
+
+Endpoint Buffer::endpoint(Stream& stream, std::size_t offset, std::size_t bytes) {
+  if (offset > size_ || bytes > size_ - offset) throw std::logic_error("a copy leaves its buffer");
+  add_user(stream);
+  return {.address = storage_.get() + offset, .memory = memory_, .owner = owner_};
+}
+
+std::byte* Buffer::kernel_address(Stream& stream) {
+  if (mapped_ == nullptr && size_ != 0) throw std::logic_error("kernels cannot reach this memory");
+  add_user(stream);
+  return mapped_;
+}
+
+void Buffer::add_user(Stream& stream) {
+  if (std::ranges::none_of(users_, [&](const auto& user) { return user.get() == &stream; })) {
+    users_.push_back(stream.shared_from_this());
+  }
+}
+
+}  // namespace gpubench

@@ -1,0 +1,119 @@
+// The interface that every back end implements. Calls that fail throw CaseFailure.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "device/buffer.h"
+#include "device/device_info.h"
+#include "device/kernel_image.h"
+
+namespace gpubench {
+
+struct LaunchShape {
+  std::uint32_t blocks = 1;
+  std::uint32_t threads = 1;
+};
+
+// A loaded kernel that takes one `Args`. It is valid while its device is open.
+template <typename Args>
+struct Kernel {
+  static_assert(std::is_trivially_copyable_v<Args>);
+  void* handle = nullptr;
+};
+
+// A moment on the stream that made it.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual void record() = 0;
+  // Both must have been reached. Devices have been known to answer with a negative time.
+  [[nodiscard]] virtual double seconds_since(const Event& start) const = 0;
+};
+
+// Captured work, to be queued again on the stream that made it.
+class Graph {
+ public:
+  virtual ~Graph() = default;
+  virtual void launch() = 0;
+};
+
+// A queue of work that runs in order. There is no current or default one.
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  virtual ~Stream() = default;
+
+  // These return once the work is queued.
+  void copy(Buffer& to, Buffer& from, std::size_t bytes);
+  void fill(Buffer& buffer, std::uint8_t value);
+  template <typename Args>
+  void launch(Kernel<Args> kernel, LaunchShape shape, Args args) {
+    enqueue_kernel(kernel.handle, shape, &args);
+  }
+
+  // These return once it is done.
+  void write(Buffer& to, std::size_t offset, std::span<const std::byte> from);
+  void read(std::span<std::byte> to, Buffer& from, std::size_t offset);
+  template <typename T = std::byte>
+  std::vector<T> read(Buffer& from) {
+    std::vector<T> values(from.size() / sizeof(T));
+    read(std::as_writable_bytes(std::span(values)), from, 0);
+    return values;
+  }
+
+  virtual void synchronize() = 0;
+  // For destructors: waits, and leaves a fault for the next call to report.
+  virtual void drain() noexcept = 0;
+
+  // These need DeviceInfo::has_events and has_graphs.
+  virtual std::unique_ptr<Event> make_event();
+  virtual std::unique_ptr<Graph> capture(const std::function<void()>& enqueue);
+
+ private:
+  virtual void enqueue_copy(Endpoint to, Endpoint from, std::size_t bytes) = 0;
+  virtual void enqueue_fill(Endpoint to, std::uint8_t value, std::size_t bytes) = 0;
+  virtual void enqueue_kernel(void* kernel, LaunchShape shape, void* args);
+};
+
+class Device {
+ public:
+  explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+
+  virtual std::shared_ptr<Stream> make_stream() = 0;
+  // The contents are undefined.
+  virtual Buffer allocate(Memory memory, std::size_t bytes) = 0;
+  template <typename T>
+  Buffer upload(Stream& stream, const std::vector<T>& values) {
+    Buffer buffer = allocate(Memory::device, values.size() * sizeof(T));
+    stream.write(buffer, 0, std::as_bytes(std::span(values)));
+    return buffer;
+  }
+
+  // Needs DeviceInfo::is_gpu. The kernel is fully loaded, so launching it never waits for a loader.
+  template <typename Args>
+  Kernel<Args> load(const KernelImage& image, const std::string& entry) {
+    return {load_kernel(image, entry)};
+  }
+
+  // One of DeviceInfo::peers, with its memory made addressable from this device.
+  virtual Device& open_peer(int index);
+  virtual Telemetry read_telemetry() { return {}; }
+
+ private:
+  virtual void* load_kernel(const KernelImage& image, const std::string& entry);
+
+  DeviceInfo info_;
+};
+
+}  // namespace gpubench

@@ -1,0 +1,86 @@
+// What a device is and can do. A plain value, so that plans are made without touching one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/enum_names.h"
+
+namespace gpubench {
+
+enum class Vendor : std::uint8_t { unknown, cpu, nvidia, amd, iluvatar };
+
+template <>
+inline constexpr auto kEnumNames<Vendor> = names("unknown", "cpu", "nvidia", "amd", "iluvatar");
+
+// The warp size of a device that has none, or does not say.
+inline constexpr int kDefaultWarpSize = 32;
+
+// Sizes are zero, and text is empty, where they are not known.
+struct DeviceInfo {
+  std::string id;  // "cpu", "cuda:0".
+  std::string backend;
+  int index = 0;
+  std::string name;
+  Vendor vendor = Vendor::unknown;
+  std::string
+      arch;  // "sm_90", "gfx942", or a processor's SIMD level. Means nothing without vendor.
+  std::string uuid;
+  std::string pci_address;
+  std::string driver;
+
+  bool is_gpu = false;  // Has its own memory, and runs KernelImages.
+  int warp_size = kDefaultWarpSize;
+  int processors = 1;  // Multiprocessors, or the threads that this process may use.
+  std::int64_t memory_bytes = 0;
+  std::int64_t host_memory_bytes = 0;  // Available when the device was listed.
+  std::int64_t cache_bytes = 0;        // All that must be displaced for a cold start.
+  std::optional<double> peak_bytes_per_s;
+  std::string peak_origin;
+  int gpu_count = 0;       // In this back end.
+  std::vector<int> peers;  // The indices of those whose memory this one can address.
+
+  bool has_events = false;
+  bool has_graphs = false;
+  bool confidential = false;  // Confidential Computing is on.
+  bool mig = false;
+  bool mps = false;
+  bool assumed = false;  // Described by a table, and not present.
+  std::vector<std::string> notices;
+};
+
+// A device's state at one moment; fields are absent where they cannot be read.
+struct Telemetry {
+  std::optional<double> clock_hz;
+  std::optional<double> max_clock_hz;
+  std::optional<double> memory_clock_hz;
+  std::optional<double> power_w;
+  std::optional<double> power_limit_w;
+  std::optional<double> temperature_c;
+  std::optional<int> pcie_generation;
+  std::optional<int> pcie_max_generation;
+  std::optional<int> pcie_width;
+  std::optional<int> pcie_max_width;
+  std::optional<int> other_processes;
+  std::vector<std::string> throttle_reasons;
+};
+
+enum class BackendState : std::uint8_t { ready, no_devices, not_built, broken };
+
+template <>
+inline constexpr auto kEnumNames<BackendState> =
+    names("ready", "no_devices", "not_built", "broken");
+
+struct BackendReport {
+  std::string name;
+  BackendState state = BackendState::ready;
+  std::string detail;
+  std::vector<DeviceInfo> devices;
+};
+
+// Every back end's answer to "what is here?".
+using Machine = std::vector<BackendReport>;
+
+}  // namespace gpubench

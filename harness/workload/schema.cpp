@@ -1,0 +1,76 @@
+#include "workload/schema.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/dtype.h"
+#include "core/units.h"
+
+namespace gpubench {
+
+Value ParamSpec::parse_number(std::string_view text) const {
+  if (type == ParamType::real) return parse_real(text);
+  return type == ParamType::bytes ? parse_bytes(text) : parse_count(text);
+}
+
+void ParamSpec::check_range(double number) const {
+  const auto show = [&](double x) {
+    return type == ParamType::real ? format(x) : format(static_cast<std::int64_t>(x));
+  };
+  if (number < least) {
+    throw InputError(fmt::format("{} must be at least {}, but is {}{}", name, show(least),
+                                 number < 0 ? "negative: " : "", show(number)));
+  }
+  if (number > most) {
+    throw InputError(
+        fmt::format("{} must be at most {}, but is {}", name, show(most), show(number)));
+  }
+}
+
+Value ParamSpec::parse(std::string_view text) const {
+  switch (type) {
+    case ParamType::boolean:
+      return parse_bool(text);
+    case ParamType::choice:
+      return std::string(choices[choose(text, choices, name)]);
+    case ParamType::dtype:
+      return std::string(choices[choose(canonical_dtype_name(text), choices, name)]);
+    case ParamType::file:
+      return std::string(text);
+    case ParamType::count:
+    case ParamType::bytes:
+    case ParamType::real:
+      break;
+  }
+  if (fallback == Value(kAuto) && to_lower(trim(text)) == kAuto) return kAuto;
+  Value number = parse_number(text);
+  check_range(type == ParamType::real ? std::get<double>(number)
+                                      : static_cast<double>(std::get<std::int64_t>(number)));
+  return number;
+}
+
+std::string ParamSpec::format(const Value& value) const {
+  const auto* whole = std::get_if<std::int64_t>(&value);
+  return type == ParamType::bytes && whole != nullptr ? exact_bytes(*whole) : to_text(value);
+}
+
+const ParamSpec* WorkloadSchema::find(std::string_view param) const {
+  const auto found = std::ranges::find(params, param, &ParamSpec::name);
+  return found == params.end() ? nullptr : &*found;
+}
+
+std::vector<std::string_view> WorkloadSchema::param_names() const {
+  std::vector<std::string_view> all(params.size());
+  std::ranges::transform(params, all.begin(), &ParamSpec::name);
+  return all;
+}
+
+void WorkloadSchema::fill_defaults(Params& written) const {
+  written.reserve(params.size());
+  for (const ParamSpec& spec : params) {
+    if (spec.fallback && !written.has(spec.name)) written.set(spec.name, *spec.fallback);
+  }
+}
+
+}  // namespace gpubench

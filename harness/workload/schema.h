@@ -1,0 +1,57 @@
+// A workload's description of its parameters. It drives validation, help and the manual's tables.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "device/kernel_image.h"
+#include "workload/params.h"
+
+namespace gpubench {
+
+enum class ParamType : std::uint8_t { count, bytes, real, boolean, choice, dtype, file };
+
+template <>
+inline constexpr auto kEnumNames<ParamType> =
+    names("count", "bytes", "real", "boolean", "choice", "dtype", "file");
+
+enum class CacheState : std::uint8_t { cold, warm };
+
+template <>
+inline constexpr auto kEnumNames<CacheState> = names("cold", "warm");
+
+struct ParamSpec {
+  std::string_view name;
+  ParamType type = ParamType::count;
+  std::optional<Value> fallback;  // A number whose default is `auto` also accepts that word.
+  std::string_view help;
+  std::vector<std::string_view> choices;
+  double least = 1;
+  double most = 1 << 30;
+
+  [[nodiscard]] bool is_number() const { return type <= ParamType::real; }
+  // These throw InputError.
+  [[nodiscard]] Value parse(std::string_view text) const;
+  [[nodiscard]] Value parse_number(std::string_view text) const;  // Of any size.
+  void check_range(double number) const;
+  // The one spelling that ids use.
+  [[nodiscard]] std::string format(const Value& value) const;
+};
+
+struct WorkloadSchema {
+  std::string_view name;
+  int version = 1;  // Rises when what is measured changes.
+  std::string_view summary;
+  CacheState cache = CacheState::cold;
+  const KernelImage* image = nullptr;
+  std::vector<ParamSpec> params;
+
+  [[nodiscard]] const ParamSpec* find(std::string_view param) const;
+  [[nodiscard]] std::vector<std::string_view> param_names() const;
+  void fill_defaults(Params& written) const;
+};
+
+}  // namespace gpubench

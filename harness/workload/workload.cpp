@@ -1,0 +1,26 @@
+#include "workload/workload.h"
+
+namespace gpubench {
+
+const Workload& find_workload(Workloads workloads, std::string_view name) {
+  std::vector<std::string_view> known;
+  for (const Workload* workload : workloads) known.push_back(workload->schema().name);
+  return *workloads[choose(name, known, "workload")];
+}
+
+ParamSpec threads_param() {
+  return {.name = "threads",
+          .fallback = kAuto,
+          .help = "On the CPU only; auto is all that the process may use",
+          .most = 4096};
+}
+
+void resolve_threads(Params& params, const DeviceInfo& device) {
+  if (device.is_gpu) {
+    params.erase("threads");
+  } else if (params.is("threads", kAuto)) {
+    params.set("threads", std::int64_t{device.processors});
+  }
+}
+
+}  // namespace gpubench
