@@ -1,0 +1,24 @@
+// The plain recurrence, in doubles. Each check throws CaseFailure.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/rnn_relu/data_file.h"
+#include "kernels/rnn_relu/problem.h"
+
+namespace gpubench::rnn {
+
+Outputs plain_forward(const Problem& problem);
+
+// Recomputes each step from the state that the kernel itself left before it. Rounding cannot pile
+// up that way, so the tolerance is one unit in the last place plus the bound on one fp32 sum,
+// however long the sequence. Past `budget` multiplications, every value must be finite and a
+// rotating share of each row is recomputed. Returns how many were.
+std::int64_t check_steps(const Problem& problem, const Outputs& outputs, Dtype dtype,
+                         double budget = 0x1p29);
+
+// Compares a file's answer with plain_forward on its unrounded data, so that a wrong one is caught
+// just as surely when the kernel runs in bf16.
+void check_expected(const Problem& problem, const Expected& expected);
+
+}  // namespace gpubench::rnn
