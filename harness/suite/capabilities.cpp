@@ -1,0 +1,103 @@
+#include "suite/capabilities.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace gpubench {
+namespace {
+
+struct Rule {
+  Vendor vendor;
+  std::string_view family;  // The start of `arch`. The rest is read as a hexadecimal number.
+  int from;
+  int below;
+  std::array<Support, kEnumNames<Dtype>.size()> support;
+};
+
+constexpr Support kNative = Support::native;
+constexpr Support kEmulated = Support::emulated;
+constexpr Support kAbsent = Support::absent;
+constexpr int kAny = 0xfffff;
+
+// The first rule that matches applies. A number means something only within its vendor: Iluvatar's
+// capabilities are not NVIDIA's, and AMD's gfx1030 is a later number than gfx90a but lacks bf16.
+// clang-format off
+constexpr auto kRules = std::to_array<Rule>({
+    // vendor          family from    below     fp64     fp32     fp16       bf16       int8
+    {Vendor::cpu,      "",    0,      kAny,    {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::nvidia,   "sm_", 0x80,   kAny,    {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::nvidia,   "sm_", 0x53,   0x80,    {kNative, kNative, kNative,   kEmulated, kNative}},
+    {Vendor::nvidia,   "sm_", 0x30,   0x53,    {kNative, kNative, kEmulated, kEmulated, kNative}},
+    {Vendor::iluvatar, "sm_", 0x70,   0x80,    {kAbsent, kNative, kNative,   kEmulated, kNative}},
+    {Vendor::amd,      "gfx", 0x908,  0x909,   {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::amd,      "gfx", 0x90a,  0x90b,   {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::amd,      "gfx", 0x940,  0x1000,  {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::amd,      "gfx", 0x1100, 0x1300,  {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::amd,      "gfx", 0x900,  0x1100,  {kNative, kNative, kNative,   kEmulated, kNative}},
+});
+constexpr Rule kCautious =
+    {Vendor::unknown,  "",    0,      kAny,    {kAbsent, kNative, kNative,   kEmulated, kNative}};
+// clang-format on
+
+const Rule* find_rule(const DeviceInfo& device) {
+  const auto* found = std::ranges::find_if(kRules, [&](const Rule& rule) {
+    if (rule.vendor != device.vendor || !device.arch.starts_with(rule.family)) return false;
+    int number = 0;
+    std::from_chars(device.arch.data() + rule.family.size(),
+                    device.arch.data() + device.arch.size(), number, 16);
+    return rule.family.empty() || (number >= rule.from && number < rule.below);
+  });
+  return found == kRules.end() ? nullptr : found;
+}
+
+// Nothing stands in for fp64 or int8, since any other type would be different work.
+std::optional<Dtype> next_best(Dtype dtype) {
+  if (dtype == Dtype::bf16) return Dtype::fp16;
+  if (dtype == Dtype::fp16) return Dtype::fp32;
+  return std::nullopt;
+}
+
+std::string why_not_native(const DeviceInfo& device, Dtype dtype) {
+  const std::string_view name = name_of(dtype);
+  if (find_rule(device) == nullptr) {
+    return fmt::format("{} is not known to be native on {}", name, device.name);
+  }
+  const bool needs_ampere = device.vendor == Vendor::nvidia && dtype == Dtype::bf16;
+  return fmt::format("{} ({}) has no {}{}{}", device.name, device.arch,
+                     dtype_support(device, dtype) == Support::emulated ? "native " : "", name,
+                     needs_ampere ? ", which needs compute capability 8.0" : "");
+}
+
+}  // namespace
+
+Support dtype_support(const DeviceInfo& device, Dtype dtype) {
+  const Rule* rule = find_rule(device);
+  return (rule != nullptr ? *rule : kCautious).support.at(static_cast<std::size_t>(dtype));
+}
+
+std::optional<std::string> capability_notice(const DeviceInfo& device) {
+  if (find_rule(device) != nullptr) return std::nullopt;
+  return fmt::format("its {} is unknown, so only fp32, fp16 and int8 are taken to be native",
+                     device.vendor == Vendor::unknown ? "vendor" : "architecture");
+}
+
+GateDecision gate_dtype(const DeviceInfo& device, Dtype requested, OnUnsupported policy,
+                        std::span<const std::string_view> accepts) {
+  const Support support = dtype_support(device, requested);
+  if (support == Support::native) return {.dtype = requested};
+  GateDecision decision{.reason = why_not_native(device, requested)};
+  if (policy == OnUnsupported::emulate && support == Support::emulated) decision.dtype = requested;
+  if (policy != OnUnsupported::substitute) return decision;
+  for (auto other = next_best(requested); other && !decision.dtype; other = next_best(*other)) {
+    if (dtype_support(device, *other) == Support::native &&
+        std::ranges::count(accepts, name_of(*other)) != 0) {
+      decision.dtype = other;
+    }
+  }
+  return decision;
+}
+
+}  // namespace gpubench

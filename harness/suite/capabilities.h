@@ -1,0 +1,36 @@
+// The capability gate: which dtypes a device has, and what to do about one that it lacks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/dtype.h"
+#include "device/device_info.h"
+
+namespace gpubench {
+
+enum class Support : std::uint8_t { native, emulated, absent };
+enum class OnUnsupported : std::uint8_t { substitute, skip, fail, emulate };
+
+template <>
+inline constexpr auto kEnumNames<Support> = names("native", "emulated", "absent");
+template <>
+inline constexpr auto kEnumNames<OnUnsupported> = names("substitute", "skip", "fail", "emulate");
+
+Support dtype_support(const DeviceInfo& device, Dtype dtype);
+// Says why the answers are cautious ones, if the table does not know this device.
+std::optional<std::string> capability_notice(const DeviceInfo& device);
+
+struct GateDecision {
+  std::optional<Dtype> dtype;  // Absent if the case cannot run.
+  std::string reason;          // Empty if what was asked for is native.
+};
+
+// A substitute is one of the dtypes that the workload `accepts`.
+GateDecision gate_dtype(const DeviceInfo& device, Dtype requested, OnUnsupported policy,
+                        std::span<const std::string_view> accepts);
+
+}  // namespace gpubench

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "suite/measure_settings.h"
+#include "workload/workload.h"
+
+namespace gpubench {
+
+enum class Status : std::uint8_t { ok, skipped, failed };
+
+template <>
+inline constexpr auto kEnumNames<Status> = names("ok", "skipped", "failed");
+
+struct Substitution {
+  std::string param;
+  std::string requested;
+  std::string used;
+  std::string reason;
+};
+
+// One row of a plan, and later of the results.
+struct Case {
+  std::string id;
+  std::string benchmark;
+  std::string workload;
+  int workload_version = 0;
+  std::size_t entry = 0;   // Which of the suite's benchmarks made it; their names may repeat.
+  std::size_t device = 0;  // In the plan's list.
+  Params requested;        // What the suite wrote, as it wrote it.
+  Params params;           // Everything, as it runs.
+  std::vector<Substitution> substitutions;
+  MeasureSettings measure;
+  bool required = false;
+  double threshold = 0;
+
+  Status status = Status::ok;
+  std::optional<Note> reason;
+  std::vector<Note> warnings;
+  Work work;
+  std::optional<int> peer;
+  double memory_bytes = 0;             // Allocated on the device and the host together.
+  std::optional<std::size_t> same_as;  // Another case, whose measurement this one shares.
+
+  [[nodiscard]] bool to_be_measured() const { return status == Status::ok && !same_as; }
+};
+
+}  // namespace gpubench

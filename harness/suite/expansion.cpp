@@ -1,0 +1,117 @@
+#include "suite/expansion.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace gpubench {
+namespace {
+
+using Axes = std::vector<const Axis*>;
+
+// Calls `visit` with each combination; the last axis varies fastest.
+template <typename Visit>
+void for_each_combination(const Axes& axes, const Visit& visit) {
+  Params params;
+  for (const Axis* axis : axes) params.set(axis->spec->name, axis->values.front());
+  std::vector<std::size_t> places(axes.size());
+  for (bool more = true; more;) {
+    visit(params);
+    more = false;
+    for (std::size_t i = axes.size(); i-- > 0 && !more;) {
+      places[i] = (places[i] + 1) % axes[i]->values.size();
+      params.set(axes[i]->spec->name, axes[i]->values[places[i]]);
+      more = places[i] != 0;
+    }
+  }
+}
+
+std::string id_of(const Benchmark& benchmark, const Params& written) {
+  std::string id = benchmark.name;
+  for (const auto& [name, value] : written) {
+    id.append("/").append(name).append("=").append(
+        benchmark.workload->schema().find(name)->format(value));
+  }
+  return id;
+}
+
+Params complete(const Suite& suite, const Benchmark& benchmark, const Axes& axes, Params params) {
+  for (const Axis* axis : axes) {
+    if (axis->spec->type != ParamType::file) continue;
+    const std::filesystem::path folder = axis->from_command_line() ? "" : suite.path.parent_path();
+    params.set(axis->spec->name,
+               (std::filesystem::current_path() / folder / params.text(axis->spec->name)).string());
+  }
+  try {
+    benchmark.workload->complete(params);
+  } catch (const ParamError& error) {
+    const auto blamed =
+        std::ranges::find(axes, error.param(), [](const Axis* axis) { return axis->spec->name; });
+    throw InputError(blamed != axes.end() ? (*blamed)->where : benchmark.where, error.what());
+  }
+  return params;
+}
+
+}  // namespace
+
+bool CaseFilter::admits(const std::string& id, const std::string& benchmark) const {
+  const auto matches = [&](const std::string& pattern) {
+    return glob_matches(pattern, id) || glob_matches(pattern, benchmark);
+  };
+  return (include.empty() || std::ranges::any_of(include, matches)) &&
+         std::ranges::none_of(exclude, matches);
+}
+
+std::vector<Case> expand_suite(const Suite& suite, const CaseFilter& filter) {
+  double total = 0;
+  for (const Benchmark& benchmark : suite.benchmarks) total += count_cases(benchmark);
+  std::vector<Case> cases;
+  cases.reserve(static_cast<std::size_t>(total));
+  std::unordered_map<std::string, const Benchmark*> owners(static_cast<std::size_t>(total));
+  std::string example;
+
+  for (std::size_t entry = 0; entry < suite.benchmarks.size(); ++entry) {
+    const Benchmark& benchmark = suite.benchmarks[entry];
+    const WorkloadSchema& schema = benchmark.workload->schema();
+    for (const Sweep& row : benchmark.rows) {
+      const Axes axes = axes_of(benchmark, row);
+      for_each_combination(axes, [&](const Params& written) {
+        const std::string id = id_of(benchmark, written);
+        if (const auto [first, fresh] = owners.emplace(id, &benchmark); !fresh) {
+          throw InputError(
+              row.empty() ? benchmark.where : row.front().where,
+              fmt::format(
+                  "two cases have the id {}; {}", in_quotes(id),
+                  first->second == &benchmark
+                      ? "a value or a row is repeated"
+                      : fmt::format(
+                            "give this benchmark, or the one on line {}, a 'name' of its own",
+                            first->second->where.line)));
+        }
+        if (example.empty()) example = id;
+        if (!filter.admits(id, benchmark.name)) return;
+        if (benchmark.refused_override) throw InputError(*benchmark.refused_override);
+        cases.push_back({.id = id,
+                         .benchmark = benchmark.name,
+                         .workload = std::string(schema.name),
+                         .workload_version = schema.version,
+                         .entry = entry,
+                         .requested = written,
+                         .params = complete(suite, benchmark, axes, written),
+                         .measure = benchmark.measure,
+                         .required = benchmark.required,
+                         .threshold = benchmark.threshold});
+      });
+    }
+  }
+  if (cases.empty()) {
+    throw CouldNotTell(
+        fmt::format("--filter and --exclude leave no case of {}; a pattern must match a "
+                    "benchmark's name or a whole id, such as {}",
+                    total, in_quotes(example)));
+  }
+  return cases;
+}
+
+}  // namespace gpubench

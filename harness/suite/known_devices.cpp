@@ -1,0 +1,78 @@
+#include "suite/known_devices.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace gpubench {
+namespace {
+
+struct Model {
+  std::string_view key;
+  std::string_view name;
+  Vendor vendor;
+  std::string_view arch;
+  int warp_size;
+  std::int64_t memory_gib;  // Nominal; a real card reports a little less.
+  std::int64_t cache_mib;   // The last level; zero if not published.
+};
+
+// clang-format off
+constexpr auto kModels = std::to_array<Model>({
+    {"v100",    "Tesla V100 16GB",        Vendor::nvidia,   "sm_70",   32, 16,  6},
+    {"t4",      "Tesla T4",               Vendor::nvidia,   "sm_75",   32, 15,  4},
+    {"a100",    "NVIDIA A100 40GB",       Vendor::nvidia,   "sm_80",   32, 40,  40},
+    {"l4",      "NVIDIA L4",              Vendor::nvidia,   "sm_89",   32, 24,  48},
+    {"rtx4090", "NVIDIA GeForce RTX 4090", Vendor::nvidia,  "sm_89",   32, 24,  72},
+    {"h100",    "NVIDIA H100 80GB",       Vendor::nvidia,   "sm_90",   32, 80,  50},
+    {"mi210",   "AMD Instinct MI210",     Vendor::amd,      "gfx90a",  64, 64,  8},
+    {"mi300x",  "AMD Instinct MI300X",    Vendor::amd,      "gfx942",  64, 192, 256},
+    {"rx6800",  "AMD Radeon RX 6800",     Vendor::amd,      "gfx1030", 32, 16,  128},
+    {"bi-v150", "Iluvatar BI-V150",       Vendor::iluvatar, "sm_71",   64, 32,  0},
+});
+// clang-format on
+
+}  // namespace
+
+std::vector<std::string_view> known_device_names() {
+  std::vector<std::string_view> keys(kModels.size());
+  std::ranges::transform(kModels, keys.begin(), &Model::key);
+  return keys;
+}
+
+Machine assume_machine(std::string_view list) {
+  Machine machine;
+  for (const std::string& key : split(list, ',')) {
+    const Model& model = kModels.at(choose(key, known_device_names(), "device model"));
+    const std::string backend = model.vendor == Vendor::amd ? "hip" : "cuda";
+    auto report = std::ranges::find(machine, backend, &BackendReport::name);
+    if (report == machine.end()) report = machine.insert(report, {.name = backend});
+    const auto index = static_cast<int>(report->devices.size());
+    report->devices.push_back({.id = fmt::format("{}:{}", backend, index),
+                               .backend = backend,
+                               .index = index,
+                               .name = std::string(model.name),
+                               .vendor = model.vendor,
+                               .arch = std::string(model.arch),
+                               .is_gpu = true,
+                               .warp_size = model.warp_size,
+                               .memory_bytes = model.memory_gib << 30U,
+                               .cache_bytes = model.cache_mib << 20U,
+                               .has_events = true,
+                               .has_graphs = true,
+                               .assumed = true});
+  }
+  // Cards of one model are assumed to reach each other.
+  for (BackendReport& report : machine) {
+    for (DeviceInfo& device : report.devices) {
+      device.gpu_count = static_cast<int>(report.devices.size());
+      for (const DeviceInfo& other : report.devices) {
+        if (&other != &device && other.name == device.name) device.peers.push_back(other.index);
+      }
+    }
+  }
+  return machine;
+}
+
+}  // namespace gpubench

@@ -1,0 +1,186 @@
+#include "suite/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/units.h"
+
+namespace gpubench {
+namespace {
+
+// Beyond any machine's, for a device that did not say what it has.
+constexpr double kUnknownMemoryBytes = 0x1p46;
+
+void exclude(Case& item, Status status, Note reason) {
+  if (item.status != Status::ok) return;
+  item.status = status;
+  item.reason = std::move(reason);
+}
+
+void gate_dtypes(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
+  for (const ParamSpec& spec : benchmark.workload->schema().params) {
+    if (spec.type != ParamType::dtype) continue;
+    const auto requested = item.params.choice<Dtype>(spec.name);
+    GateDecision decision = gate_dtype(device, requested, benchmark.on_unsupported, spec.choices);
+    if (!decision.dtype) {
+      exclude(item,
+              benchmark.on_unsupported == OnUnsupported::fail ? Status::failed : Status::skipped,
+              {"unsupported_dtype", decision.reason});
+    } else if (*decision.dtype != requested) {
+      const std::string used(name_of(*decision.dtype));
+      item.substitutions.push_back(
+          {std::string(spec.name), item.params.text(spec.name), used, decision.reason});
+      item.params.set(spec.name, used);
+    } else if (!decision.reason.empty()) {
+      item.warnings.push_back({"emulated_dtype", "emulated, since " + decision.reason});
+    }
+  }
+}
+
+void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
+  MeasureSettings& measure = item.measure;
+  if (!measure.timer_forced && device.confidential) measure.timer = TimerKind::globaltimer;
+  const bool has_timer = measure.timer == TimerKind::event ? device.has_events : device.is_gpu;
+  if (measure.timer != TimerKind::host && !has_timer) {
+    if (measure.timer_forced) {
+      item.warnings.push_back(
+          {"timer_unavailable", fmt::format("{} has no {} timer, so the host's clock is used",
+                                            device.id, name_of(measure.timer))});
+    }
+    measure.timer = TimerKind::host;
+  }
+  if (measure.launch == LaunchMode::graph && !(device.has_graphs && traits.capturable)) {
+    item.warnings.push_back(
+        {"graph_unavailable", device.has_graphs
+                                  ? "a graph cannot replay this work, so it is launched on a stream"
+                                  : device.id + " has no graphs, so this is launched directly"});
+    measure.launch = LaunchMode::stream;
+  }
+  if (measure.cache == CacheState::cold) {
+    if (measure.launches_per_sample.value_or(1) > 1) {
+      item.warnings.push_back(
+          {"partly_cold", "only the first launch of each sample finds the cache cold"});
+    }
+    measure.launches_per_sample = measure.launches_per_sample.value_or(1);
+  }
+}
+
+void check_memory(Case& item, const Needs& needs, const DeviceInfo& device) {
+  const auto check = [&](double needed, std::int64_t limit, const std::string& where,
+                         const char* verb) {
+    if (needed <= (limit > 0 ? static_cast<double>(limit) : kUnknownMemoryBytes)) return;
+    exclude(item, Status::skipped,
+            {"too_large", fmt::format("needs {} of memory, and {} {}", format_bytes(needed), where,
+                                      limit > 0 ? verb + format_bytes(static_cast<double>(limit))
+                                                : "cannot have that much")});
+  };
+  const double eviction = item.measure.cache == CacheState::cold
+                              ? static_cast<double>(cache_bytes_to_evict(device))
+                              : 0;
+  item.memory_bytes = needs.device_bytes + needs.host_bytes;
+  if (device.is_gpu) check(needs.device_bytes + eviction, device.memory_bytes, device.id, "has ");
+  check(device.is_gpu ? needs.host_bytes : item.memory_bytes + (2 * eviction),
+        device.host_memory_bytes, "the host", "can spare ");
+}
+
+void fit(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
+  gate_dtypes(item, benchmark, device);
+  benchmark.workload->resolve(item.params, device);
+  Needs needs = benchmark.workload->needs(item.params, device);
+  if (needs.obstacle) exclude(item, Status::skipped, *needs.obstacle);
+  fit_measure(item, needs.traits, device);
+  check_memory(item, needs, device);
+  if (item.params.has("threads") && item.params.integer("threads") > device.processors) {
+    needs.warnings.push_back(
+        {"oversubscribed",
+         fmt::format("{} threads share the {} that this process may use",
+                     item.params.integer("threads"), counted(device.processors, "processor"))});
+  }
+  item.work = needs.work;
+  item.peer = needs.peer;
+  std::ranges::move(needs.warnings, std::back_inserter(item.warnings));
+  if (item.status != Status::ok) item.warnings.clear();
+}
+
+std::size_t hash_of(const Case& item) {
+  std::size_t hash = item.entry;
+  for (const auto& [name, value] : item.params)
+    hash = (hash * 1'000'003) ^ std::hash<Value>()(value);
+  return hash;
+}
+
+// Only within one benchmark: whoever writes the same work twice wants to see it measured twice.
+void share_identical_work(std::vector<Case>& cases, std::size_t first, std::size_t end) {
+  std::unordered_multimap<std::size_t, std::size_t> measured(end - first);
+  // Cases that got what they asked for go first, so that it is the substitute that borrows.
+  for (const bool substituted : {false, true}) {
+    for (std::size_t i = first; i < end; ++i) {
+      Case& item = cases[i];
+      if (item.status != Status::ok || item.substitutions.empty() == substituted) continue;
+      const std::size_t hash = hash_of(item);
+      const auto [candidates, stop] = measured.equal_range(hash);
+      const auto twin = std::find_if(candidates, stop, [&](const auto& candidate) {
+        return cases[candidate.second].entry == item.entry &&
+               cases[candidate.second].params == item.params;
+      });
+      if (twin == stop) {
+        measured.emplace(hash, i);
+      } else {
+        item.same_as = twin->second;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const Suite& suite, std::vector<Case> cases, std::vector<DeviceInfo> devices) {
+  const std::size_t count = cases.size();
+  Plan plan{.name = suite.name, .devices = std::move(devices), .cases = std::move(cases)};
+  plan.cases.reserve(count * plan.devices.size());
+  for (std::size_t i = count; i < count * plan.devices.size(); ++i) {
+    plan.cases.emplace_back(plan.cases[i % count]).device = i / count;
+  }
+  for (Case& item : plan.cases) fit(item, suite.benchmarks[item.entry], plan.devices[item.device]);
+  for (std::size_t first = 0; first < plan.cases.size(); first += count) {
+    share_identical_work(plan.cases, first, first + count);
+  }
+  return plan;
+}
+
+Interval estimate_duration(const Plan& plan) {
+  // Orders of magnitude, which only have to tell seconds from hours.
+  constexpr double kGpuWorkerStart = 0.5;
+  constexpr double kSetUpBytesPerSecond = 1e9;
+  constexpr double kShortestCase = 0.04;
+  constexpr int kFewestLaunches = 6;
+
+  Interval total;
+  std::vector<int> rounds(plan.devices.size());
+  for (const Case& item : plan.cases) {
+    if (!item.to_be_measured()) continue;
+    const MeasureSettings& measure = item.measure;
+    const bool gpu = plan.devices[item.device].is_gpu;
+    const double launch = std::max(item.work.read_bytes / (gpu ? 5e10 : 1e10),
+                                   item.work.flop_count / (gpu ? 2e12 : 5e10));
+    const double launches =
+        measure.warmup_launches.value_or(0) +
+        (1.0 * measure.samples.value_or(kFewestLaunches) * measure.launches_per_sample.value_or(1));
+    const double least = kShortestCase + (item.memory_bytes / kSetUpBytesPerSecond) +
+                         (launches * launch) + measure.warmup_seconds.value_or(0);
+    const int open_ended =
+        (measure.samples ? 0 : 1) + (measure.warmup_launches || measure.warmup_seconds ? 0 : 1);
+    total.low += measure.rounds * least;
+    total.high += measure.rounds * ((2 * least) + (open_ended * measure.max_time));
+    if (gpu) rounds[item.device] = std::max(rounds[item.device], measure.rounds);
+  }
+  for (const int workers : rounds) {
+    total.low += workers * kGpuWorkerStart;
+    total.high += workers * kGpuWorkerStart * 2;
+  }
+  return total;
+}
+
+}  // namespace gpubench

@@ -1,0 +1,25 @@
+// Cases fitted to devices: gated, resolved, and skipped where they cannot run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/statistics.h"
+#include "suite/case.h"
+#include "suite/suite.h"
+
+namespace gpubench {
+
+struct Plan {
+  std::string name;
+  std::vector<DeviceInfo> devices;
+  std::vector<Case> cases;  // Every requested case for the first device, then for the next.
+};
+
+// `cases` come from expand_suite.
+Plan make_plan(const Suite& suite, std::vector<Case> cases, std::vector<DeviceInfo> devices);
+
+// A guess at the run's length in seconds: from every case settling at once to none ever doing so.
+Interval estimate_duration(const Plan& plan);
+
+}  // namespace gpubench

@@ -1,0 +1,189 @@
+#include "suite/suite.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/files.h"
+#include "core/units.h"
+#include "suite/axis_reader.h"
+#include "suite/encoding.h"
+
+namespace gpubench {
+namespace {
+
+using yaml::Kind;
+using yaml::Node;
+
+constexpr std::size_t kLongestName = 200;
+
+// An optional key with nothing after it, as when its lines are commented out, counts as absent.
+const Node* optional_key(const Node& mapping, std::string_view key) {
+  const Node* node = mapping.find(key);
+  return node != nullptr && node->kind != Kind::nothing ? node : nullptr;
+}
+
+std::string parse_name(const std::string& text) {
+  if (trim(text).empty() || text.size() > kLongestName || text.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("a name must be text of 1 to {} bytes", kLongestName));
+  }
+  return text;
+}
+
+class SuiteReader {
+ public:
+  SuiteReader(const yaml::Document& document, Workloads workloads)
+      : document_(document), workloads_(workloads) {}
+
+  Suite read(const std::filesystem::path& path) {
+    Node root = document_.root();
+    if (root.kind == Kind::nothing) {
+      document_.refuse(root, "the suite is empty; it needs a list of 'benchmarks'");
+    }
+    // These keys only hold anchors.
+    std::erase_if(root.entries, [](const yaml::Entry& entry) {
+      return entry.key != nullptr &&
+             (entry.key->text.starts_with("x-") || entry.key->text.starts_with('.'));
+    });
+    document_.expect_keys(root, names("name", "description", "require", "measure", "benchmarks"),
+                          "the suite");
+
+    Suite suite{.name = path.stem().string(), .path = path};
+    if (const Node* name = optional_key(root, "name"))
+      suite.name = document_.read(*name, "name", parse_name);
+    if (const Node* require = optional_key(root, "require"))
+      suite.required_gpus = read_gpus(*require);
+    MeasureSettings shared;
+    read_measure(root, shared);
+
+    const Node* list = optional_key(root, "benchmarks");
+    if (list != nullptr) document_.expect(*list, Kind::list, "'benchmarks'");
+    if (list == nullptr || list->entries.empty()) {
+      document_.refuse(list != nullptr ? *list : root,
+                       "the suite is empty; it needs a list of 'benchmarks'");
+    }
+    double cases = 0;
+    for (const yaml::Entry& item : list->entries) {
+      suite.benchmarks.push_back(read_benchmark(*item.value, root));
+      cases += count_cases(suite.benchmarks.back());
+      if (cases > kMostCases) {
+        document_.refuse(*item.value,
+                         fmt::format("this brings the suite to {} cases, over the limit of {}",
+                                     cases, kMostCases));
+      }
+    }
+    return suite;
+  }
+
+ private:
+  [[nodiscard]] int read_gpus(const Node& require) const {
+    document_.expect_keys(require, names("gpus"), "'require'");
+    const Node* gpus = require.find("gpus");
+    if (gpus == nullptr) return 0;
+    const ParamSpec spec{.name = "gpus", .least = 0, .most = 1024};
+    return static_cast<int>(std::get<std::int64_t>(
+        document_.read(*gpus, "gpus", [&](const auto& text) { return spec.parse(text); })));
+  }
+
+  void read_measure(const Node& owner, MeasureSettings& settings) const {
+    const Node* measure = optional_key(owner, "measure");
+    if (measure == nullptr) return;
+    document_.expect_keys(*measure, kMeasureKeys, "'measure'");
+    for (const yaml::Entry& entry : measure->entries) {
+      document_.read(*entry.value, entry.key->text,
+                     [&](const auto& text) { settings.set(entry.key->text, text); });
+    }
+  }
+
+  Sweep read_sweep(const Node& node, const WorkloadSchema& schema) {
+    document_.expect_keys(node, schema.param_names(),
+                          fmt::format("the parameters of {}", schema.name));
+    Sweep sweep;
+    sweep.reserve(node.entries.size());
+    for (const yaml::Entry& entry : node.entries) {
+      sweep.push_back(
+          read_axis(document_, *entry.value, *schema.find(entry.key->text), value_budget_));
+    }
+    return sweep;
+  }
+
+  Benchmark read_benchmark(const Node& node, const Node& root) {
+    document_.expect_keys(node,
+                          names("name", "description", "workload", "params", "cases", "measure",
+                                "on_unsupported", "required", "threshold"),
+                          "a benchmark");
+    const Node* workload = node.find("workload");
+    if (workload == nullptr) document_.refuse(node, "a benchmark needs a 'workload'");
+    Benchmark benchmark{.where = document_.where(node)};
+    benchmark.workload = document_.read(
+        *workload, "workload", [&](const auto& text) { return &find_workload(workloads_, text); });
+    const WorkloadSchema& schema = benchmark.workload->schema();
+    benchmark.name = schema.name;
+    benchmark.measure.cache = schema.cache;
+    read_measure(root, benchmark.measure);
+    read_measure(node, benchmark.measure);
+
+    const auto read_into = [&](const char* key, auto& field, const auto& parse) {
+      if (const Node* value = optional_key(node, key)) field = document_.read(*value, key, parse);
+    };
+    read_into("name", benchmark.name, parse_name);
+    read_into("required", benchmark.required, parse_bool);
+    read_into("threshold", benchmark.threshold,
+              [](const auto& text) { return parse_share(text, "threshold"); });
+    read_into("on_unsupported", benchmark.on_unsupported,
+              [](const auto& text) { return parse_enum<OnUnsupported>(text, "on_unsupported"); });
+
+    if (const Node* params = optional_key(node, "params"))
+      benchmark.params = read_sweep(*params, schema);
+    if (const Node* cases = node.find("cases")) {
+      document_.expect(*cases, Kind::list, "'cases'");
+      if (cases->entries.empty())
+        document_.refuse(*cases, "'cases' is empty, which would leave no case");
+      for (const yaml::Entry& row : cases->entries)
+        benchmark.rows.push_back(read_sweep(*row.value, schema));
+    } else {
+      benchmark.rows.emplace_back();
+    }
+    return benchmark;
+  }
+
+  const yaml::Document& document_;
+  Workloads workloads_;
+  std::int64_t value_budget_ = yaml::kMostNodes;
+};
+
+}  // namespace
+
+Suite parse_suite(std::string_view text, const std::filesystem::path& path, Workloads workloads) {
+  const yaml::Document document(text, {printable(path.string()), 1, 1});
+  return SuiteReader(document, workloads).read(path);
+}
+
+Suite load_suite(const std::filesystem::path& path, Workloads workloads) {
+  const std::string bytes = read_file(path, kLargestSuiteBytes);
+  const std::string text = at_location({printable(path.string())}, [&] { return to_utf8(bytes); });
+  return parse_suite(text, path, workloads);
+}
+
+std::vector<const Axis*> axes_of(const Benchmark& benchmark, const Sweep& row) {
+  std::vector<const Axis*> axes;
+  axes.reserve(row.size() + benchmark.params.size());
+  for (const Axis& axis : row) axes.push_back(&axis);
+  for (const Axis& axis : benchmark.params) {
+    if (std::ranges::count(row, axis.spec, &Axis::spec) == 0) axes.push_back(&axis);
+  }
+  return axes;
+}
+
+double count_cases(const Benchmark& benchmark) {
+  double total = 0;
+  for (const Sweep& row : benchmark.rows) {
+    double product = 1;
+    for (const Axis* axis : axes_of(benchmark, row))
+      product *= static_cast<double>(axis->values.size());
+    total += product;
+  }
+  return total;
+}
+
+}  // namespace gpubench

@@ -1,0 +1,66 @@
+// A suite as its author meant it: checked, but not yet expanded or fitted to a device.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "suite/capabilities.h"
+#include "suite/measure_settings.h"
+#include "workload/workload.h"
+
+namespace gpubench {
+
+inline constexpr std::size_t kMostCases = 1'000'000;
+inline constexpr std::size_t kLargestSuiteBytes = std::size_t{16} << 20U;
+
+// One parameter and the values that it takes.
+struct Axis {
+  const ParamSpec* spec = nullptr;
+  std::vector<Value> values;
+  Location where;
+
+  // Paths on the command line are relative to the working folder, and not to the suite.
+  [[nodiscard]] bool from_command_line() const { return where.line == 0; }
+};
+
+// Axes that multiply; the last varies fastest.
+using Sweep = std::vector<Axis>;
+
+struct Benchmark {
+  std::string name;
+  Location where;
+  const Workload* workload = nullptr;
+  Sweep params;
+  std::vector<Sweep> rows;  // From `cases`; one empty row if there is no such key.
+  MeasureSettings measure;
+  OnUnsupported on_unsupported = OnUnsupported::substitute;
+  bool required = false;
+  double threshold = 0.03;
+  // A --set that this workload refuses. It is an error only if one of these cases is selected.
+  std::optional<std::string> refused_override;
+};
+
+struct Suite {
+  std::string name;
+  std::filesystem::path path;
+  int required_gpus = 0;
+  std::vector<Benchmark> benchmarks;
+};
+
+// These throw InputError.
+Suite parse_suite(std::string_view text, const std::filesystem::path& path, Workloads workloads);
+Suite load_suite(const std::filesystem::path& path, Workloads workloads);
+
+// Applies `KEY=VALUE`, where KEY is PARAM, BENCHMARK.PARAM or measure.KEY, over whatever the suite
+// says.
+void override_suite(Suite& suite, std::string_view assignment, const Location& origin);
+
+// A row's own axes, then those of `params` that it does not replace.
+std::vector<const Axis*> axes_of(const Benchmark& benchmark, const Sweep& row);
+// In a double, which cannot overflow.
+double count_cases(const Benchmark& benchmark);
+
+}  // namespace gpubench
