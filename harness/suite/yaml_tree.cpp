@@ -7,6 +7,7 @@
 #include <map>
 #include <new>
 #include <unordered_map>
+#include <utility>
 
 #include "core/enum_names.h"
 

@@ -1,0 +1,2 @@
+include(StandIn.cmake)
+add_subdirectory(unit)
