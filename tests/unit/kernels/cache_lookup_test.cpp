@@ -1,0 +1,219 @@
+
+#include "core/dtype.h"
+#include "kernels/cache_lookup/reference.h"
+#include "kernels/cache_lookup/trial.h"
+#include "kernels/cache_lookup/workload.h"
+#include "workload_fixture.h"
+
+namespace gpubench::test {
+namespace {
+
+using cache::Geometry;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Traffic = std::vector<std::int32_t>;
+
+Params small_case(const Params& changes = {}) {
+  return with({{"tables", 3}, {"rows", 50}, {"dim", 9}, {"batch", 5}, {"bag_size", 3},
+               {"sets", 3}, {"ways", 7}, {"batches", 4}},
+              changes);
+}
+
+// Eight int8 values in each row, and one set.
+Geometry one_set(int ways, int tables, int batch, int bag_size) {
+  return {.rows = 1000, .tables = tables, .dim = 8, .batch = batch, .bag_size = bag_size,
+          .sets = 1, .ways = ways, .row_bytes = 16, .quantized = true};
+}
+
+class CacheLookup : public OnEachDevice {
+ protected:
+  // The device's counters after `traffic`, which verification also holds the model to.
+  void expect_tally(const Geometry& geometry, const Traffic& traffic, const cache::Tally& tally) {
+    for (const int threads : thread_counts()) {
+      EXPECT_EQ(cache::make_trial(geometry, traffic, threads, *device, *stream)->verify(),
+                cache::to_counters(tally));
+    }
+  }
+};
+
+TEST_P(CacheLookup, PoolsRowsOfAwkwardWidths) {
+  // Around a lane's group of 4, the CPU's vectors, and a warp's 128 columns.
+  for (const int dim : {1, 3, 12, 13, 16, 33, 131, 520}) {
+    for (const char* dtype : {"int8", "fp16"}) {
+      for (const char* pooling : {"sum", "mean"}) {
+        verify(cache::workload(), small_case({{"dim", dim}, {"dtype", dtype}, {"pooling", pooling},
+                                              {"batch", 2}, {"batches", 2}, {"sets", 1}}));
+      }
+    }
+  }
+}
+
+TEST_P(CacheLookup, FollowsTheModelThroughHitsEvictionsAndConflicts) {
+  for (const auto& [sets, ways] : {std::pair(1, 1), {13, 1}, {1, 32}, {3, 7}, {2, 31}, {11, 5}}) {
+    SCOPED_TRACE(fmt::format("{} sets of {}", sets, ways));
+    Counters counters =
+        verify(cache::workload(), small_case({{"sets", sets}, {"ways", ways}, {"batch", 11}}));
+    EXPECT_EQ(counters["requested_indices"], 4 * 3 * 11 * 3);
+    // The traffic has to reach every path for the comparison to mean something.
+    EXPECT_LT(counters["unique_indices"], counters["requested_indices"]);
+    EXPECT_LT(counters["unique_misses"], counters["unique_indices"]);
+    EXPECT_GT(counters["unique_misses"] - counters["conflict_unique_misses"], sets * ways);
+    EXPECT_GT(counters["conflict_unique_misses"], 0);
+  }
+}
+
+TEST_P(CacheLookup, HandlesExtremeShapes) {
+  verify(cache::workload(), {{"tables", 1}, {"rows", 1}, {"dim", 1}, {"batch", 1}, {"bag_size", 1}});
+  verify(cache::workload(), small_case({{"tables", 1}, {"batch", 1}, {"bag_size", 300}}));
+  verify(cache::workload(), {{"tables", 2}, {"rows", 40}, {"batch", 3}, {"load_factor", 1.0}});
+  if (!device->info().is_gpu) verify(cache::workload(), small_case({{"ways", 67}, {"sets", 1}}));
+}
+
+TEST_P(CacheLookup, StridesOverMoreWorkThanTheGridHolds) {
+  DeviceInfo small = device->info();
+  small.processors = 1;  // 2048 threads, in 64 warps.
+  stream.reset();
+  device = open_device(small);
+  stream = device->make_stream();
+  verify(cache::workload(), small_case({{"rows", 300}, {"batch", 37}, {"bag_size", 19},
+                                        {"sets", 71}, {"batches", 2}}));
+}
+
+TEST_P(CacheLookup, CountsATinyCaseAsWorkedOutOnPaper) {
+  const Traffic traffic{
+      5, 3, 9, 9,  // Three misses for two ways: 3 and 5 go in, and 9 is left out twice.
+      5, 5, 5, 5,  // A hit, which leaves 3 the oldest.
+      7, 7, 7, 7,  // 7 evicts 3.
+      5, 5, 5, 1,  // 5 hits although it is the oldest, so 1 evicts 7.
+      7, 1, 5, 7,  // Two hits fill the set, and 7 is left out twice.
+  };
+  expect_tally(one_set(2, 1, 2, 2), traffic,
+               {.calls = 5,
+                .requested_indices = 20,
+                .unique_indices = 3 + 1 + 1 + 2 + 3,
+                .unique_misses = 3 + 0 + 1 + 1 + 1,
+                .conflict_unique_misses = 2,
+                .conflict_misses = 4});
+}
+
+// The next two have the inputs and the figures of FBGEMM's test_nbit_uvm_cache_stats.
+TEST_P(CacheLookup, CountsRepeatedBatchesAsFbgemmDoes) {
+  constexpr std::uint64_t kRepeats = 3;
+  Traffic traffic;
+  for (const Traffic& batch : {Traffic{1, 1, 3, 4}, Traffic{2, 1, 3, 4}, Traffic{5, 6, 7, 8}}) {
+    for (std::uint64_t i = 0; i < kRepeats; ++i) std::ranges::copy(batch, back_inserter(traffic));
+  }
+  expect_tally(one_set(32, 2, 2, 1), traffic, {3 * kRepeats, 12 * kRepeats, 11 * kRepeats, 8, 0, 0});
+}
+
+TEST_P(CacheLookup, CountsConflictsAsFbgemmDoes) {
+  constexpr int kBags = 17;
+  for (const std::uint64_t extra : {0, 1, 10}) {
+    const std::uint64_t keys = 32 + extra;
+    Traffic traffic(kBags * keys);
+    for (std::size_t i = 0; i < traffic.size(); ++i) traffic[i] = static_cast<int>(i % keys);
+    expect_tally(one_set(32, 1, kBags, static_cast<int>(keys)), traffic,
+                 {1, kBags * keys, keys, keys, extra, kBags * extra});
+  }
+}
+
+TEST_P(CacheLookup, VerifyingAgainStartsFromAnEmptyCache) {
+  const std::unique_ptr<Trial> trial = prepare(cache::workload(), small_case());
+  const Counters first = trial->verify();
+  trial->launch();
+  EXPECT_EQ(trial->verify(), first);
+}
+
+TEST_P(CacheLookup, AnOutputThatWasNotWrittenIsCaught) {
+  EXPECT_THAT(complaint_without_a_launch(cache::workload(), small_case()),
+              HasSubstr("table 0, sample 0, column 0 pooled to"));
+}
+
+GPUBENCH_TEST_ON_EACH_DEVICE(CacheLookup);
+
+TEST(CacheModel, HashesAsFbgemmDoes) { EXPECT_EQ(cache::hash_key(1), 0xb456bcfc34c2cb2cU); }
+
+TEST(CacheModel, TheCheckFindsAWrongCounterOrResident) {
+  cache::LruModel model(one_set(2, 1, 1, 3));
+  model.run_batch(Traffic{5, 3, 9});
+  ASSERT_THAT(model.tags(), ElementsAre(3, 5));
+  const auto complaint = [&](const cache::Tally& tally, const std::vector<std::int64_t>& tags) {
+    return failure_from(Failure::wrong_result, [&] { cache::check_cache(model, tally, tags); });
+  };
+  EXPECT_THAT(complaint(model.tally(), {3, 9}), HasSubstr("slot 1 holds key 9, not 5"));
+  for (const auto counter :
+       {&cache::Tally::calls, &cache::Tally::requested_indices, &cache::Tally::unique_indices,
+        &cache::Tally::unique_misses, &cache::Tally::conflict_unique_misses,
+        &cache::Tally::conflict_misses}) {
+    cache::Tally tally = model.tally();
+    ++(tally.*counter);
+    EXPECT_THAT(complaint(tally, model.tags()), HasSubstr("the counter"));
+  }
+}
+
+TEST(CacheModel, PoolsInt8RowsInFbgemmsLayout) {
+  // Each row is a scale, a bias and two codes; each table has two rows.
+  const auto row = [](float scale, float bias, int first, int second) {
+    return std::array{to_fp16(scale), to_fp16(bias), static_cast<std::uint16_t>(first | second << 8)};
+  };
+  const std::array table{row(0.5, -1, 2, 255), row(2, 0, 1, 3), row(1, 10, 0, 1), row(1, 0, 7, 8)};
+  Geometry geometry{.rows = 2, .tables = 2, .dim = 2, .batch = 2, .bag_size = 2, .row_bytes = 6,
+                    .quantized = true};
+  const auto check = [&](const std::vector<float>& pooled) {
+    std::vector<std::uint16_t> output(pooled.size());
+    std::ranges::transform(pooled, output.begin(), to_fp16);
+    cache::check_pooled(geometry, std::as_bytes(std::span(table)), Traffic{0, 1, 1, 1, 0, 0, 0, 1},
+                        output);
+  };
+  EXPECT_NO_THROW(check({2, 132.5, 20, 22, 4, 12, 17, 19}));
+  EXPECT_THROW(check({2, 132.5, 4, 12, 20, 22, 17, 19}), CaseFailure);  // By table, not by sample.
+  geometry.mean = true;
+  EXPECT_NO_THROW(check({1, 66.25, 10, 11, 2, 6, 8.5, 9.5}));
+}
+
+TEST(CacheCheck, FindsAnyOneValueThatIsOffByFourPlaces) {
+  ExposedTrial trial(cache::workload(), small_case({{"dtype", "fp16"}, {"threads", 1}}));
+  trial->verify();
+  const std::span<std::byte> output = trial.buffer_of(std::size_t{2} * 3 * 5 * 9);
+  for (std::size_t i = 0; i < output.size(); i += 2) {
+    // Sums that cancel are held to the rounding of their terms instead.
+    if (std::abs(decode(output.subspan(i, 2), Dtype::fp16).front()) < 0.01) continue;
+    output[i] ^= std::byte{4};
+    EXPECT_THAT(trial.complaint(), HasSubstr(fmt::format("column {} pooled to", i / 2 % 9)));
+    output[i] ^= std::byte{4};
+  }
+}
+
+TEST(CacheCheck, FindsThatAHitWasServedFromADamagedLine) {
+  ExposedTrial trial(cache::workload(), small_case({{"batches", 1}, {"threads", 1}}));
+  trial->verify();
+  std::ranges::fill(trial.buffer_of(std::size_t{3} * 7 * (4 + 9)), std::byte{0});
+  trial->launch();
+  EXPECT_THAT(trial.complaint(), HasSubstr("pooled to"));
+}
+
+TEST(CacheWork, WaysComeFromTheWarpAndSetsFromTheLoadFactor) {
+  for (const int lanes : {32, 64}) {
+    const DeviceInfo gpu{.is_gpu = true, .warp_size = lanes};
+    const Params params =
+        resolved(cache::workload(), {{"tables", 2}, {"rows", 1000}, {"load_factor", 0.1}}, gpu);
+    EXPECT_EQ(params.integer("ways"), lanes);
+    EXPECT_EQ(params.integer("sets"), lanes == 32 ? 7 : 4);
+    const Params wide = resolved(cache::workload(), {{"ways", 64}}, gpu);
+    EXPECT_EQ(cache::workload().needs(wide, gpu).obstacle.has_value(), lanes == 32);
+  }
+}
+
+TEST(CacheWork, FollowsFbgemmsFormulaAndCoversWhatIsAllocated) {
+  const Params written = small_case({{"dtype", "fp16"}, {"rows", 5000}, {"threads", 1}});
+  const Needs needs =
+      cache::workload().needs(resolved(cache::workload(), written, cpu_info()), cpu_info());
+  // B * sum(D) * (L * weight bytes + output bytes)
+  EXPECT_EQ(needs.work.read_bytes + needs.work.written_bytes, 5 * (3 * 9) * ((3 * 2) + 2));
+  const double allocated = ExposedTrial(cache::workload(), written).allocated_bytes();
+  EXPECT_GE(needs.device_bytes + needs.host_bytes, allocated);
+  EXPECT_LE(needs.device_bytes + needs.host_bytes, 1.1 * allocated);
+}
+
+}  // namespace
+}  // namespace gpubench::test

@@ -1,0 +1,86 @@
+#include "support/support.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+
+#include "backends/backends.h"
+#include "core/descriptor.h"
+#include "core/environment.h"
+#include "suite/device_choice.h"
+
+namespace gpubench::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+void skip(const std::string& reason) { GTEST_SKIP() << reason; }
+
+}  // namespace
+
+TempFolder::TempFolder() {
+  std::string name = fs::temp_directory_path() / "gpubench-test-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error(name + ": " + errno_text());
+  path_ = name;
+}
+
+TempFolder::~TempFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path TempFolder::write(const fs::path& name, std::string_view content) {
+  fs::path file = path_ / name;
+  fs::create_directories(file.parent_path());
+  std::ofstream stream(file, std::ios::binary);
+  EXPECT_TRUE(stream << content << std::flush) << file;
+  return file;
+}
+
+fs::path data_path(const fs::path& name) { return GPUBENCH_TEST_DATA / name; }
+
+std::string failure_from(Failure kind, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const CaseFailure& failure) {
+    EXPECT_EQ(name_of(failure.kind()), name_of(kind)) << failure.what();
+    return failure.what();
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return "";
+}
+
+std::optional<DeviceInfo> gpu_or_skip() {
+  const Machine machine = list_devices();
+  if (const std::vector<DeviceInfo> gpus = gpus_of(machine); !gpus.empty()) return gpus.front();
+  if (environment("STANDIN_GPU_DEVICES") && machine.front().state != BackendState::not_built) {
+    ADD_FAILURE() << "the stand-in GPU did not load: " << describe_gpus(machine);
+  } else {
+    skip(describe_gpus(machine));
+  }
+  return std::nullopt;
+}
+
+std::string safetensors_bytes(std::string_view header, std::string_view data) {
+  const std::uint64_t size = header.size();
+  return std::string(reinterpret_cast<const char*>(&size), sizeof(size)).append(header).append(data);
+}
+
+std::string safetensors_bytes(const std::map<std::string, FloatTensor>& tensors,
+                              const std::map<std::string, std::string>& metadata) {
+  std::string header = fmt::format(R"({{"__metadata__": {})", metadata);
+  std::string data;
+  for (const auto& [name, tensor] : tensors) {
+    const std::size_t begin = data.size();
+    data.append(reinterpret_cast<const char*>(tensor.values.data()),
+                tensor.values.size() * sizeof(float));
+    header += fmt::format(R"(, "{}": {{"dtype": "F32", "shape": {}, "data_offsets": [{}, {}]}})",
+                          name, tensor.shape, begin, data.size());
+  }
+  return safetensors_bytes(header + "}", data);
+}
+
+}  // namespace gpubench::test
