@@ -113,6 +113,7 @@ std::string content_hash(std::string_view bytes) {
 }
 
 void check_writable(const fs::path& path) {
+  if (path.empty()) throw InputError(cannot("write", path, "the path is empty"));
   std::error_code error;
   if (fs::is_directory(path, error)) throw InputError(cannot("write", path, "it is a folder"));
   const bool refused = access(path.c_str(), W_OK) != 0 && errno != ENOENT;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "core/files.h"
 
@@ -16,6 +17,17 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t kLargestFile = std::size_t{16} << 30U;
 constexpr std::size_t kLargestHeader = std::size_t{16} << 20U;
+
+// Strict, since the JSON library would truncate a fraction and wrap a negative number.
+std::optional<Shape> sizes_in(const nlohmann::json& list) {
+  if (!list.is_array()) return std::nullopt;
+  Shape sizes;
+  for (const nlohmann::json& item : list) {
+    if (!item.is_number_unsigned() || item.get<std::int64_t>() < 0) return std::nullopt;
+    sizes.push_back(item.get<std::int64_t>());
+  }
+  return sizes;
+}
 
 }  // namespace
 
@@ -48,13 +60,19 @@ void Safetensors::read_header() {
       if (!entry.is_null()) entry.get_to(metadata_);
       continue;
     }
-    const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+    const std::optional<Shape> shape = sizes_in(entry.at("shape"));
+    const std::optional<Shape> offsets = sizes_in(entry.at("data_offsets"));
+    if (!shape || !offsets || offsets->size() != 2) {
+      refuse("the shape or the offsets of tensor " + in_quotes(name) + " are damaged");
+    }
+    const auto begin = static_cast<std::size_t>(offsets->front());
+    const auto end = static_cast<std::size_t>(offsets->back());
     if (begin > end || end > data_bytes) {
       refuse(fmt::format("it is cut short or damaged: tensor {} lies at bytes {} to {} of {}",
                          in_quotes(name), begin, end, data_bytes));
     }
     tensors_[name] = {.type = entry.at("dtype").get<std::string>(),
-                      .shape = entry.at("shape").get<Shape>(),
+                      .shape = *shape,
                       .offset = data_start + begin,
                       .bytes = end - begin};
   }

@@ -1,7 +1,6 @@
 #include "core/text.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -15,6 +14,7 @@ namespace gpubench {
 namespace {
 
 constexpr std::size_t kLongestQuotation = 120;
+constexpr std::size_t kLongestList = 400;
 
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
@@ -41,13 +41,24 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string_view nearest(const std::string& given, std::span<const std::string_view> valid) {
   return *std::ranges::min_element(valid, {}, [&](std::string_view name) {
-    const std::string lower = to_lower(name);
+    const std::string lower = to_lower(name.substr(0, kLongestQuotation));
     // `hidden` is nearer to `hidden_size` than to `bias`, whatever the edits number.
     const bool part = given.size() > 2 && (lower.find(given) != std::string::npos ||
                                            given.find(lower) != std::string::npos);
     const std::size_t edits = edit_distance(given, lower);
     return std::pair(part ? std::min<std::size_t>(edits, 2) : edits, edits);
   });
+}
+
+// The names may be the user's own, such as those of anchors, and so of any number and length.
+std::string list_briefly(std::span<const std::string_view> names) {
+  std::string list;
+  for (const std::string_view name : names) {
+    if (!list.empty()) list += ", ";
+    if (list.size() + name.size() > kLongestList) return list + "...";
+    list += printable(name);
+  }
+  return list;
 }
 
 }  // namespace
@@ -130,9 +141,10 @@ std::string counted(std::size_t count, std::string_view noun) {
 
 std::string unknown_name(std::string_view what, std::string_view given,
                          std::span<const std::string_view> valid) {
-  return fmt::format("unknown {} {}; did you mean '{}'? (valid: {})", what, in_quotes(given),
-                     nearest(to_lower(given.substr(0, kLongestQuotation)), valid),
-                     fmt::join(valid, ", "));
+  if (valid.empty()) return fmt::format("unknown {} {}", what, in_quotes(given));
+  return fmt::format("unknown {} {}; did you mean {}? (valid: {})", what, in_quotes(given),
+                     in_quotes(nearest(to_lower(given.substr(0, kLongestQuotation)), valid)),
+                     list_briefly(valid));
 }
 
 std::size_t choose(std::string_view given, std::span<const std::string_view> valid,

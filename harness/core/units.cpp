@@ -60,8 +60,8 @@ struct Quantity {
 Quantity parse_quantity(std::string_view text) {
   std::string digits(trim(text));
   std::erase(digits, '_');
-  if (digits.starts_with('+')) digits.erase(0, 1);
-  const bool hex = digits.starts_with("0x") || digits.starts_with("0X");
+  if (digits.starts_with('+') && !digits.starts_with("+-")) digits.erase(0, 1);
+  const bool hex = to_lower(digits.substr(0, 2)) == "0x";
   const char* const end = digits.data() + digits.size();
   Quantity quantity;
   const auto [rest, error] =
@@ -70,7 +70,8 @@ Quantity parse_quantity(std::string_view text) {
   if (error == std::errc::result_out_of_range) {
     throw InputError(in_quotes(text) + " is out of range");
   }
-  if (error != std::errc() || !std::isfinite(static_cast<double>(quantity.number))) {
+  if (error != std::errc() || (hex && digits[2] == '-') ||
+      !std::isfinite(static_cast<double>(quantity.number))) {
     throw InputError("expected a finite number, found " + in_quotes(text));
   }
   std::string_view unit(rest, end);
@@ -79,6 +80,9 @@ Quantity parse_quantity(std::string_view text) {
     unit.remove_prefix(kNoBreak.size());
   }
   quantity.unit = trim(unit);
+  if (quantity.unit.find_first_of(",0123456789") == 0) {
+    throw InputError(in_quotes(text) + " is not one number; write, for example, 1_000_000 or 1.5");
+  }
   return quantity;
 }
 
@@ -107,6 +111,7 @@ std::int64_t whole_number(long double value, std::string_view text) {
 
 std::string three_digits(double value, double base, std::span<const std::string_view> prefixes,
                          std::string_view unit) {
+  if (value < 0) return "-" + three_digits(-value, base, prefixes, unit);
   std::size_t step = 0;
   for (; value >= base - 0.5 && step + 1 < prefixes.size(); ++step) value /= base;
   int decimals = 2;
@@ -160,7 +165,9 @@ double parse_seconds(std::string_view text) {
   }
   const Unit* unit = find_unit(kTimeUnits, quantity.unit);
   if (unit == nullptr) wrong_unit(text, quantity, names("s", "ms", "us", "ns", "min", "h"));
-  return static_cast<double>(quantity.number) / unit->factor;
+  const double seconds = static_cast<double>(quantity.number) / unit->factor;
+  if (!std::isfinite(seconds)) throw InputError(in_quotes(text) + " is out of range");
+  return seconds;
 }
 
 bool parse_bool(std::string_view text) {
