@@ -91,7 +91,9 @@ std::vector<Case> expand_suite(const Suite& suite, const CaseFilter& filter) {
         }
         if (example.empty()) example = id;
         if (!filter.admits(id, benchmark.name)) return;
-        if (benchmark.refused_override) throw InputError(*benchmark.refused_override);
+        if (!benchmark.refused_overrides.empty()) {
+          throw InputError(benchmark.refused_overrides.begin()->second);
+        }
         cases.push_back({.id = id,
                          .benchmark = benchmark.name,
                          .workload = std::string(schema.name),

@@ -11,7 +11,11 @@ namespace {
 
 // As in a suite, except that `a,b` is a list and that a path is taken as it is.
 Axis read_override(const ParamSpec& spec, const std::string& text, const Location& origin) {
-  if (spec.type == ParamType::file) return {.spec = &spec, .values = {text}, .where = origin};
+  if (spec.type == ParamType::file) {
+    return {.spec = &spec,
+            .values = {at_location(origin, [&] { return spec.parse(text); })},
+            .where = origin};
+  }
   const bool bare_list = !text.starts_with('[') && text.find(',') != std::string::npos;
   const yaml::Document document(bare_list ? "[" + text + "]" : text, origin);
   std::int64_t budget = kMostCases;
@@ -54,7 +58,7 @@ std::vector<Benchmark*> benchmarks_named(Suite& suite, std::optional<std::string
 
 void override_param(const std::vector<Benchmark*>& benchmarks, const std::string& param,
                     const std::string& text, const Location& origin) {
-  std::set<std::string_view> known{};
+  std::set<std::string_view> known;
   for (Benchmark* benchmark : benchmarks) {
     const WorkloadSchema& schema = benchmark->workload->schema();
     for (const ParamSpec& spec : schema.params) known.insert(spec.name);
@@ -62,8 +66,9 @@ void override_param(const std::vector<Benchmark*>& benchmarks, const std::string
     if (spec == nullptr) continue;
     try {
       replace_axis(*benchmark, read_override(*spec, text, origin));
+      benchmark->refused_overrides.erase(param);
     } catch (const InputError& error) {
-      benchmark->refused_override =
+      benchmark->refused_overrides[param] =
           fmt::format("{}, in benchmark {}", error.what(), in_quotes(benchmark->name));
     }
   }

@@ -45,6 +45,8 @@ class SuiteReader {
       return entry.key != nullptr &&
              (entry.key->text.starts_with("x-") || entry.key->text.starts_with('.'));
     });
+    refuse_misplaced(root, kMeasureKeys, "measure");
+    refuse_misplaced(root, names("workload", "params", "cases"), "benchmarks");
     document_.expect_keys(root, names("name", "description", "require", "measure", "benchmarks"),
                           "the suite");
 
@@ -76,6 +78,15 @@ class SuiteReader {
   }
 
  private:
+  // For a key at the wrong level, the nearest valid name would only mislead.
+  void refuse_misplaced(const Node& node, std::span<const std::string_view> keys,
+                        std::string_view home) const {
+    for (const yaml::Entry& entry : node.entries) {
+      if (entry.key == nullptr || std::ranges::count(keys, entry.key->text) == 0) continue;
+      document_.refuse(*entry.key, fmt::format("'{}' belongs under '{}'", entry.key->text, home));
+    }
+  }
+
   [[nodiscard]] int read_gpus(const Node& require) const {
     document_.expect_keys(require, names("gpus"), "'require'");
     const Node* gpus = require.find("gpus");
@@ -96,6 +107,7 @@ class SuiteReader {
   }
 
   Sweep read_sweep(const Node& node, const WorkloadSchema& schema) {
+    refuse_misplaced(node, kMeasureKeys, "measure");
     document_.expect_keys(node, schema.param_names(),
                           fmt::format("the parameters of {}", schema.name));
     Sweep sweep;
@@ -108,6 +120,10 @@ class SuiteReader {
   }
 
   Benchmark read_benchmark(const Node& node, const Node& root) {
+    refuse_misplaced(node, kMeasureKeys, "measure");
+    for (const Workload* known : workloads_) {
+      refuse_misplaced(node, known->schema().param_names(), "params");
+    }
     document_.expect_keys(node,
                           names("name", "description", "workload", "params", "cases", "measure",
                                 "on_unsupported", "required", "threshold"),

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -39,8 +39,8 @@ struct Benchmark {
   OnUnsupported on_unsupported = OnUnsupported::substitute;
   bool required = false;
   double threshold = 0.03;
-  // A --set that this workload refuses. It is an error only if one of these cases is selected.
-  std::optional<std::string> refused_override;
+  // Why this workload refuses a --set, by parameter. An error only if one of its cases is selected.
+  std::map<std::string, std::string> refused_overrides;
 };
 
 struct Suite {

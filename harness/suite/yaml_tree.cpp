@@ -14,6 +14,9 @@
 namespace gpubench::yaml {
 namespace {
 
+// Long text counts as several nodes, since it is read again for each alias.
+constexpr std::int64_t kBytesPerNode = 64;
+
 std::string_view view(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
@@ -98,7 +101,9 @@ class Document::Builder {
     if (parser.error == YAML_READER_ERROR) {
       const std::string_view before = text_.substr(0, parser.problem_offset);
       place.line = static_cast<int>(std::ranges::count(before, '\n') + 1);
-      place.column = static_cast<int>(before.size() - (before.rfind('\n') + 1) + 1);
+      const auto starts_character = [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; };
+      place.column = static_cast<int>(
+          std::ranges::count_if(before.substr(before.rfind('\n') + 1), starts_character) + 1);
     } else if (parser.buffer.pointer != nullptr && *parser.buffer.pointer == '\t') {
       message = "invalid YAML: indent with spaces, not tabs";
     } else if (parser.context != nullptr) {
@@ -146,6 +151,7 @@ class Document::Builder {
       anchor = view(event.data.scalar.anchor);
       node.text.assign(reinterpret_cast<const char*>(event.data.scalar.value),
                        event.data.scalar.length);
+      account(node, std::ssize(node.text) / kBytesPerNode, depth);
       const bool null = event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                         (node.text.empty() || node.text == "~" || to_lower(node.text) == "null");
       node.kind = null ? Kind::nothing : Kind::scalar;

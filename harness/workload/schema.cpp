@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "core/dtype.h"
 #include "core/units.h"
@@ -37,6 +38,9 @@ Value ParamSpec::parse(std::string_view text) const {
     case ParamType::dtype:
       return std::string(choices[choose(canonical_dtype_name(text), choices, name)]);
     case ParamType::file:
+      if (text.empty() || text.size() >= PATH_MAX || text.find('\0') != std::string_view::npos) {
+        throw InputError(fmt::format("{} must be a path, but is {}", name, in_quotes(text)));
+      }
       return std::string(text);
     case ParamType::count:
     case ParamType::bytes:
