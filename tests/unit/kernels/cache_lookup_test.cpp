@@ -1,4 +1,3 @@
-
 #include "core/dtype.h"
 #include "kernels/cache_lookup/reference.h"
 #include "kernels/cache_lookup/trial.h"
@@ -14,15 +13,28 @@ using testing::HasSubstr;
 using Traffic = std::vector<std::int32_t>;
 
 Params small_case(const Params& changes = {}) {
-  return with({{"tables", 3}, {"rows", 50}, {"dim", 9}, {"batch", 5}, {"bag_size", 3},
-               {"sets", 3}, {"ways", 7}, {"batches", 4}},
+  return with({{"tables", 3},
+               {"rows", 50},
+               {"dim", 9},
+               {"batch", 5},
+               {"bag_size", 3},
+               {"sets", 3},
+               {"ways", 7},
+               {"batches", 4}},
               changes);
 }
 
 // Eight int8 values in each row, and one set.
 Geometry one_set(int ways, int tables, int batch, int bag_size) {
-  return {.rows = 1000, .tables = tables, .dim = 8, .batch = batch, .bag_size = bag_size,
-          .sets = 1, .ways = ways, .row_bytes = 16, .quantized = true};
+  return {.rows = 1000,
+          .tables = tables,
+          .dim = 8,
+          .batch = batch,
+          .bag_size = bag_size,
+          .sets = 1,
+          .ways = ways,
+          .row_bytes = 16,
+          .quantized = true};
 }
 
 class CacheLookup : public OnEachDevice {
@@ -41,15 +53,19 @@ TEST_P(CacheLookup, PoolsRowsOfAwkwardWidths) {
   for (const int dim : {1, 3, 12, 13, 16, 33, 131, 520}) {
     for (const char* dtype : {"int8", "fp16"}) {
       for (const char* pooling : {"sum", "mean"}) {
-        verify(cache::workload(), small_case({{"dim", dim}, {"dtype", dtype}, {"pooling", pooling},
-                                              {"batch", 2}, {"batches", 2}, {"sets", 1}}));
+        verify(cache::workload(), small_case({{"dim", dim},
+                                              {"dtype", dtype},
+                                              {"pooling", pooling},
+                                              {"batch", 2},
+                                              {"batches", 2},
+                                              {"sets", 1}}));
       }
     }
   }
 }
 
 TEST_P(CacheLookup, FollowsTheModelThroughHitsEvictionsAndConflicts) {
-  for (const auto& [sets, ways] : {std::pair(1, 1), {13, 1}, {1, 32}, {3, 7}, {2, 31}, {11, 5}}) {
+  for (const auto& [sets, ways] : {std::pair(13, 1), {1, 32}, {3, 7}, {2, 31}, {11, 5}}) {
     SCOPED_TRACE(fmt::format("{} sets of {}", sets, ways));
     Counters counters =
         verify(cache::workload(), small_case({{"sets", sets}, {"ways", ways}, {"batch", 11}}));
@@ -63,7 +79,9 @@ TEST_P(CacheLookup, FollowsTheModelThroughHitsEvictionsAndConflicts) {
 }
 
 TEST_P(CacheLookup, HandlesExtremeShapes) {
-  verify(cache::workload(), {{"tables", 1}, {"rows", 1}, {"dim", 1}, {"batch", 1}, {"bag_size", 1}});
+  verify(cache::workload(),
+         {{"tables", 1}, {"rows", 1}, {"dim", 1}, {"batch", 1}, {"bag_size", 1}});
+  verify(cache::workload(), small_case({{"sets", 1}, {"ways", 1}}));
   verify(cache::workload(), small_case({{"tables", 1}, {"batch", 1}, {"bag_size", 300}}));
   verify(cache::workload(), {{"tables", 2}, {"rows", 40}, {"batch", 3}, {"load_factor", 1.0}});
   if (!device->info().is_gpu) verify(cache::workload(), small_case({{"ways", 67}, {"sets", 1}}));
@@ -75,8 +93,9 @@ TEST_P(CacheLookup, StridesOverMoreWorkThanTheGridHolds) {
   stream.reset();
   device = open_device(small);
   stream = device->make_stream();
-  verify(cache::workload(), small_case({{"rows", 300}, {"batch", 37}, {"bag_size", 19},
-                                        {"sets", 71}, {"batches", 2}}));
+  verify(
+      cache::workload(),
+      small_case({{"rows", 300}, {"batch", 37}, {"bag_size", 19}, {"sets", 71}, {"batches", 2}}));
 }
 
 TEST_P(CacheLookup, CountsATinyCaseAsWorkedOutOnPaper) {
@@ -103,7 +122,8 @@ TEST_P(CacheLookup, CountsRepeatedBatchesAsFbgemmDoes) {
   for (const Traffic& batch : {Traffic{1, 1, 3, 4}, Traffic{2, 1, 3, 4}, Traffic{5, 6, 7, 8}}) {
     for (std::uint64_t i = 0; i < kRepeats; ++i) std::ranges::copy(batch, back_inserter(traffic));
   }
-  expect_tally(one_set(32, 2, 2, 1), traffic, {3 * kRepeats, 12 * kRepeats, 11 * kRepeats, 8, 0, 0});
+  expect_tally(one_set(32, 2, 2, 1), traffic,
+               {3 * kRepeats, 12 * kRepeats, 11 * kRepeats, 8, 0, 0});
 }
 
 TEST_P(CacheLookup, CountsConflictsAsFbgemmDoes) {
@@ -154,10 +174,16 @@ TEST(CacheModel, TheCheckFindsAWrongCounterOrResident) {
 TEST(CacheModel, PoolsInt8RowsInFbgemmsLayout) {
   // Each row is a scale, a bias and two codes; each table has two rows.
   const auto row = [](float scale, float bias, int first, int second) {
-    return std::array{to_fp16(scale), to_fp16(bias), static_cast<std::uint16_t>(first | second << 8)};
+    return std::array{to_fp16(scale), to_fp16(bias),
+                      static_cast<std::uint16_t>(first | second << 8)};
   };
   const std::array table{row(0.5, -1, 2, 255), row(2, 0, 1, 3), row(1, 10, 0, 1), row(1, 0, 7, 8)};
-  Geometry geometry{.rows = 2, .tables = 2, .dim = 2, .batch = 2, .bag_size = 2, .row_bytes = 6,
+  Geometry geometry{.rows = 2,
+                    .tables = 2,
+                    .dim = 2,
+                    .batch = 2,
+                    .bag_size = 2,
+                    .row_bytes = 6,
                     .quantized = true};
   const auto check = [&](const std::vector<float>& pooled) {
     std::vector<std::uint16_t> output(pooled.size());

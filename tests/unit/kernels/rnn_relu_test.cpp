@@ -63,7 +63,8 @@ TEST_P(RnnRelu, AgreesWithPyTorch) {
     const double largest = std::ranges::max(Safetensors(file).floats("output"));
     for (const auto& [dtype, tolerance] : absolute_and_relative) {
       SCOPED_TRACE(file.filename().string() + " in " + dtype);
-      const Counters counters = verify(rnn::workload(), {{"data", file.string()}, {"dtype", dtype}});
+      const Counters counters =
+          verify(rnn::workload(), {{"data", file.string()}, {"dtype", dtype}});
       EXPECT_LE(counters.at("max_error_from_expected"),
                 tolerance.first + (tolerance.second * largest));
     }
@@ -109,7 +110,8 @@ TEST(RnnCheck, FindsAnyOneWrongValue) {
       generated(with(shape(3, 2, 4, 5), {{"num_layers", 2}, {"bidirectional", true}}));
   rnn::Outputs outputs = rnn::plain_forward(problem);
   EXPECT_EQ(rnn::check_steps(problem, outputs, Dtype::fp32), 2 * 3 * 2 * 10);
-  for (std::vector<float>* values : {&outputs.layers.front(), &outputs.layers.back(), &outputs.h_n}) {
+  for (std::vector<float>* values :
+       {&outputs.layers.front(), &outputs.layers.back(), &outputs.h_n}) {
     for (float& value : *values) {
       const float right = value;
       for (const float wrong : {right + 1e-4F, NAN, INFINITY}) {
@@ -179,7 +181,8 @@ class RnnDataFile : public testing::Test {
  protected:
   RnnDataFile() {
     const Safetensors file(data_path("rnn-vectors/h33_l2_bidir_batchfirst.safetensors"));
-    for (const auto& [name, tensor] : file.tensors()) tensors[name] = {tensor.shape, file.floats(name)};
+    for (const auto& [name, tensor] : file.tensors())
+      tensors[name] = {tensor.shape, file.floats(name)};
     metadata = file.metadata();
   }
 

@@ -66,7 +66,9 @@ std::optional<DeviceInfo> gpu_or_skip() {
 
 std::string safetensors_bytes(std::string_view header, std::string_view data) {
   const std::uint64_t size = header.size();
-  return std::string(reinterpret_cast<const char*>(&size), sizeof(size)).append(header).append(data);
+  return std::string(reinterpret_cast<const char*>(&size), sizeof(size))
+      .append(header)
+      .append(data);
 }
 
 std::string safetensors_bytes(const std::map<std::string, FloatTensor>& tensors,
