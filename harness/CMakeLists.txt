@@ -34,3 +34,9 @@ gpubench_add_layer(suite
           known_devices.cpp measure_settings.cpp overrides.cpp plan.cpp suite.cpp yaml_tree.cpp
   USES gpubench_workload
   PRIVATE PkgConfig::yaml)
+
+gpubench_add_layer(measure
+  SOURCES evictor.cpp gate.cpp measure_case.cpp rig.cpp sampler.cpp sampling.cpp stopping.cpp
+          timer.cpp
+  USES gpubench_suite)
+gpubench_add_kernels(gpubench_measure measure measure/simt_kernels.cu)

@@ -5,8 +5,10 @@
 
 namespace gpubench {
 
-Machine list_devices() {
-  Machine machine{list_cuda_devices(), list_cpu_devices()};
+Machine list_devices(bool with_gpus) {
+  Machine machine;
+  if (with_gpus) machine.push_back(list_cuda_devices());
+  machine.push_back(list_cpu_devices());
   const std::int64_t host_memory = machine.back().devices.front().host_memory_bytes;
   for (BackendReport& backend : machine) {
     for (DeviceInfo& device : backend.devices) device.host_memory_bytes = host_memory;

@@ -8,7 +8,7 @@
 namespace gpubench {
 
 // GPUs come first, and the CPU last.
-Machine list_devices();
+Machine list_devices(bool with_gpus = true);
 std::unique_ptr<Device> open_device(const DeviceInfo& info);
 
 }  // namespace gpubench

@@ -109,6 +109,8 @@ class Device {
   // One of DeviceInfo::peers, with its memory made addressable from this device.
   virtual Device& open_peer(int index);
   virtual Telemetry read_telemetry() { return {}; }
+  // Cheap enough to ask between samples.
+  virtual std::vector<std::string> throttle_reasons() { return {}; }
 
  private:
   virtual void* load_kernel(const KernelImage& image, const std::string& entry);

@@ -25,11 +25,12 @@ struct DeviceInfo {
   int index = 0;
   std::string name;
   Vendor vendor = Vendor::unknown;
-  std::string
-      arch;  // "sm_90", "gfx942", or a processor's SIMD level. Means nothing without vendor.
+  // "sm_90", "gfx942", or a processor's SIMD level. Means nothing without the vendor.
+  std::string arch;
   std::string uuid;
   std::string pci_address;
   std::string driver;
+  std::string local_cpus;  // The processors nearest to a GPU, such as "0-15,32-47".
 
   bool is_gpu = false;  // Has its own memory, and runs KernelImages.
   int warp_size = kDefaultWarpSize;
@@ -47,7 +48,8 @@ struct DeviceInfo {
   bool confidential = false;  // Confidential Computing is on.
   bool mig = false;
   bool mps = false;
-  bool assumed = false;  // Described by a table, and not present.
+  std::string watched_by;  // The variable that shows a profiler, or that makes launches block.
+  bool assumed = false;    // Described by a table, and not present.
   std::vector<std::string> notices;
 };
 

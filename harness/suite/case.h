@@ -42,6 +42,7 @@ struct Case {
   std::optional<Note> reason;
   std::vector<Note> warnings;
   Work work;
+  Traits traits;
   std::optional<int> peer;
   double memory_bytes = 0;             // Allocated on the device and the host together.
   std::optional<std::size_t> same_as;  // Another case, whose measurement this one shares.

@@ -99,6 +99,7 @@ void fit(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
                      item.params.integer("threads"), counted(device.processors, "processor"))});
   }
   item.work = needs.work;
+  item.traits = needs.traits;
   item.peer = needs.peer;
   std::ranges::move(needs.warnings, std::back_inserter(item.warnings));
   if (item.status != Status::ok) item.warnings.clear();

@@ -47,6 +47,8 @@ struct WorkloadSchema {
   std::string_view summary;
   CacheState cache = CacheState::cold;
   const KernelImage* image = nullptr;
+  // A YAML list of small cases whose sizes fit no vector, warp or block, for `doctor` to verify.
+  std::string_view awkward_cases;
   std::vector<ParamSpec> params;
 
   [[nodiscard]] const ParamSpec* find(std::string_view param) const;

@@ -34,16 +34,17 @@ struct Work {
   double written_bytes = 0;
   double flop_count = 0;
   ByteConvention convention = ByteConvention::read_write;
-  std::optional<double>
-      peak_bytes_per_s;  // The ceiling on bytes read plus written, if one is known.
+  // The ceiling on bytes read plus written, if one is known.
+  std::optional<double> peak_bytes_per_s;
 };
 
 // How launches may be timed.
 struct Traits {
-  bool blocks_host =
-      false;               // Queueing it waits for the device, so it would deadlock behind a gate.
-  bool capturable = true;  // Every launch is the same, so a graph may replay one.
+  // Queueing it waits for the device, so it would deadlock behind a gate.
+  bool blocks_host = false;
+  bool capturable = true;       // Every launch is the same, so a graph may replay one.
   std::int64_t operations = 1;  // Kernels and copies that one launch queues.
+  bool reaches_host = false;    // On a GPU, its speed depends on the link to host memory.
 };
 
 struct Needs {

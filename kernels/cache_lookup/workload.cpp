@@ -49,6 +49,10 @@ class CacheLookup final : public Workload {
         .summary = "Pooled embedding lookups through a set-associative cache, as in FBGEMM",
         .cache = CacheState::warm,
         .image = &cache_lookup_image(),
+        .awkward_cases = R"([
+            {tables: 1, rows: 1, dim: 1, batch: 1, bag_size: 1, batches: 2, dtype: [int8, fp16]},
+            {tables: 3, rows: 211, dim: 37, batch: 7, bag_size: 11, sets: 3, batches: 3,
+             dtype: [int8, fp16], distribution: [uniform, zipf]}])",
         .params = {
             {.name = "tables",
              .fallback = 4,
@@ -140,7 +144,7 @@ class CacheLookup final : public Workload {
                 .work = {.read_bytes =
                              positions * params.real("dim") * (params.is("dtype", "int8") ? 1 : 2),
                          .written_bytes = output_bytes},
-                .traits = {.capturable = false, .operations = 4}};
+                .traits = {.capturable = false, .operations = 4, .reaches_host = true}};
     if (traffic < 2 * slots && slots < keys) {
       needs.warnings.push_back(
           {"short_traffic",

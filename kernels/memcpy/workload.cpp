@@ -133,6 +133,9 @@ class Memcpy final : public Workload {
         .summary = "Copies between the host and a device, within a device, or between two GPUs",
         .cache = CacheState::cold,
         .image = &memcpy_image(),
+        .awkward_cases = R"([
+            {bytes: [1, 4099, 300007], direction: [h2d, d2h, d2d, peer], engine: [copy, kernel]},
+            {bytes: 300007, direction: [h2d, d2h], host_memory: pageable}])",
         .params = {
             {.name = "bytes",
              .type = ParamType::bytes,
@@ -216,6 +219,7 @@ class Memcpy final : public Workload {
     const bool pinned = params.is("host_memory", "pinned");
     needs.traits.blocks_host = !pinned || device.confidential;
     needs.traits.capturable = pinned;
+    needs.traits.reaches_host = true;
     if (pinned && device.confidential) {
       needs.warnings.push_back(
           {"confidential_host_memory",

@@ -53,6 +53,12 @@ class RnnRelu final : public Workload {
         .summary = "The forward pass of a ReLU recurrence, as torch.rnn_relu computes it",
         .cache = CacheState::cold,
         .image = &rnn_relu_image(),
+        .awkward_cases = R"([
+            {seq_len: 1, batch: 1, hidden_size: 1, dtype: [fp32, fp16, bf16]},
+            {seq_len: 3, batch: 5, hidden_size: 67, input_size: 19, dtype: [fp32, fp16, bf16]},
+            {seq_len: 3, batch: 3, hidden_size: 33, num_layers: 2, bidirectional: true,
+             batch_first: true, bias: false},
+            {seq_len: 5, batch: 2, hidden_size: 129, skip_input: true}])",
         .params = {
             {.name = "seq_len", .fallback = 32, .help = "Steps in each sequence", .most = kWidest},
             {.name = "batch", .fallback = 8, .help = "Sequences", .most = kWidest},

@@ -66,6 +66,7 @@ class CudaDevice final : public ContextOwner {
   }
 
   Telemetry read_telemetry() override { return sensors_.read(); }
+  std::vector<std::string> throttle_reasons() override { return sensors_.throttle_reasons(); }
 
  private:
   Buffer allocate_on_device(std::size_t bytes) {

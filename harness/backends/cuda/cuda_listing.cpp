@@ -9,6 +9,7 @@
 #include "backends/cuda/driver.h"
 #include "backends/cuda/nvidia_hardware.h"
 #include "backends/cuda/nvml.h"
+#include "core/environment.h"
 
 namespace gpubench {
 namespace {
@@ -26,6 +27,16 @@ Vendor identify_vendor(const DeviceInfo& device) {
                                            [&](auto brand) { return name.starts_with(brand); });
   return branded || cuda::is_nvidia_pci_device(device.pci_address) ? Vendor::nvidia
                                                                    : Vendor::unknown;
+}
+
+// Nsight Compute, Nsight Systems, compute-sanitizer and CUPTI tools set these for their targets.
+std::string find_watcher() {
+  if (environment("CUDA_LAUNCH_BLOCKING").value_or("0") != "0") return "CUDA_LAUNCH_BLOCKING";
+  for (const char* name : {"NV_COMPUTE_PROFILER_PERFWORKS_DIR", "NSYS_PROFILING_SESSION_ID",
+                           "NV_SANITIZER_INJECTION_PORT_BASE", "CUDA_INJECTION64_PATH"}) {
+    if (environment(name)) return name;
+  }
+  return "";
 }
 
 std::string read_uuid(CUdevice handle) {
@@ -73,6 +84,8 @@ DeviceInfo describe_device(int index, int count, const std::string& driver_versi
                   .has_graphs = driver().GraphInstantiateWithFlags.pointer != nullptr,
                   .confidential = cuda::nvml_confidential_computing().value_or(false)};
   info.vendor = identify_vendor(info);
+  info.local_cpus = cuda::processors_near(info.pci_address);
+  info.watched_by = find_watcher();
 
   const auto attribute = [&](int which) {
     int value = 0;

@@ -13,6 +13,10 @@ bool is_nvidia_pci_device(const std::string& address, const fs::path& root) {
   return read_line(root / kPciDevices / to_lower(address) / "vendor") == "0x10de";
 }
 
+std::string processors_near(const std::string& address, const fs::path& root) {
+  return read_line(root / kPciDevices / to_lower(address) / "local_cpulist").value_or("");
+}
+
 std::optional<std::string> find_gpu_without_driver(const fs::path& root) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(root / kPciDevices, error)) {

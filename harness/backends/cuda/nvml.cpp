@@ -55,18 +55,6 @@ std::optional<double> scaled(std::optional<int> value, double factor) {
   return value ? std::optional(*value * factor) : std::nullopt;
 }
 
-std::vector<std::string> throttle_reasons(void* device) {
-  std::uint64_t mask = 0;
-  if (call("nvmlDeviceGetCurrentClocksThrottleReasons", device, &mask) != kSuccess) {
-    call("nvmlDeviceGetCurrentClocksEventReasons", device, &mask);  // Its name since CUDA 12.2.
-  }
-  std::vector<std::string> reasons;
-  for (const auto& [bit, name] : kThrottleReasons) {
-    if ((mask & bit) != 0) reasons.emplace_back(name);
-  }
-  return reasons;
-}
-
 std::optional<int> other_processes(void* device) {
   // Only the count is of use: inside a container, the ids in the list are the host's.
   unsigned count = 0;
@@ -103,6 +91,19 @@ bool NvmlDevice::mig_enabled() const {
          call("nvmlDeviceGetMigMode", handle_, &current, &pending) == kSuccess && current != 0;
 }
 
+std::vector<std::string> NvmlDevice::throttle_reasons() const {
+  if (handle_ == nullptr) return {};
+  std::uint64_t mask = 0;
+  if (call("nvmlDeviceGetCurrentClocksThrottleReasons", handle_, &mask) != kSuccess) {
+    call("nvmlDeviceGetCurrentClocksEventReasons", handle_, &mask);  // Its name since CUDA 12.2.
+  }
+  std::vector<std::string> reasons;
+  for (const auto& [bit, name] : kThrottleReasons) {
+    if ((mask & bit) != 0) reasons.emplace_back(name);
+  }
+  return reasons;
+}
+
 Telemetry NvmlDevice::read() const {
   if (handle_ == nullptr) return {};
   return {
@@ -118,7 +119,7 @@ Telemetry NvmlDevice::read() const {
       .pcie_width = query("nvmlDeviceGetCurrPcieLinkWidth", handle_),
       .pcie_max_width = query("nvmlDeviceGetMaxPcieLinkWidth", handle_),
       .other_processes = other_processes(handle_),
-      .throttle_reasons = throttle_reasons(handle_),
+      .throttle_reasons = throttle_reasons(),
   };
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "device/device_info.h"
 
@@ -19,6 +20,7 @@ class NvmlDevice {
   explicit NvmlDevice(const std::string& pci_address);
 
   [[nodiscard]] bool mig_enabled() const;
+  [[nodiscard]] std::vector<std::string> throttle_reasons() const;
   // To be called while this process has a context on the device.
   [[nodiscard]] Telemetry read() const;
 

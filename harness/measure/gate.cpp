@@ -1,0 +1,108 @@
+#include "measure/gate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/stopwatch.h"
+#include "measure/kernel_args.h"
+
+namespace gpubench {
+namespace {
+
+// A kernel waits for the host to raise a number in mapped memory.
+class FlagGate final : public Gate {
+ public:
+  FlagGate(Device& device, Stream& stream)
+      : stream_(stream),
+        kernel_(device.load<GateArgs>(measure_image(), "measure_gate")),
+        buffer_(device.allocate(Memory::pinned, sizeof(GateFlags))),
+        flags_(*new(buffer_.host().data()) GateFlags{}) {}
+
+  void close() override {
+    stream_.launch(kernel_, {},
+                   {.flags = buffer_.on<GateFlags>(stream_),
+                    .ticket = ++ticket_,
+                    .patience_ns = kPatienceSeconds * 1'000'000'000});
+  }
+
+  bool open() noexcept override {
+    std::atomic_ref(flags_.opened).store(ticket_);
+    return true;
+  }
+
+  void check() override {
+    if (std::atomic_ref(flags_.expired).exchange(0) == 0) return;
+    throw GateExpired(fmt::format(
+        "the gate waited {} s for a sample to be queued, so the work synchronizes, a profiler "
+        "blocks launches, or the process was stopped",
+        kPatienceSeconds));
+  }
+
+ private:
+  static constexpr std::uint64_t kPatienceSeconds = 1;
+
+  Stream& stream_;
+  Kernel<GateArgs> kernel_;
+  Buffer buffer_;
+  GateFlags& flags_;
+  std::uint32_t ticket_ = 0;
+};
+
+// A kernel waits for twice as long as the host needed last time. It hears nothing from the host.
+class DelayGate final : public Gate {
+ public:
+  DelayGate(Device& device, Stream& stream)
+      : stream_(stream), kernel_(device.load<DelayArgs>(measure_image(), "measure_delay")) {}
+
+  void close() override {
+    since_closed_ = {};
+    stream_.launch(kernel_, {}, {.wait_ns = static_cast<std::uint64_t>(delay_ * 1e9)});
+  }
+
+  bool open() noexcept override {
+    constexpr double kMargin = 50e-6;
+    constexpr double kLongest = 20e-3;
+    const double needed = since_closed_.seconds();
+    const bool held = needed <= delay_;
+    delay_ = std::min((2 * needed) + kMargin, kLongest);
+    return held;
+  }
+
+ private:
+  Stream& stream_;
+  Kernel<DelayArgs> kernel_;
+  Stopwatch since_closed_;
+  double delay_ = 1e-3;
+};
+
+class NoGate final : public Gate {
+ public:
+  explicit NoGate(Stream& stream) : stream_(stream) {}
+
+  // Otherwise the host's part of a blocking copy would overlap earlier work, and go untimed.
+  void close() override { stream_.synchronize(); }
+  bool open() noexcept override { return true; }
+
+ private:
+  Stream& stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<Gate> make_gate(GateKind kind, Device& device, Stream& stream) {
+  if (kind == GateKind::flag) return std::make_unique<FlagGate>(device, stream);
+  if (kind == GateKind::delay) return std::make_unique<DelayGate>(device, stream);
+  return std::make_unique<NoGate>(stream);
+}
+
+GateKind choose_gate(const DeviceInfo& device, TimerKind timer, bool blocks_host,
+                     std::int64_t operations) {
+  if (timer == TimerKind::host || blocks_host || !device.watched_by.empty()) return GateKind::none;
+  // Under Confidential Computing, mapped memory is reportedly managed, and a poll could stall.
+  return device.confidential || operations > kMostGatedOperations ? GateKind::delay
+                                                                  : GateKind::flag;
+}
+
+}  // namespace gpubench

@@ -1,0 +1,39 @@
+// Holds a stream back while a sample is queued, so that the cost of submitting it is not timed.
+//
+// Behind a closed gate the host must not wait for the device: no synchronizing, no first use of a
+// kernel, and no more work than the driver's queue holds. Every gate gives up in the end.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+
+#include "device/device.h"
+#include "measure/round.h"
+
+namespace gpubench {
+
+// Well below the thousand or so that drivers are known to queue.
+inline constexpr std::int64_t kMostGatedOperations = 256;
+
+class GateExpired : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Gate {
+ public:
+  virtual ~Gate() = default;
+  virtual void close() = 0;
+  // False if the stream may have gone ahead already.
+  virtual bool open() noexcept = 0;
+  // Once the stream is idle: throws GateExpired if a gate had to give up.
+  virtual void check() {}
+};
+
+std::unique_ptr<Gate> make_gate(GateKind kind, Device& device, Stream& stream);
+
+// The surest gate that cannot deadlock, for a sample of that many kernels and copies.
+GateKind choose_gate(const DeviceInfo& device, TimerKind timer, bool blocks_host,
+                     std::int64_t operations);
+
+}  // namespace gpubench

@@ -1,0 +1,41 @@
+// The parameters of the small kernels that timers, gates and the cache sweep launch.
+#pragma once
+
+#include <cstdint>
+
+#include "device/kernel_image.h"
+
+namespace gpubench {
+
+const KernelImage& measure_image();
+
+struct StampArgs {
+  std::uint64_t* nanoseconds;
+};
+
+// In mapped host memory. Each word has one writer while a kernel runs, and guards no other data.
+struct GateFlags {
+  std::uint32_t opened;   // The host's: the latest ticket that may pass.
+  std::uint32_t expired;  // The device's: a gate gave up waiting.
+};
+
+struct GateArgs {
+  GateFlags* flags;
+  std::uint32_t ticket;
+  std::uint64_t patience_ns;
+};
+
+struct DelayArgs {
+  std::uint64_t wait_ns;
+  std::uint32_t nap_ns;  // Afterwards, and without reading the clock, so in steps below its tick.
+};
+
+// One word is read in each sector, the unit in which a cache is filled.
+inline constexpr std::int64_t kSectorBytes = 32;
+
+struct SweepArgs {
+  std::uint32_t* words;  // All zero.
+  std::int64_t sectors;
+};
+
+}  // namespace gpubench

@@ -1,0 +1,44 @@
+// One round of one case: prepare, verify, warm up, sample, and check again.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "measure/sampling.h"
+
+namespace gpubench {
+
+struct RoundRequest {
+  std::string workload;
+  Params params;
+  MeasureSettings settings;
+  GateKind surest_gate = GateKind::flag;
+  Allowance allowance;
+  // From poisoned outputs. What the timed launches left is checked in every round.
+  bool verify_before = true;
+  bool verify_after = true;
+};
+
+struct RoundReport {
+  Round round;
+  Counters counters;  // From verifying before.
+  std::vector<Note> warnings;
+};
+
+// Changes to the next timer if `auto` chose one that proves unsound. Throws CaseFailure.
+RoundReport measure_case(Rig& rig, const Workload& workload, const RoundRequest& request);
+
+// One timer's account of a wait whose length is known.
+struct TimerCheck {
+  TimerKind timer = TimerKind::host;
+  Calibration calibration;
+  double waited = 0;
+  double measured = 0;
+  std::string fault;  // Empty if it gave readings.
+};
+
+// For every timer that the device has.
+std::vector<TimerCheck> check_timers(Rig& rig);
+
+}  // namespace gpubench

@@ -1,0 +1,121 @@
+#include "measure/rig.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "core/statistics.h"
+
+namespace gpubench {
+namespace {
+
+std::vector<double> overheads(const Readings& readings) {
+  std::vector<double> differences(readings.seconds.size());
+  std::ranges::transform(readings.enclosing, readings.seconds, differences.begin(), std::minus());
+  return differences;
+}
+
+}  // namespace
+
+Rig::Rig(std::unique_ptr<Device> device)
+    : device_(std::move(device)), stream_(device_->make_stream()) {
+  if (!device_->info().is_gpu) return;
+  delay_ = device_->load<DelayArgs>(measure_image(), "measure_delay");
+  stream_->launch(delay_, {}, {});
+  stream_->synchronize();
+}
+
+const CalibratedTimer& Rig::timer(TimerKind kind) {
+  if (!timers_.contains(kind) && !faults_.contains(kind)) {
+    try {
+      timers_.emplace(kind, calibrate(kind));
+    } catch (const TimerFault& fault) {
+      faults_.emplace(kind, fault.what());
+    }
+  }
+  if (faults_.contains(kind)) throw TimerFault(faults_.at(kind));
+  return timers_.at(kind);
+}
+
+Gate& Rig::gate(GateKind kind) {
+  std::unique_ptr<Gate>& gate = gates_[kind];
+  if (!gate) gate = make_gate(kind, *device_, *stream_);
+  return *gate;
+}
+
+Evictor& Rig::evictor() { return evictor_ ? *evictor_ : evictor_.emplace(*device_, *stream_); }
+
+void Rig::make_room(double bytes) {
+  const auto capacity = static_cast<double>(device_->info().memory_bytes);
+  if (evictor_ && bytes + static_cast<double>(evictor_->bytes()) > capacity / 2) evictor_.reset();
+}
+
+Readings Rig::time_waits(Timer& timer, TimerKind kind, double seconds, std::size_t count) {
+  const auto wait = [&] {
+    if (device_->info().is_gpu) {
+      stream_->launch(delay_, {}, {.wait_ns = static_cast<std::uint64_t>(seconds * 1e9)});
+    } else {
+      std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    }
+  };
+  return time_own_work(timer, kind, {.count = count, .work = wait});
+}
+
+CalibratedTimer Rig::calibrate(TimerKind kind) {
+  constexpr std::size_t kEmptyIntervals = 9;
+  std::unique_ptr<Timer> timer = make_timer(kind, *device_, *stream_);
+  time_burst(*timer, gate(GateKind::none), {});  // A first launch may wait for the device.
+  const Readings empty = time_own_work(*timer, kind, {.count = kEmptyIntervals});
+  Calibration calibration{.tick = timer->tick(), .empty = median(empty.seconds)};
+  if (!empty.enclosing.empty()) check_against_stamps(*timer, kind, empty);
+  if (calibration.tick == 0) calibration.tick = find_tick_from_readings(*timer, kind);
+  return {.timer = std::move(timer), .calibration = calibration};
+}
+
+Readings Rig::time_own_work(Timer& timer, TimerKind kind, const Burst& burst) {
+  try {
+    return time_burst(timer, gate(choose_gate(device_->info(), kind, false, 1)), burst);
+  } catch (const GateExpired&) {
+    // The first case will meet the same, and report it.
+    return time_burst(timer, gate(GateKind::delay), burst);
+  }
+}
+
+// The least by which readings of slightly different waits differ, from each other or from zero.
+double Rig::find_tick_from_readings(Timer& timer, TimerKind kind) {
+  constexpr std::size_t kWaits = 12;
+  constexpr std::uint32_t kStepNs = 32;
+  constexpr double kRounding = 0.5e-9;
+  std::uint32_t step = 0;
+  const auto wait = [&] {
+    ++step;
+    stream_->launch(delay_, {}, {.nap_ns = step * step * kStepNs});
+  };
+  const Readings readings = time_own_work(timer, kind, {.count = kWaits, .work = wait});
+  double tick = 0;
+  double previous = 0;
+  for (const double reading : sorted(readings.seconds)) {
+    const double gap = reading - std::exchange(previous, reading);
+    if (gap > kRounding && (tick == 0 || gap < tick)) tick = gap;
+  }
+  if (tick == 0) throw TimerFault(fmt::format("the {} timer does not move", name_of(kind)));
+  return tick;
+}
+
+// Every reading is checked for being too long. Whether they are too short shows only over a long
+// interval, where what the stamps add is small; the best of a few allows for being preempted.
+void Rig::check_against_stamps(Timer& timer, TimerKind kind, const Readings& empty) {
+  constexpr double kWait = 2e-3;
+  constexpr std::size_t kTries = 4;
+  constexpr double kTolerance = 0.005;
+  if (!device_->info().watched_by.empty()) return;  // A profiler works between the two.
+  const Readings waits = time_waits(timer, kind, kWait, kTries);
+  const double missing = std::ranges::min(overheads(waits)) - median(overheads(empty));
+  if (missing > (kTolerance * kWait) + (2 * waits.enclosing_tick)) {
+    throw TimerFault(fmt::format("the {} timer runs {:.0f}% slower than the device's clock",
+                                 name_of(kind), 100 * missing / median(waits.enclosing)));
+  }
+}
+
+}  // namespace gpubench

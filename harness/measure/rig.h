@@ -1,0 +1,52 @@
+// One open device with its instruments, which every case in a process shares.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "measure/evictor.h"
+#include "measure/timer.h"
+
+namespace gpubench {
+
+struct CalibratedTimer {
+  std::unique_ptr<Timer> timer;
+  Calibration calibration;
+};
+
+class Rig {
+ public:
+  // Throws CaseFailure if the device cannot run our kernels.
+  explicit Rig(std::unique_ptr<Device> device);
+
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] Stream& stream() const { return *stream_; }
+
+  // Calibrated and cross-checked on first use. Throws TimerFault, each time, if it is not sound.
+  const CalibratedTimer& timer(TimerKind kind);
+  Gate& gate(GateKind kind);
+  Evictor& evictor();
+  // Gives back the evictor's memory, if a case of that size might need it.
+  void make_room(double bytes);
+
+  // Times `count` waits whose length the device's own clock sets, or the host's on a CPU.
+  Readings time_waits(Timer& timer, TimerKind kind, double seconds, std::size_t count);
+
+ private:
+  CalibratedTimer calibrate(TimerKind kind);
+  Readings time_own_work(Timer& timer, TimerKind kind, const Burst& burst);
+  double find_tick_from_readings(Timer& timer, TimerKind kind);
+  void check_against_stamps(Timer& timer, TimerKind kind, const Readings& empty);
+
+  std::unique_ptr<Device> device_;
+  std::shared_ptr<Stream> stream_;
+  Kernel<DelayArgs> delay_;
+  std::map<GateKind, std::unique_ptr<Gate>> gates_;
+  std::map<TimerKind, CalibratedTimer> timers_;
+  std::map<TimerKind, std::string> faults_;
+  std::optional<Evictor> evictor_;
+};
+
+}  // namespace gpubench

@@ -1,0 +1,49 @@
+// What one process found when it measured one case.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "suite/measure_settings.h"
+#include "workload/workload.h"
+
+namespace gpubench {
+
+// What holds a stream back until a sample is queued, from the surest to the weakest.
+enum class GateKind : std::uint8_t { flag, delay, none };
+enum class StopReason : std::uint8_t { precise, count, max_time, sample_limit, time_limit };
+
+template <>
+inline constexpr auto kEnumNames<GateKind> = names("flag", "delay", "none");
+template <>
+inline constexpr auto kEnumNames<StopReason> =
+    names("precise", "count", "max_time", "sample_limit", "time_limit");
+
+// Both are stored, and neither is subtracted.
+struct Calibration {
+  double tick = 0;
+  double empty = 0;  // The reading with nothing between start and stop.
+};
+
+// The choices that `auto` made in a case's first round, and that its later rounds repeat.
+struct Method {
+  TimerKind timer = TimerKind::host;
+  GateKind gate = GateKind::none;
+  int launches_per_sample = 1;
+};
+
+struct Round {
+  std::vector<double> samples;  // Seconds for one launch, in the order taken.
+  std::vector<int> throttled;   // The indices of samples taken while the device was throttling.
+  Method method;
+  Calibration calibration;
+  std::int64_t warmup_launches = 0;
+  bool steady = true;  // No drift was seen at the end of warm-up, or across the samples.
+  StopReason stop = StopReason::precise;
+  std::int64_t evicted_bytes = 0;  // Read before each sample.
+  double wall_seconds = 0;         // Of warm-up and sampling.
+  Telemetry telemetry;
+  int position = 0;  // In the round's shuffled order.
+};
+
+}  // namespace gpubench

@@ -1,0 +1,91 @@
+#include "measure/sampler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/units.h"
+
+namespace gpubench {
+
+Sampler::Sampler(Rig& rig, Trial& trial, const Traits& traits, const MeasureSettings& settings,
+                 GateKind surest)
+    : rig_(rig),
+      trial_(trial),
+      traits_(traits),
+      launch_(settings.launch),
+      surest_(surest),
+      timer_(rig.timer(settings.timer)),
+      evictor_(settings.cache == CacheState::cold ? &rig.evictor() : nullptr),
+      method_{.timer = settings.timer} {
+  set_batch(settings.launches_per_sample.value_or(1));
+  if (!settings.launches_per_sample) choose_batch();
+}
+
+Readings Sampler::take(std::size_t count, const std::function<void()>& meanwhile) {
+  Readings readings = time_batches(count, meanwhile);
+  for (double& seconds : readings.seconds) {
+    if (seconds == 0) {
+      throw TimerFault(fmt::format("the {} timer, whose tick is {}, gave a time of zero",
+                                   name_of(method_.timer), format_seconds(calibration().tick)));
+    }
+    seconds /= method_.launches_per_sample;
+  }
+  return readings;
+}
+
+void Sampler::set_batch(int launches) {
+  method_.launches_per_sample = launches;
+  if (launch_ == LaunchMode::graph) {
+    graph_ = rig_.stream().capture([this] { launch_batch(); });
+    graph_->launch();  // Its first launch may wait for the device too.
+    rig_.stream().synchronize();
+  }
+  method_.gate = std::max(
+      surest_, choose_gate(rig_.device().info(), method_.timer, traits_.blocks_host, operations()));
+}
+
+// Enough launches that the timer's tick and its own cost are each about 1% of a sample.
+void Sampler::choose_batch() {
+  constexpr double kTimerShare = 0.01;
+  constexpr double kCloseEnough = 0.8;
+  constexpr std::size_t kTries = 2;
+  constexpr std::int64_t kMostOnHost = 100'000;
+  const double wanted = std::max(calibration().tick, calibration().empty) / kTimerShare;
+  const auto most = static_cast<double>(
+      rig_.device().info().is_gpu ? kMostGatedOperations / traits_.operations : kMostOnHost);
+  while (method_.launches_per_sample < most) {
+    const double shortest = std::ranges::min(time_batches(kTries, {}).seconds);
+    if (shortest >= kCloseEnough * wanted) return;
+    const double growth = wanted / std::max(shortest, calibration().tick);
+    set_batch(static_cast<int>(std::min(std::ceil(method_.launches_per_sample * growth), most)));
+  }
+}
+
+void Sampler::launch_batch() {
+  for (int i = 0; i < method_.launches_per_sample; ++i) trial_.launch();
+}
+
+std::int64_t Sampler::operations() const {
+  return graph_ ? 1 : traits_.operations * method_.launches_per_sample;
+}
+
+Readings Sampler::time_batches(std::size_t count, const std::function<void()>& meanwhile) {
+  constexpr std::int64_t kOwnOperations = 6;  // The sweep, the gate, two stamps and two events.
+  const auto queue_holds =
+      static_cast<std::size_t>(3 * kMostGatedOperations / (operations() + kOwnOperations));
+  const std::size_t most =
+      method_.gate == GateKind::none ? kTimerSlots : std::min(queue_holds, kTimerSlots);
+  const auto before = [this] {
+    trial_.reset();
+    if (evictor_ != nullptr) evictor_->evict();
+  };
+  return time_burst(*timer_.timer, rig_.gate(method_.gate),
+                    {.count = std::max<std::size_t>(std::min(count, most), 1),
+                     .before = before,
+                     .work = [this] { graph_ ? graph_->launch() : launch_batch(); },
+                     .meanwhile = meanwhile});
+}
+
+}  // namespace gpubench

@@ -1,0 +1,50 @@
+// Takes samples of one trial with one timer.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include "measure/rig.h"
+
+namespace gpubench {
+
+class Sampler {
+ public:
+  // The trial must have been launched once, since a first launch may wait for the device. Uses no
+  // surer gate than `surest`. This and `take` throw TimerFault and GateExpired.
+  Sampler(Rig& rig, Trial& trial, const Traits& traits, const MeasureSettings& settings,
+          GateKind surest = GateKind::flag);
+
+  // Up to `count` samples, in seconds for one launch: as many as the timer and the queue hold.
+  Readings take(std::size_t count, const std::function<void()>& meanwhile = {});
+
+  [[nodiscard]] const Method& method() const { return method_; }
+  [[nodiscard]] const Calibration& calibration() const { return timer_.calibration; }
+  // The smallest step of a sample.
+  [[nodiscard]] double resolution() const {
+    return calibration().tick / method_.launches_per_sample;
+  }
+  [[nodiscard]] std::int64_t evicted_bytes() const {
+    return evictor_ == nullptr ? 0 : evictor_->bytes();
+  }
+
+ private:
+  void set_batch(int launches);
+  void choose_batch();
+  void launch_batch();
+  [[nodiscard]] std::int64_t operations() const;
+  Readings time_batches(std::size_t count, const std::function<void()>& meanwhile);
+
+  Rig& rig_;
+  Trial& trial_;
+  Traits traits_;
+  LaunchMode launch_;
+  GateKind surest_;
+  const CalibratedTimer& timer_;
+  Evictor* evictor_;
+  Method method_;
+  std::unique_ptr<Graph> graph_;
+};
+
+}  // namespace gpubench

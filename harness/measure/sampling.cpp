@@ -1,0 +1,204 @@
+#include "measure/sampling.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/arithmetic.h"
+#include "core/stopwatch.h"
+#include "measure/stopping.h"
+
+namespace gpubench {
+namespace {
+
+// A clock that has yet to rise looks steady for a while.
+constexpr double kShortestWarmUp = 0.025;
+// Limits are looked at between bursts.
+constexpr double kLongestBurst = 0.05;
+constexpr std::size_t kFewestSamples = 3;
+
+class RoundSampling {
+ public:
+  RoundSampling(Sampler& sampler, Device& device, const MeasureSettings& settings,
+                const Allowance& allowance)
+      : sampler_(sampler), device_(device), settings_(settings), allowance_(allowance) {}
+
+  Round run(std::vector<Note>& warnings) {
+    if (settings_.warmup_launches) {
+      warm_up_by_count(*settings_.warmup_launches);
+    } else if (settings_.warmup_seconds) {
+      warm_up_by_time(*settings_.warmup_seconds);
+    } else {
+      warm_up_until_steady();
+    }
+    sample();
+    read_telemetry();
+    if (late_ > round_.samples.size() / 4) {
+      warnings.push_back({"gate_late",
+                          "the host was still queueing when the gate opened, so times may include "
+                          "the cost of submitting; try 'launch: graph', or a less busy host"});
+    }
+    round_.method = sampler_.method();
+    round_.calibration = sampler_.calibration();
+    round_.evicted_bytes = sampler_.evicted_bytes();
+    round_.wall_seconds = clock_.seconds();
+    return std::move(round_);
+  }
+
+ private:
+  // Fewer than `wanted` if they would not be done by `deadline`.
+  Readings take(std::size_t wanted, double deadline) {
+    const double start = clock_.seconds();
+    const double affordable = std::min(deadline - start, kLongestBurst) / wall_per_sample_;
+    Readings readings = sampler_.take(static_cast<std::size_t>(
+        std::clamp(affordable, 1.0, static_cast<double>(std::max<std::size_t>(wanted, 1)))));
+    latest_burst_ = readings.seconds.size();
+    wall_per_sample_ = (clock_.seconds() - start) / static_cast<double>(latest_burst_);
+    return readings;
+  }
+
+  Readings warm(std::size_t wanted, double deadline) {
+    Readings readings = take(wanted, deadline);
+    count_as_warm_up(readings.seconds.size());
+    return readings;
+  }
+
+  void count_as_warm_up(std::size_t samples) {
+    round_.warmup_launches +=
+        static_cast<std::int64_t>(samples) * sampler_.method().launches_per_sample;
+  }
+
+  // Warm-up gets half of the allowance. True if that is spent.
+  bool warm_up_cut_short() {
+    cut_short_ = cut_short_ || clock_.seconds() >= allowance_.seconds / 2;
+    return cut_short_;
+  }
+
+  void warm_up_by_count(std::int64_t launches) {
+    while (round_.warmup_launches < launches && !warm_up_cut_short()) {
+      warm(static_cast<std::size_t>(ceil_div<std::int64_t>(launches - round_.warmup_launches,
+                                                           sampler_.method().launches_per_sample)),
+           allowance_.seconds / 2);
+    }
+  }
+
+  void warm_up_by_time(double seconds) {
+    while (clock_.seconds() < seconds && !warm_up_cut_short()) {
+      warm(kTimerSlots, std::min(seconds, allowance_.seconds / 2));
+    }
+  }
+
+  void warm_up_until_steady() {
+    const double deadline = std::min(settings_.max_time, allowance_.seconds / 2);
+    std::vector<double> times;
+    double elapsed = 0;
+    std::size_t next_look = 0;
+    const auto settled = [&] {
+      return has_settled(times, settings_.precision, sampler_.resolution());
+    };
+    while (clock_.seconds() < deadline) {
+      const Readings readings = warm(std::max(times.size() / 4, kFewestSamples), deadline);
+      times.insert(times.end(), readings.seconds.begin(), readings.seconds.end());
+      elapsed += readings.elapsed;
+      if (elapsed < kShortestWarmUp || times.size() < next_look) continue;
+      if (settled()) return;
+      next_look = times.size() * 5 / 4;
+    }
+    if (deadline < settings_.max_time) cut_short_ = true;
+    round_.steady = times.size() < kFewestForSteadiness || settled();
+  }
+
+  void sample() {
+    const double start = clock_.seconds();
+    const double own_deadline = settings_.samples ? allowance_.seconds : start + settings_.max_time;
+    const double deadline = std::min(own_deadline, allowance_.seconds);
+    const bool may_extend_warm_up =
+        !settings_.samples && !settings_.warmup_launches && !settings_.warmup_seconds;
+    while (true) {
+      round_.stop = sample_until(deadline);
+      if (!has_drifted(round_.samples, settings_.precision, sampler_.resolution())) break;
+      if (!may_extend_warm_up || clock_.seconds() > std::midpoint(start, deadline)) {
+        round_.steady = false;
+        break;
+      }
+      count_as_warm_up(round_.samples.size());
+      round_.samples.clear();
+      round_.throttled.clear();
+      late_ = 0;
+    }
+    if (cut_short_) round_.stop = StopReason::time_limit;
+  }
+
+  StopReason sample_until(double deadline) {
+    std::vector<double>& samples = round_.samples;
+    const std::size_t most = settings_.samples ? *settings_.samples : allowance_.samples;
+    const bool limited = deadline == allowance_.seconds;
+    while (true) {
+      const std::size_t wanted = samples.size() < kFewestForPrecision
+                                     ? kFewestForPrecision - samples.size()
+                                     : samples.size() / 2;
+      take_samples(std::min(wanted, most - samples.size()), deadline);
+      if (!settings_.samples && is_precise(samples, settings_.precision, sampler_.resolution())) {
+        return StopReason::precise;
+      }
+      if (samples.size() >= most) {
+        return settings_.samples ? StopReason::count : StopReason::sample_limit;
+      }
+      if (clock_.seconds() >= deadline && (limited || samples.size() >= kFewestSamples)) {
+        return limited ? StopReason::time_limit : StopReason::max_time;
+      }
+    }
+  }
+
+  // Throttling is looked for before and after a burst, and flags all of it.
+  void take_samples(std::size_t wanted, double deadline) {
+    const bool throttled_before = note_throttling();
+    const Readings readings = take(wanted, deadline);
+    const bool throttled = note_throttling() || throttled_before;
+    for (const double seconds : readings.seconds) {
+      if (throttled) round_.throttled.push_back(static_cast<int>(round_.samples.size()));
+      round_.samples.push_back(seconds);
+    }
+    late_ += readings.late;
+  }
+
+  bool note_throttling() {
+    const std::vector<std::string> reasons = device_.throttle_reasons();
+    for (const std::string& reason : reasons) {
+      if (std::ranges::count(throttle_reasons_, reason) == 0) throttle_reasons_.push_back(reason);
+    }
+    return !reasons.empty();
+  }
+
+  // Under the load of a burst that is thrown away, since reading sensors can disturb the device.
+  void read_telemetry() {
+    const auto read = [this] { round_.telemetry = device_.read_telemetry(); };
+    if (device_.info().is_gpu && wall_per_sample_ < kLongestBurst &&
+        clock_.seconds() < allowance_.seconds) {
+      sampler_.take(latest_burst_, read);
+    } else {
+      read();
+    }
+    round_.telemetry.throttle_reasons = throttle_reasons_;
+  }
+
+  Sampler& sampler_;
+  Device& device_;
+  const MeasureSettings& settings_;
+  const Allowance& allowance_;
+  Stopwatch clock_;
+  Round round_;
+  double wall_per_sample_ = kLongestBurst;
+  std::size_t latest_burst_ = 0;
+  std::size_t late_ = 0;
+  bool cut_short_ = false;
+  std::vector<std::string> throttle_reasons_;
+};
+
+}  // namespace
+
+Round sample_round(Sampler& sampler, Device& device, const MeasureSettings& settings,
+                   const Allowance& allowance, std::vector<Note>& warnings) {
+  return RoundSampling(sampler, device, settings, allowance).run(warnings);
+}
+
+}  // namespace gpubench

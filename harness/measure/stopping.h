@@ -1,0 +1,20 @@
+// When warm-up and sampling may end. Samples are in the order taken, and `resolution` is their
+// step.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace gpubench {
+
+inline constexpr std::size_t kFewestForSteadiness = 9;
+inline constexpr std::size_t kFewestForPrecision = 10;
+
+// The last two thirds agree, to a quarter of `precision` or within their noise. False if too few.
+bool has_settled(std::span<const double> samples, double precision, double resolution);
+// The two halves differ by more than twice `precision`, and far beyond their noise.
+bool has_drifted(std::span<const double> samples, double precision, double resolution);
+// The median's 95% interval reaches no further than `precision`, or one step, on either side.
+bool is_precise(std::span<const double> samples, double precision, double resolution);
+
+}  // namespace gpubench

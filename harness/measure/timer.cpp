@@ -1,0 +1,186 @@
+#include "measure/timer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "core/heartbeat.h"
+#include "measure/kernel_args.h"
+
+namespace gpubench {
+namespace {
+
+double checked(double seconds, TimerKind timer) {
+  constexpr double kWeek = 7 * 24 * 3600;  // The longest time-out.
+  if (seconds >= 0 && seconds < kWeek) return seconds;
+  throw TimerFault(fmt::format("the {} timer gave {} time", name_of(timer),
+                               seconds < 0 ? "a negative" : "an impossible"));
+}
+
+class HostTimer final : public Timer {
+ public:
+  explicit HostTimer(Stream& stream) : stream_(stream) {}
+
+  void start(std::size_t slot) override { mark(starts_.at(slot)); }
+  void stop(std::size_t slot) override { mark(stops_.at(slot)); }
+
+  Readings read(std::size_t count) override {
+    Readings readings{.elapsed = Seconds(stops_.at(count - 1) - starts_.front()).count()};
+    for (std::size_t i = 0; i < count; ++i) {
+      readings.seconds.push_back(
+          checked(Seconds(stops_.at(i) - starts_.at(i)).count(), TimerKind::host));
+    }
+    return readings;
+  }
+
+  [[nodiscard]] double tick() const override {
+    constexpr int kSteps = 16;
+    Clock::duration smallest = Clock::duration::max();
+    for (int step = 0; step < kSteps; ++step) {
+      const Clock::time_point before = Clock::now();
+      Clock::time_point now = before;
+      while (now == before) now = Clock::now();
+      smallest = std::min(smallest, now - before);
+    }
+    return Seconds(smallest).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+
+  void mark(Clock::time_point& moment) {
+    stream_.synchronize();
+    moment = Clock::now();
+  }
+
+  Stream& stream_;
+  std::array<Clock::time_point, kTimerSlots> starts_;
+  std::array<Clock::time_point, kTimerSlots> stops_;
+};
+
+// One-thread kernels store the device's clock.
+class StampTimer final : public Timer {
+ public:
+  StampTimer(Device& device, Stream& stream)
+      : stream_(stream),
+        kernel_(device.load<StampArgs>(measure_image(), "measure_stamp")),
+        stamps_(device.allocate(Memory::device, 2 * kTimerSlots * sizeof(std::uint64_t))) {
+    stream.launch(device.load<StampArgs>(measure_image(), "measure_tick"), {},
+                  {stamps_.on<std::uint64_t>(stream)});
+    tick_ = static_cast<double>(fetch(1).front()) / 1e9;
+    if (tick_ == 0) throw TimerFault("the device's clock does not move");
+  }
+
+  void start(std::size_t slot) override { stamp(2 * slot); }
+  void stop(std::size_t slot) override { stamp((2 * slot) + 1); }
+
+  Readings read(std::size_t count) override {
+    const std::vector<std::uint64_t> stamps = fetch(2 * count);
+    Readings readings{.elapsed = between(stamps.front(), stamps.back())};
+    for (std::size_t i = 0; i < count; ++i) {
+      readings.seconds.push_back(between(stamps[2 * i], stamps[(2 * i) + 1]));
+    }
+    return readings;
+  }
+
+  [[nodiscard]] double tick() const override { return tick_; }
+
+ private:
+  static double between(std::uint64_t start, std::uint64_t stop) {
+    return checked(static_cast<double>(static_cast<std::int64_t>(stop - start)) / 1e9,
+                   TimerKind::globaltimer);
+  }
+
+  void stamp(std::size_t index) {
+    stream_.launch(kernel_, {}, {stamps_.on<std::uint64_t>(stream_) + index});
+  }
+
+  std::vector<std::uint64_t> fetch(std::size_t count) {
+    std::vector<std::uint64_t> stamps(count);
+    stream_.read(std::as_writable_bytes(std::span(stamps)), stamps_, 0);
+    return stamps;
+  }
+
+  Stream& stream_;
+  Kernel<StampArgs> kernel_;
+  Buffer stamps_;
+  double tick_ = 0;
+};
+
+// Each pair of events lies between two stamps, which bound what it may report.
+class EventTimer final : public Timer {
+ public:
+  EventTimer(Device& device, Stream& stream) : witness_(device, stream) {
+    for (std::size_t i = 0; i < kTimerSlots; ++i) {
+      starts_.push_back(stream.make_event());
+      stops_.push_back(stream.make_event());
+    }
+  }
+
+  void start(std::size_t slot) override {
+    witness_.start(slot);
+    starts_[slot]->record();
+  }
+
+  void stop(std::size_t slot) override {
+    stops_[slot]->record();
+    witness_.stop(slot);
+  }
+
+  Readings read(std::size_t count) override {
+    constexpr double kNominalEventTick = 1e-6;
+    constexpr double kClockRateError = 1.001;
+    Readings readings = witness_.read(count);
+    readings.enclosing = readings.seconds;
+    readings.enclosing_tick = witness_.tick();
+    for (std::size_t i = 0; i < count; ++i) {
+      readings.seconds[i] = checked(stops_[i]->seconds_since(*starts_[i]), TimerKind::event);
+      if (readings.seconds[i] >
+          (readings.enclosing[i] * kClockRateError) + (2 * witness_.tick()) + kNominalEventTick) {
+        throw TimerFault("the event timer gave a longer time than the device's clock allows");
+      }
+    }
+    return readings;
+  }
+
+ private:
+  StampTimer witness_;
+  std::vector<std::unique_ptr<Event>> starts_;
+  std::vector<std::unique_ptr<Event>> stops_;
+};
+
+}  // namespace
+
+std::unique_ptr<Timer> make_timer(TimerKind kind, Device& device, Stream& stream) {
+  if (kind == TimerKind::event) return std::make_unique<EventTimer>(device, stream);
+  if (kind == TimerKind::globaltimer) return std::make_unique<StampTimer>(device, stream);
+  return std::make_unique<HostTimer>(stream);
+}
+
+Readings time_burst(Timer& timer, Gate& gate, const Burst& burst) {
+  std::size_t late = 0;
+  for (std::size_t slot = 0; slot < burst.count; ++slot) {
+    heartbeat();
+    if (burst.before) burst.before();
+    gate.close();
+    try {
+      timer.start(slot);
+      if (burst.work) burst.work();
+      timer.stop(slot);
+    } catch (...) {
+      gate.open();  // Destructors are about to wait for the stream.
+      throw;
+    }
+    if (!gate.open()) ++late;
+  }
+  if (burst.meanwhile) burst.meanwhile();
+  Readings readings = timer.read(burst.count);
+  gate.check();
+  readings.late = late;
+  return readings;
+}
+
+}  // namespace gpubench
