@@ -40,3 +40,20 @@ gpubench_add_layer(measure
           timer.cpp
   USES gpubench_suite)
 gpubench_add_kernels(gpubench_measure measure measure/simt_kernels.cu)
+
+gpubench_add_layer(results
+  SOURCES csv_format.cpp json_format.cpp json_writer.cpp machine_warnings.cpp sampling_warnings.cpp
+          summary.cpp
+  USES gpubench_measure nlohmann_json::nlohmann_json)
+
+gpubench_add_layer(run
+  SOURCES channel.cpp context.cpp device_locks.cpp doctor.cpp forecast.cpp interruption.cpp
+          journal.cpp ledger.cpp outcome.cpp planning.cpp supervisor.cpp worker.cpp
+          worker_main.cpp worker_process.cpp
+  USES gpubench_results
+  PRIVATE gpubench_backends)
+target_compile_definitions(gpubench_run PUBLIC "GPUBENCH_VERSION=\"${PROJECT_VERSION}\"")
+
+gpubench_add_layer(report
+  SOURCES console.cpp listings.cpp outputs.cpp results_table.cpp text_table.cpp
+  USES gpubench_run)

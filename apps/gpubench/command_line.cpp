@@ -1,0 +1,183 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.h"
+#include "core/units.h"
+#include "suite/known_devices.h"
+
+namespace gpubench {
+namespace {
+
+// Each value needs its flag, so that a list never swallows the suite's name.
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& help) {
+  return command.add_option(flag, values, help)->allow_extra_args(false);
+}
+
+// Flags that repeat are applied from left to right.
+CLI::Option* add_each(CLI::App& command, const std::string& flag, const std::string& help,
+                      const std::function<void(const std::string&)>& apply) {
+  return command.add_option_function<std::string>(flag, apply, help)->trigger_on_parse();
+}
+
+void add_time(CLI::App& command, const std::string& flag, auto& seconds, const std::string& help) {
+  add_each(command, flag, help, [&seconds, flag](const std::string& text) {
+    const double value = at_location({flag}, [&] { return parse_seconds(text); });
+    if (value <= 0) throw InputError({flag}, "it must be positive, but is " + in_quotes(text));
+    seconds = value;
+  })->type_name("TIME");
+}
+
+void add_output_flags(CLI::App& command, Arguments& arguments, const std::string& formats) {
+  add_list(command, "-o,--output", arguments.files,
+           "Also write this file, in the format of its ending; may repeat")
+      ->type_name("FILE");
+  command.add_option("--format", arguments.format, "What goes to standard output: " + formats)
+      ->type_name("NAME");
+}
+
+void add_driver_timeout(CLI::App& command, Arguments& arguments) {
+  add_time(command, "--driver-timeout", arguments.run.driver_timeout,
+           "How long a driver may take to list or open devices (default 60s)");
+}
+
+void add_device_flags(CLI::App& command, Arguments& arguments, const std::string& fallback) {
+  std::string& devices = arguments.plan.device;
+  add_each(command, "--device", "A list of cpu, gpu, gpu:N, all, cuda:N (default: " + fallback + ")",
+           [&devices](const std::string& text) {
+             // An unset variable in a script must not mean "whatever is there".
+             if (trim(text).empty()) throw InputError({"--device"}, "it is empty");
+             devices += (devices.empty() ? "" : ",") + text;
+           })
+      ->type_name("LIST");
+  add_driver_timeout(command, arguments);
+}
+
+void add_lock_timeout(CLI::App& command, Arguments& arguments) {
+  add_time(command, "--lock-timeout", arguments.run.lock_timeout,
+           "How long to wait for another run to leave the device (default 10min)");
+}
+
+void add_suite_flags(CLI::App& command, Arguments& arguments) {
+  PlanRequest& plan = arguments.plan;
+  command.add_option("suite", plan.suite, "A YAML file")->type_name("FILE")->required();
+  add_list(command, "--filter", plan.filter.include,
+           "Keep only cases whose id or benchmark matches; may repeat")
+      ->type_name("GLOB");
+  add_list(command, "--exclude", plan.filter.exclude, "Leave out cases that match; may repeat")
+      ->type_name("GLOB");
+  add_each(command, "--set", "Set PARAM, BENCHMARK.PARAM or measure.KEY; may repeat",
+           [&plan](const std::string& text) { plan.overrides.push_back({text, "--set " + text}); })
+      ->type_name("KEY=VALUE");
+  const auto add_shortcut = [&](const std::string& key, const std::string& help) {
+    return add_each(command, "--" + key, help, [&plan, key](const std::string& text) {
+      plan.overrides.push_back({fmt::format("measure.{}={}", key, text), "--" + key});
+    });
+  };
+  add_shortcut("timer", "auto, event, globaltimer or host")->type_name("NAME");
+  add_shortcut("rounds", "How many fresh processes measure each case")->type_name("COUNT");
+  command.add_flag("--no-skips", plan.no_skips, "A skipped case makes a run exit with 3");
+  add_device_flags(command, arguments, "the first GPU, or else the CPU");
+  add_output_flags(command, arguments, "table, json or csv");
+}
+
+void add_commands(CLI::App& app, Invocation& invocation) {
+  Arguments& arguments = invocation.arguments;
+  const auto add = [&](const char* name, auto* function, const char* help) -> CLI::App& {
+    return *app.add_subcommand(name, help)->callback(
+        [&invocation, function] { invocation.command = function; });
+  };
+
+  CLI::App& run = add("run", run_command, "Measure a suite");
+  add_suite_flags(run, arguments);
+  add_time(run, "--time-limit", arguments.run.time_limit, "Bound the whole run, by sampling less");
+  run.add_flag("--resume", arguments.run.resume, "Continue an unfinished run that had the same -o");
+  run.add_option("--seed", arguments.seed, "Repeat the order of cases of an earlier run");
+  add_lock_timeout(run, arguments);
+
+  CLI::App& plan = add("plan", plan_command, "Show a suite's cases, substitutions and skips");
+  add_suite_flags(plan, arguments);
+  plan.add_option("--assume", arguments.assume,
+                  fmt::format("Plan for devices that are not here: {}",
+                              fmt::join(known_device_names(), ", ")))
+      ->type_name("LIST");
+
+  CLI::App& devices = add("devices", devices_command, "List this machine's devices");
+  add_driver_timeout(devices, arguments);
+  add_output_flags(devices, arguments, "table or json");
+
+  CLI::App& workloads = add("workloads", workloads_command, "List workloads and their parameters");
+  workloads.add_option("name", arguments.workload, "Only this one");
+  add_output_flags(workloads, arguments, "table or json");
+
+  CLI::App& doctor = add("doctor", doctor_command, "Test this machine's back ends and timers");
+  add_device_flags(doctor, arguments, "every device");
+  add_lock_timeout(doctor, arguments);
+  add_output_flags(doctor, arguments, "table or json");
+}
+
+// CLI11 knows what it did not expect, but not what was probably meant.
+void refuse_unknown_words(CLI::App& app) {
+  const std::vector<std::string> extras = app.remaining(true);
+  if (extras.empty()) return;
+  const std::string& word = extras.front();
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  std::vector<std::string> valid;
+  if (word.starts_with('-')) {
+    for (const CLI::Option* option : (chosen.empty() ? app : *chosen.front()).get_options()) {
+      for (const std::string& name : option->get_lnames()) valid.push_back("--" + name);
+    }
+  } else if (chosen.empty()) {
+    for (const CLI::App* command : app.get_subcommands({})) valid.push_back(command->get_name());
+  } else {
+    throw InputError(fmt::format("{} was not expected; put a pattern in quotes, so that the shell "
+                                 "does not expand it",
+                                 in_quotes(word)));
+  }
+  throw InputError(unknown_name(word.starts_with('-') ? "flag" : "command",
+                                word.substr(0, word.find('=')),
+                                std::vector<std::string_view>(valid.begin(), valid.end())));
+}
+
+}  // namespace
+
+Survey Arguments::survey(Console& console) const {
+  if (assume.empty()) {
+    return [this, &console](bool with_gpus) {
+      const double timeout = std::min(run.driver_timeout, run.time_limit.value_or(run.driver_timeout));
+      return survey_by_worker(with_gpus, timeout, console);
+    };
+  }
+  return [machine = at_location({"--assume"}, [&] { return assume_machine(assume); })](bool) {
+    return machine;
+  };
+}
+
+Invocation parse_command_line(int argc, const char* const* argv) {
+  Invocation invocation;
+  CLI::App app("Measures GPU kernels and copies, and says when it does not know.", "gpubench");
+  app.set_version_flag("--version", "gpubench " GPUBENCH_VERSION);
+  app.require_subcommand(0, 1);
+  app.allow_extras();
+  app.footer("Exit status: 0 passed, 2 bad input, 3 could not tell, 5 a case failed.");
+  add_commands(app, invocation);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return {};
+  } catch (const CLI::ParseError& error) {
+    refuse_unknown_words(app);
+    throw InputError(fmt::format("{}; see --help", error.what()));
+  }
+  refuse_unknown_words(app);
+  if (invocation.command == nullptr) {
+    std::cerr << app.help();
+    throw InputError("no command was given");
+  }
+  return invocation;
+}
+
+}  // namespace gpubench

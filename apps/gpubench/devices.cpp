@@ -1,0 +1,18 @@
+#include "commands.h"
+#include "report/listings.h"
+
+namespace gpubench {
+
+ExitStatus devices_command(const Arguments& arguments, Console& console) {
+  const Outputs outputs(arguments.files, arguments.format, Format::json);
+  const Machine machine = annotate(arguments.survey(console)(true));
+  outputs.write(render_devices(machine));
+  for (const BackendReport& backend : machine) {
+    if (backend.state == BackendState::broken) {
+      throw CouldNotTell("the " + backend.name + " back end is unusable: " + backend.detail);
+    }
+  }
+  return ExitStatus::passed;
+}
+
+}  // namespace gpubench

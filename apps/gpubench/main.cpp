@@ -1,0 +1,47 @@
+#include <csignal>
+#include <iostream>
+#include <span>
+
+#include "commands.h"
+#include "kernels/builtin.h"
+#include "run/interruption.h"
+
+namespace gpubench {
+namespace {
+
+ExitStatus dispatch(std::span<char*> words, Console& console) {
+  if (words.size() == 2 && std::string_view(words[1]) == kWorkerCommand) {
+    serve_as_worker(builtin_workloads());
+    return ExitStatus::passed;
+  }
+  const Invocation invocation = parse_command_line(static_cast<int>(words.size()), words.data());
+  if (invocation.command == nullptr) return ExitStatus::passed;
+  return invocation.command(invocation.arguments, console);
+}
+
+ExitStatus dispatch_and_report(std::span<char*> words) {
+  Console console;
+  try {
+    return dispatch(words, console);
+  } catch (const InputError& error) {
+    console.error(error.what());
+    return ExitStatus::bad_input;
+  } catch (const Interrupted&) {
+    console.notice("interrupted");
+    return interruption().value_or(ExitStatus::interrupted);
+  } catch (const std::exception& error) {
+    console.error(error.what());
+    return ExitStatus::could_not_tell;
+  }
+}
+
+}  // namespace
+}  // namespace gpubench
+
+int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  // A closed pipe or a full quota is an error to report, with the other outputs still written.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  return static_cast<int>(gpubench::dispatch_and_report({argv, static_cast<std::size_t>(argc)}));
+}

@@ -1,0 +1,14 @@
+# A first look at a machine: every workload, in a few seconds.
+name: quick
+measure: {rounds: 3, max_time: 80ms, precision: 2%}
+benchmarks:
+  - name: copy
+    workload: memcpy
+    params: {bytes: [1MiB, 64MiB], engine: [copy, kernel]}
+  - name: host_link
+    workload: memcpy
+    params: {bytes: 16MiB, direction: [h2d, d2h], host_memory: [pinned, pageable]}
+  - workload: rnn_relu
+    params: {seq_len: 32, batch: 16, hidden_size: 256, dtype: [fp32, fp16, bf16]}
+  - workload: cache_lookup
+    params: {tables: 2, rows: 50k, dim: 64, batch: 256, dtype: [int8, fp16]}

@@ -1,0 +1,88 @@
+#include "report/outputs.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iostream>
+
+#include "core/descriptor.h"
+#include "core/files.h"
+#include "report/results_table.h"
+#include "results/formats.h"
+
+namespace gpubench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kEndings = names(".txt", ".json", ".csv");
+
+std::size_t formats_up_to(Format last) { return static_cast<std::size_t>(last) + 1; }
+
+Format format_of(const fs::path& file, Format last) {
+  const std::string name = to_lower(file.filename().string());
+  const auto endings = std::span(kEndings).first(formats_up_to(last));
+  for (std::size_t i = 0; i < endings.size(); ++i) {
+    // That ending stands for Google Benchmark's layout, which ours would be mistaken for.
+    if (name.ends_with(endings[i]) && !name.ends_with(".gbench.json")) return static_cast<Format>(i);
+  }
+  throw InputError({"-o"}, fmt::format("cannot tell a format that this command writes from the "
+                                       "ending of {} (valid: {}); --format sets standard output's",
+                                       in_quotes(file.string()), fmt::join(endings, ", ")));
+}
+
+}  // namespace
+
+Outputs::Outputs(const std::vector<std::string>& files, std::string_view format, Format last)
+    : format_(at_location({"--format"}, [&] {
+        return static_cast<Format>(
+            choose(format, std::span(kEnumNames<Format>).first(formats_up_to(last)), "format"));
+      })) {
+  for (const fs::path file : files) {
+    check_writable(file);
+    files_.emplace_back(file, format_of(file, last));
+  }
+}
+
+void Outputs::check_not_overwriting(const fs::path& input) const {
+  for (const auto& [file, format] : files_) {
+    if (std::error_code error; fs::equivalent(file, input, error)) {
+      throw InputError({"-o"}, in_quotes(file.string()) + " is the suite, and would be lost");
+    }
+  }
+}
+
+fs::path Outputs::journal_path() const {
+  for (const auto& [file, format] : files_) {
+    if (std::error_code error; !fs::is_other(file, error)) return file.string() + ".journal";
+  }
+  return {};
+}
+
+void Outputs::write(const Renderer& render) const {
+  std::vector<std::string> problems;
+  for (const auto& file : files_) {
+    try {
+      write_atomically(file.first,
+                       [&](std::ostream& out) { render(out, file.second, Painter(false)); });
+    } catch (const CouldNotTell& problem) {
+      problems.emplace_back(problem.what());
+    }
+  }
+  render(std::cout, format_, Painter::for_descriptor(STDOUT_FILENO));
+  // A reader such as `head` that has seen enough is no fault.
+  if (!std::cout.flush() && errno != EPIPE) {
+    problems.push_back("cannot write to standard output: " + errno_text());
+  }
+  if (!problems.empty()) throw CouldNotTell(fmt::to_string(fmt::join(problems, "; ")));
+}
+
+void Outputs::write(const Results& results) const {
+  write([&](std::ostream& out, Format format, const Painter& paint) {
+    if (format == Format::table) write_results_table(out, paint, results);
+    if (format == Format::json) write_json(out, results);
+    if (format == Format::csv) write_csv(out, results);
+  });
+}
+
+}  // namespace gpubench

@@ -1,0 +1,223 @@
+#include "report/results_table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "core/units.h"
+#include "results/summary.h"
+
+namespace gpubench {
+namespace {
+
+// Each distinct text is given once, however many rows point to it.
+class Footnotes {
+ public:
+  std::string mark(const std::string& text) {
+    const auto [entry, fresh] = numbers_.try_emplace(text, texts_.size() + 1);
+    if (fresh) texts_.push_back(text);
+    return fmt::format("[{}]", entry->second);
+  }
+
+  void write(std::ostream& out, const Painter& paint) const {
+    for (std::size_t i = 0; i < texts_.size(); ++i) {
+      out << (i == 0 ? "\n[" : "[") << i + 1 << "] " << paint(texts_[i]) << '\n';
+    }
+  }
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+  std::vector<std::string> texts_;
+};
+
+// A parameter as the id spells it, so with its unit, and what was run in its place.
+std::string param_text(const Case& item, std::string_view name) {
+  const auto changed = std::ranges::find(item.substitutions, name, &Substitution::param);
+  if (changed != item.substitutions.end()) return changed->requested + " -> " + changed->used;
+  auto entry = std::ranges::find(item.requested, name, &Params::Entry::first);
+  if (entry == item.requested.end()) return "";
+  const std::size_t start =
+      item.id.find("/" + entry->first + "=", item.benchmark.size()) + name.size() + 2;
+  const std::size_t end = ++entry == item.requested.end()
+                              ? item.id.size()
+                              : item.id.find("/" + entry->first + "=", start);
+  return item.id.substr(start, end - start);
+}
+
+// Shared by every case, or not; a table shows the first kind in its heading.
+struct Facet {
+  std::string name;
+  std::function<std::string(const Case&)> text;
+};
+
+std::vector<Facet> facets_of(std::span<const Case> cases) {
+  std::set<std::string_view> names;
+  for (const Case& item : cases) {
+    for (const auto& [name, value] : item.requested) names.insert(name);
+    for (const Substitution& change : item.substitutions) names.insert(change.param);
+  }
+  std::vector<Facet> facets;
+  facets.reserve(names.size());
+  for (const std::string_view name : names) {
+    facets.push_back({std::string(name), [=](const Case& item) { return param_text(item, name); }});
+  }
+  const auto setting = [&](const char* name, auto member) {
+    facets.push_back({name, [=](const Case& item) {
+                        return std::string(item.status == Status::ok ? name_of(item.measure.*member)
+                                                                     : "");
+                      }});
+  };
+  setting("cache", &MeasureSettings::cache);
+  setting("timer", &MeasureSettings::timer);
+  if (std::ranges::any_of(cases, [](const Case& item) {
+        return item.measure.launch == LaunchMode::graph;
+      })) {
+    setting("launch", &MeasureSettings::launch);
+  }
+  return facets;
+}
+
+// Cases that did not run have no settings to differ in.
+std::optional<std::string> common_text(const Facet& facet, std::span<const Case> cases) {
+  std::optional<std::string> common;
+  for (const Case& item : cases) {
+    const std::string text = facet.text(item);
+    if (text.empty() && item.status != Status::ok && !item.params.has(facet.name)) continue;
+    if (common && *common != text) return std::nullopt;
+    common = text;
+  }
+  return common.value_or("");
+}
+
+std::string interval_text(const Summary& summary) {
+  if (!summary.interval) return "unknown";
+  const double reach =
+      std::max(summary.value - summary.interval->low, summary.interval->high - summary.value);
+  // Rounded up, so that it never claims more than is known.
+  return fmt::format("+-{:.1f}%", std::ceil(1000 * reach / summary.value) / 10);
+}
+
+std::vector<Cell> figure_cells(const Case& item, const std::optional<Summary>& summary) {
+  if (!summary) return std::vector<Cell>(6);
+  const auto rate = [](std::optional<double> value, std::string_view unit) {
+    return value ? format_rate(*value, unit) : "";
+  };
+  const bool payload = item.work.convention == ByteConvention::payload;
+  return {{format_seconds(summary->value), Tone::strong},
+          {interval_text(*summary)},
+          {rate(summary->bytes_per_s, "B/s")},
+          {payload ? "payload" : "read+write", Tone::faint},
+          {summary->share_of_peak ? fmt::format("{:.1f}%", 100 * *summary->share_of_peak) : ""},
+          {rate(summary->flop_per_s, "FLOP/s")}};
+}
+
+Cell status_cell(const Results& results, const Case& item, Footnotes& footnotes) {
+  Cell cell{results.only_planned() ? "planned" : "verified", Tone::good};
+  if (item.status == Status::skipped) cell = {"skipped", Tone::doubtful};
+  if (item.status == Status::failed) cell = {"FAILED", Tone::bad};
+  if (!item.substitutions.empty()) cell.text += ", substituted";
+  std::string marks;
+  if (item.reason) marks += footnotes.mark(item.reason->message);
+  for (const Substitution& change : item.substitutions) {
+    marks += footnotes.mark(fmt::format("{} is run in place of {}, since {}", change.used,
+                                        change.requested, change.reason));
+  }
+  if (item.same_as) marks += footnotes.mark("the same work as another row, so it is measured once");
+  for (const Note& warning : item.warnings) marks += footnotes.mark(warning.message);
+  if (marks.empty()) return cell;
+  return {cell.text + " " + marks, cell.tone == Tone::good ? Tone::doubtful : cell.tone};
+}
+
+void write_benchmark(std::ostream& out, const Painter& paint, const Results& results,
+                     std::span<const Case> cases, Footnotes& footnotes) {
+  const Case& first = cases.front();
+  std::vector<std::string> shared;
+  if (first.benchmark != first.workload) shared.push_back(first.workload);
+  std::vector<Facet> varying;
+  std::vector<Column> columns;
+  for (Facet& facet : facets_of(cases)) {
+    if (const std::optional<std::string> common = common_text(facet, cases)) {
+      if (!common->empty()) shared.push_back(facet.name + "=" + *common);
+    } else {
+      columns.push_back({facet.name});
+      varying.push_back(std::move(facet));
+    }
+  }
+  columns.insert(columns.end(), {{std::string(name_of(first.measure.statistic)), true},
+                                 {"95% CI", true},
+                                 {"bandwidth", true},
+                                 {"counting"},
+                                 {"of peak", true},
+                                 {"compute", true},
+                                 {"status"}});
+
+  std::vector<std::vector<Cell>> rows;
+  for (const Case& item : cases) {
+    std::vector<Cell>& row = rows.emplace_back();
+    row.reserve(columns.size());
+    for (const Facet& facet : varying) row.push_back({facet.text(item)});
+    const auto index = static_cast<std::size_t>(&item - results.plan.cases.data());
+    std::ranges::move(figure_cells(item, summarize(item, results.measurement_of(index).rounds)),
+                      std::back_inserter(row));
+    row.push_back(status_cell(results, item, footnotes));
+  }
+  out << '\n' << paint(first.benchmark, Tone::strong);
+  if (!shared.empty()) out << paint(fmt::format(" ({})", fmt::join(shared, ", ")));
+  out << '\n';
+  write_table(out, paint, columns, rows);
+}
+
+std::string closing_line(const Results& results) {
+  const std::vector<Case>& cases = results.plan.cases;
+  const auto with = [&](Status status) { return std::ranges::count(cases, status, &Case::status); };
+  const std::string line =
+      fmt::format("{}: {} {}, {} skipped, {} failed.", counted(cases.size(), "case"),
+                  with(Status::ok), results.only_planned() ? "planned" : "verified",
+                  with(Status::skipped), with(Status::failed));
+  if (!results.only_planned()) return line + (results.complete ? "" : " The run is incomplete.");
+  const Interval estimate = estimate_duration(results.plan);
+  return fmt::format("{} A run would take roughly {} to {}.", line, format_duration(estimate.low),
+                     format_duration(estimate.high));
+}
+
+}  // namespace
+
+std::string describe_device(const DeviceInfo& device) {
+  std::string text = device.id + ": " + device.name;
+  if (!device.arch.empty()) text += " (" + device.arch + ")";
+  if (!device.is_gpu) text += ", " + counted(device.processors, "thread");
+  if (!device.driver.empty()) text += ", driver " + device.driver;
+  if (device.assumed) text += ", assumed and not present";
+  return text;
+}
+
+void write_results_table(std::ostream& out, const Painter& paint, const Results& results) {
+  Footnotes footnotes;
+  const std::vector<Case>& cases = results.plan.cases;
+  for (auto first = cases.begin(); first != cases.end();) {
+    const auto end = std::find_if(first, cases.end(), [&](const Case& item) {
+      return item.entry != first->entry || item.device != first->device;
+    });
+    if (first == cases.begin() || first->device != std::prev(first)->device) {
+      const DeviceInfo& device = results.device_of(*first);
+      out << (first == cases.begin() ? "" : "\n") << paint(describe_device(device), Tone::strong)
+          << '\n';
+      if (device.peak_bytes_per_s) {
+        out << paint(fmt::format("Peak memory bandwidth {}: {}",
+                                 format_rate(*device.peak_bytes_per_s, "B/s"), device.peak_origin))
+            << '\n';
+      }
+    }
+    write_benchmark(out, paint, results, std::span(first, end), footnotes);
+    first = end;
+  }
+  footnotes.write(out, paint);
+  out << '\n' << closing_line(results) << '\n';
+}
+
+}  // namespace gpubench

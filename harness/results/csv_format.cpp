@@ -1,0 +1,144 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "results/formats.h"
+#include "results/summary.h"
+
+namespace gpubench {
+namespace {
+
+constexpr std::string_view kColumns =
+    "id,benchmark,workload,status,reason,host,date,device,device_name,driver,timer,cache,verified,"
+    "requested_dtype,median_s,mean_s,min_s,max_s,ci_low_s,ci_high_s,samples,rounds,bytes_per_s,"
+    "bytes_convention,flop_per_s,share_of_peak,warnings";
+
+// A spreadsheet would run it as a formula, or turn it into a number, a date or a time.
+bool needs_guard(std::string_view text) {
+  const std::string_view visible = trim(text);
+  if (text.starts_with('\t') || text.starts_with('\r') || text.starts_with('\'')) return true;
+  if (visible.empty()) return false;
+  if (std::string_view("=+-@").find(visible.front()) != std::string_view::npos) return true;
+  return visible.find_first_not_of("0123456789.,:/eE%+- ") == std::string_view::npos &&
+         visible.find_first_of("0123456789") != std::string_view::npos;
+}
+
+class Row {
+ public:
+  Row& text(std::string_view value) {
+    const bool quoted = value.find_first_of(",;\t\"\r\n") != std::string_view::npos;
+    if (quoted) line_ += '"';
+    if (needs_guard(value)) line_ += '\'';
+    for (const char c : value) line_.append(c == '"' ? 2 : 1, c);
+    if (quoted) line_ += '"';
+    return plain("");
+  }
+  Row& number(std::optional<double> value) {
+    return plain(value && std::isfinite(*value) ? fmt::to_string(*value) : "");
+  }
+  Row& plain(std::string_view value) {
+    line_.append(value).append(1, ',');
+    return *this;
+  }
+  Row& blanks(std::size_t count) {
+    line_.append(count, ',');
+    return *this;
+  }
+  void write(std::ostream& out) {
+    line_.back() = '\n';
+    out << line_;
+    line_.clear();
+  }
+
+ private:
+  std::string line_;
+};
+
+std::string requested_dtype(const Case& item) {
+  const auto changed = std::ranges::find(item.substitutions, "dtype", &Substitution::param);
+  if (changed != item.substitutions.end()) return changed->requested;
+  return item.params.has("dtype") ? item.params.text("dtype") : "";
+}
+
+std::string warnings_of(const Case& item) {
+  std::vector<std::string> parts;
+  parts.reserve(item.substitutions.size() + item.warnings.size());
+  for (const Substitution& change : item.substitutions) {
+    parts.push_back(fmt::format("substituted: {} {} -> {}, since {}", change.param,
+                                change.requested, change.used, change.reason));
+  }
+  for (const Note& note : item.warnings) parts.push_back(note.code + ": " + note.message);
+  return fmt::to_string(fmt::join(parts, " | "));
+}
+
+void add_figures(Row& row, const Case& item, const Measurement& measurement) {
+  constexpr std::size_t kFigureColumns = 12;
+  const std::optional<Summary> summary = summarize(item, measurement.rounds);
+  if (!summary) {
+    row.blanks(kFigureColumns);
+    return;
+  }
+  row.number(summary->median).number(summary->mean).number(summary->min).number(summary->max);
+  summary->interval ? row.number(summary->interval->low).number(summary->interval->high)
+                    : row.blanks(2);
+  row.plain(std::to_string(summary->samples))
+      .plain(std::to_string(measurement.rounds.size()))
+      .number(summary->bytes_per_s)
+      .plain(name_of(item.work.convention))
+      .number(summary->flop_per_s)
+      .number(summary->share_of_peak);
+}
+
+void add_param(Row& row, const Value* value) {
+  if (value == nullptr) {
+    row.blanks(1);
+  } else if (const auto* text = std::get_if<std::string>(value)) {
+    row.text(*text);
+  } else {
+    row.plain(to_text(*value));
+  }
+}
+
+}  // namespace
+
+void write_csv(std::ostream& out, const Results& results) {
+  std::set<std::string_view> params;
+  std::set<std::string> counters;
+  for (const Case& item : results.plan.cases) {
+    for (const auto& [name, value] : item.params) params.insert(name);
+  }
+  for (const Measurement& measurement : results.measurements) {
+    for (const auto& [name, value] : measurement.counters) counters.insert(name);
+  }
+
+  Row row;
+  row.plain(kColumns);
+  for (const std::string_view name : params) row.text(fmt::format("param_{}", name));
+  for (const std::string& name : counters) row.text("counter_" + name);
+  row.write(out);
+
+  for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
+    const Case& item = results.plan.cases[index];
+    const Measurement& measurement = results.measurement_of(index);
+    const DeviceInfo& device = results.device_of(item);
+    row.text(item.id).text(item.benchmark).text(item.workload).plain(name_of(item.status));
+    row.text(item.reason ? item.reason->message : "");
+    row.text(results.context.host).plain(results.context.date);
+    row.text(device.id).text(device.name).text(device.driver);
+    row.plain(name_of(item.measure.timer)).plain(name_of(item.measure.cache));
+    row.plain(measurement.rounds.empty() ? "false" : "true").text(requested_dtype(item));
+    add_figures(row, item, measurement);
+    row.text(warnings_of(item));
+    for (const std::string_view name : params) add_param(row, item.params.find(name));
+    for (const std::string& name : counters) {
+      const auto found = measurement.counters.find(name);
+      found == measurement.counters.end() ? row.blanks(1) : row.number(found->second);
+    }
+    row.write(out);
+  }
+}
+
+}  // namespace gpubench

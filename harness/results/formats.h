@@ -1,0 +1,13 @@
+// Results and plans for programs to read. Both are written case by case, in constant memory.
+#pragma once
+
+#include <ostream>
+
+#include "results/results.h"
+
+namespace gpubench {
+
+void write_json(std::ostream& out, const Results& results);
+void write_csv(std::ostream& out, const Results& results);
+
+}  // namespace gpubench

@@ -1,0 +1,156 @@
+#include <fmt/format.h>
+
+#include "results/formats.h"
+#include "results/json_fields.h"
+#include "results/json_writer.h"
+#include "results/summary.h"
+
+namespace gpubench {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+void add_map(JsonWriter& json, std::string_view key, const auto& entries) {
+  json.object(key);
+  for (const auto& [name, value] : entries) json.add(name, value);
+  json.end();
+}
+
+void add_list(JsonWriter& json, std::string_view key, const auto& items) {
+  json.array(key);
+  for (const auto& item : items) json.splice({}, dump(item));
+  json.end();
+}
+
+void add_measure(JsonWriter& json, const MeasureSettings& measure, std::span<const Round> rounds) {
+  json.object("measure")
+      .add("timer", measure.timer)
+      .add("cache", measure.cache)
+      .add("launch", measure.launch)
+      .add("statistic", measure.statistic)
+      .add("rounds", measure.rounds);
+  if (measure.warmup_launches) {
+    json.add("warmup", *measure.warmup_launches);
+  } else {
+    json.add("warmup",
+             measure.warmup_seconds ? fmt::format("{}s", *measure.warmup_seconds) : "until_steady");
+  }
+  measure.samples ? json.add("samples", *measure.samples) : json.add("samples", "until_precise");
+  json.add("launches_per_sample", measure.launches_per_sample)
+      .add("precision", measure.precision)
+      .add("max_time", measure.max_time)
+      .add("timeout", measure.timeout);
+  if (!rounds.empty()) {
+    std::vector<double> ticks;
+    std::vector<double> empties;
+    for (const Round& round : rounds) {
+      ticks.push_back(round.calibration.tick);
+      empties.push_back(round.calibration.empty);
+    }
+    json.add("gate", rounds.front().method.gate)
+        .add("timer_tick", median(ticks))
+        .add("timer_empty", median(empties));
+  }
+  json.end();
+}
+
+void add_figures(JsonWriter& json, const Case& item, const Summary& summary,
+                 const DeviceInfo& device) {
+  const std::optional<Interval>& interval = summary.interval;
+  json.object("seconds")
+      .add("median", summary.median)
+      .add("mean", summary.mean)
+      .add("min", summary.min)
+      .add("max", summary.max)
+      .add("p05", summary.p05)
+      .add("p25", summary.p25)
+      .add("p75", summary.p75)
+      .add("p95", summary.p95)
+      .add("ci_low", interval ? std::optional(interval->low) : std::nullopt)
+      .add("ci_high", interval ? std::optional(interval->high) : std::nullopt)
+      .add("spread_within", summary.spread_within)
+      .add("spread_between", summary.spread_between)
+      .end();
+  json.object("metrics")
+      .add("bytes_per_s", summary.bytes_per_s)
+      .add("bytes_convention", item.work.convention)
+      .add("flop_per_s", summary.flop_per_s)
+      .add("share_of_peak", summary.share_of_peak)
+      .add("peak_origin", summary.share_of_peak ? std::optional(device.peak_origin) : std::nullopt)
+      .end();
+}
+
+void add_measurement(JsonWriter& json, const Case& item, const Measurement& measurement,
+                     const DeviceInfo& device) {
+  // A round is only ever kept if its output passed.
+  json.add("verified", !measurement.rounds.empty());
+  if (const std::optional<Summary> summary = summarize(item, measurement.rounds)) {
+    add_figures(json, item, *summary, device);
+  } else {
+    json.add("seconds", std::nullopt).add("metrics", std::nullopt);
+  }
+  add_map(json, "counters", measurement.counters);
+  json.array("expectations").end();
+  add_list(json, "rounds", measurement.rounds);
+}
+
+void add_case(JsonWriter& json, const Results& results, std::size_t index) {
+  const Case& item = results.plan.cases[index];
+  const Measurement& measurement = results.measurement_of(index);
+  json.object()
+      .add("id", item.id)
+      .add("benchmark", item.benchmark)
+      .add("workload", item.workload)
+      .add("workload_version", item.workload_version)
+      .add("device", results.device_of(item).id)
+      .add("status", item.status)
+      .add("reason", item.reason ? std::optional(item.reason->message) : std::nullopt)
+      .add("reason_code", item.reason ? std::optional(item.reason->code) : std::nullopt);
+  add_map(json, "requested", item.requested);
+  add_map(json, "params", item.params);
+  add_list(json, "substitutions", item.substitutions);
+  json.add("same_as",
+           item.same_as ? std::optional(results.plan.cases[*item.same_as].id) : std::nullopt);
+  add_measure(json, item.measure, measurement.rounds);
+  json.object("work")
+      .add("payload_bytes", item.work.payload_bytes)
+      .add("read_bytes", item.work.read_bytes)
+      .add("written_bytes", item.work.written_bytes)
+      .add("flop_count", item.work.flop_count)
+      .add("peak_bytes_per_s", item.work.peak_bytes_per_s)
+      .end();
+  json.add("required", item.required).add("threshold", item.threshold);
+  add_list(json, "warnings", item.warnings);
+  if (!results.only_planned()) add_measurement(json, item, measurement, results.device_of(item));
+  json.end();
+}
+
+}  // namespace
+
+void write_json(std::ostream& out, const Results& results) {
+  const auto line = [&](const char* key, const Json& value) {
+    out << "  \"" << key << "\": " << dump(value) << ",\n";
+  };
+  out << "{\n";
+  line("format", results.only_planned() ? "gpubench-plan" : "gpubench-results");
+  line("version", kFormatVersion);
+  if (results.only_planned()) {
+    const Interval estimate = estimate_duration(results.plan);
+    line("estimated_seconds", {{"low", estimate.low}, {"high", estimate.high}});
+  } else {
+    line("complete", results.complete);
+  }
+  line("name", results.plan.name);
+  line("context", results.context);
+  line("devices", results.plan.devices);
+  out << "  \"cases\": [";
+  JsonWriter json;
+  for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
+    json.clear();
+    add_case(json, results, index);
+    out << (index == 0 ? "\n    " : ",\n    ") << json.text();
+  }
+  out << "\n  ]\n}\n";
+}
+
+}  // namespace gpubench

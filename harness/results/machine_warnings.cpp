@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "results/warnings.h"
+
+namespace gpubench {
+namespace {
+
+// Linux's form of a set: "0-3,8".
+std::set<int> members_of(const std::string& list) {
+  std::set<int> members;
+  for (const std::string& range : split(list, ',')) {
+    const char* const end = range.data() + range.size();
+    int first = 0;
+    const auto [dash, error] = std::from_chars(range.data(), end, first);
+    if (error != std::errc()) continue;
+    int last = first;
+    if (dash != end) std::from_chars(dash + 1, end, last);
+    for (int member = first; member <= last; ++member) members.insert(member);
+  }
+  return members;
+}
+
+void warn_of_sharing(const DeviceInfo& device, std::vector<Note>& notes) {
+  if (!device.watched_by.empty()) {
+    notes.push_back({"profiler", fmt::format("{} is set, so samples are not gated, and include the "
+                                             "cost of submitting and of any profiler; measure "
+                                             "without it",
+                                             device.watched_by)});
+  }
+  if (device.mig) {
+    notes.push_back({"mig",
+                     "this is a MIG instance, with a part of the GPU that siblings may share; "
+                     "compare it only with the same profile"});
+  }
+  if (device.mps) {
+    notes.push_back({"mps", "MPS is on, so other clients can slow this one; measure without it"});
+  }
+}
+
+void warn_of_host(const Context& context, const DeviceInfo& device, bool reaches_host,
+                  std::vector<Note>& notes) {
+  if (!device.is_gpu && !context.cpu_governor.empty() && context.cpu_governor != "performance") {
+    notes.push_back({"cpu_governor",
+                     fmt::format("the CPU governor is {}, so the clock follows the load; as root, "
+                                 "run 'cpupower frequency-set -g performance'",
+                                 in_quotes(context.cpu_governor))});
+  }
+  if (!reaches_host || device.local_cpus.empty() || members_of(context.numa_nodes).size() < 2) {
+    return;
+  }
+  if (!std::ranges::includes(members_of(device.local_cpus), members_of(context.cpu_affinity))) {
+    notes.push_back(
+        {"numa_unbound",
+         fmt::format("host memory may lie on a NUMA node far from {}; run under 'numactl "
+                     "--localalloc --physcpubind={}'",
+                     device.id, device.local_cpus)});
+  }
+}
+
+void warn_of_clocks(std::span<const Round> rounds, std::vector<Note>& notes) {
+  constexpr double kSameClock = 1.02;
+  std::set<std::string> reasons;
+  std::set<double> clocks;
+  for (const Round& round : rounds) {
+    reasons.insert(round.telemetry.throttle_reasons.begin(), round.telemetry.throttle_reasons.end());
+    if (round.telemetry.clock_hz) clocks.insert(*round.telemetry.clock_hz);
+  }
+  if (!reasons.empty()) {
+    notes.push_back({"throttled",
+                     fmt::format("the device throttled ({}); those samples are kept and flagged. "
+                                 "Check its cooling and power, or lock a lower clock",
+                                 fmt::join(reasons, ", "))});
+  } else if (!clocks.empty() && *clocks.rbegin() > kSameClock * *clocks.begin()) {
+    notes.push_back({"clock_varied",
+                     "the device's clock differed between rounds, so it is not locked; as root, "
+                     "lock it (on NVIDIA, with 'nvidia-smi --lock-gpu-clocks')"});
+  }
+}
+
+std::optional<Note> link_warning(const Telemetry& state) {
+  const bool narrow =
+      state.pcie_width && state.pcie_max_width && *state.pcie_width < *state.pcie_max_width;
+  const bool slow = state.pcie_generation && state.pcie_max_generation &&
+                    *state.pcie_generation < *state.pcie_max_generation;
+  if (!narrow && !slow) return std::nullopt;
+  const auto link = [](std::optional<int> generation, std::optional<int> width) {
+    return fmt::format("Gen{} x{}", generation ? std::to_string(*generation) : "?",
+                       width ? std::to_string(*width) : "?");
+  };
+  return Note{"pcie_degraded",
+              fmt::format("under load the PCIe link ran at {} of a possible {}; check the slot, "
+                          "the riser and the firmware's settings",
+                          link(state.pcie_generation, state.pcie_width),
+                          link(state.pcie_max_generation, state.pcie_max_width))};
+}
+
+}  // namespace
+
+std::vector<Note> machine_warnings(const Context& context, const DeviceInfo& device,
+                                   bool reaches_host, std::span<const Round> rounds) {
+  std::vector<Note> notes;
+  warn_of_sharing(device, notes);
+  warn_of_host(context, device, reaches_host, notes);
+  warn_of_clocks(rounds, notes);
+  for (const Round& round : rounds) {
+    if (const int others = round.telemetry.other_processes.value_or(0); others > 0) {
+      merge_warnings(notes, {{"other_processes",
+                              fmt::format("{} other {} the device; stop them, or choose an idle "
+                                          "one with --device",
+                                          others, others == 1 ? "process used" : "processes used")}});
+    }
+    if (const std::optional<Note> link = link_warning(round.telemetry); link && reaches_host) {
+      merge_warnings(notes, {*link});
+    }
+  }
+  return notes;
+}
+
+void merge_warnings(std::vector<Note>& into, const std::vector<Note>& more) {
+  for (const Note& note : more) {
+    if (std::ranges::count(into, note.code, &Note::code) == 0) into.push_back(note);
+  }
+}
+
+}  // namespace gpubench

@@ -1,0 +1,50 @@
+// A plan, and what became of it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "measure/round.h"
+#include "suite/plan.h"
+
+namespace gpubench {
+
+// Where and how a run was made. Text is empty where it could not be read.
+struct Context {
+  std::string host;
+  std::string date;
+  std::string gpubench;
+  std::vector<std::string> command;
+  std::string suite;
+  std::uint32_t seed = 0;  // Of the order of cases in each round.
+  std::uint64_t data_seed = 0;
+  std::string system;
+  std::string cpu_affinity;   // The processors that the run may use, such as "0-15,32".
+  std::string numa_nodes;     // Those that the machine has, in the same form.
+  std::string memory_policy;  // "default", "bind:0", "interleave:0-1".
+  std::string cpu_governor;
+};
+
+struct Measurement {
+  std::vector<Round> rounds;  // None unless the case's status is `ok`.
+  Counters counters;
+};
+
+struct Results {
+  Context context;
+  Plan plan;
+  std::vector<Measurement> measurements;  // One for each case, or none in a mere plan.
+  bool complete = false;
+
+  [[nodiscard]] bool only_planned() const { return measurements.empty(); }
+  [[nodiscard]] const DeviceInfo& device_of(const Case& item) const {
+    return plan.devices[item.device];
+  }
+  [[nodiscard]] const Measurement& measurement_of(std::size_t index) const {
+    static const Measurement kNone;
+    return only_planned() ? kNone : measurements[plan.cases[index].same_as.value_or(index)];
+  }
+};
+
+}  // namespace gpubench

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "measure/gate.h"
+#include "results/summary.h"
+#include "results/warnings.h"
+
+namespace gpubench {
+
+std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rounds) {
+  constexpr double kLargestTimerShare = 0.05;
+  const Summary summary = summarize(item, rounds).value_or(Summary{});
+  const Round& first = rounds.front();
+  const bool cold = item.measure.cache == CacheState::cold;
+  const auto stopped_by = [&](StopReason reason) {
+    return static_cast<std::size_t>(std::ranges::count(rounds, reason, &Round::stop));
+  };
+
+  std::vector<Note> notes;
+  if (!std::ranges::all_of(rounds, &Round::steady)) {
+    notes.push_back({"not_steady",
+                     "times never became steady in at least one round; raise 'warmup' or "
+                     "'max_time', lock the clocks, or quieten the machine"});
+  }
+  if (2 * (stopped_by(StopReason::max_time) + stopped_by(StopReason::sample_limit)) >
+      rounds.size()) {
+    notes.push_back({"imprecise",
+                     fmt::format("samples scatter, and most rounds ended before their median was "
+                                 "known to {:g}%; raise 'max_time' or give 'samples'",
+                                 100 * item.measure.precision)});
+  }
+  if (std::max(first.calibration.tick, first.calibration.empty) >
+      kLargestTimerShare * summary.median * first.method.launches_per_sample) {
+    notes.push_back({"near_timer_floor",
+                     fmt::format("the timer's tick or own cost is over 5% of a sample, and is not "
+                                 "subtracted; {}",
+                                 cold ? "use more work, or 'cache: warm', which can be batched"
+                                      : "raise 'launches_per_sample'")});
+  }
+  if (first.method.gate == GateKind::delay && item.measure.launch == LaunchMode::stream &&
+      item.traits.operations * first.method.launches_per_sample > kMostGatedOperations) {
+    notes.push_back({"long_queue",
+                     fmt::format("a sample has over {} kernels and copies, too many to hold back "
+                                 "for certain, so it may include the cost of submitting; try "
+                                 "'launch: graph'",
+                                 kMostGatedOperations)});
+  }
+  if (cold && summary.share_of_peak.value_or(0) > 1) {
+    notes.push_back({"above_peak",
+                     "a cold figure is above the memory's peak, so writes stayed in the cache or "
+                     "the peak is wrong; use a size well beyond the cache"});
+  }
+  return notes;
+}
+
+}  // namespace gpubench

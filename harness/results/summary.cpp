@@ -1,0 +1,69 @@
+#include "results/summary.h"
+
+#include <algorithm>
+
+namespace gpubench {
+namespace {
+
+double statistic_of(std::span<const double> values, Statistic statistic) {
+  if (statistic == Statistic::min) return std::ranges::min(values);
+  return statistic == Statistic::mean ? mean(values) : median(values);
+}
+
+std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic) {
+  std::vector<double> values;
+  for (const Round& round : rounds) values.push_back(statistic_of(round.samples, statistic));
+  return values;
+}
+
+// Samples in one process share its allocations, clocks and neighbours, so a round is one
+// observation. Rounds that agree exactly have only shown that they lie within one tick.
+std::optional<Interval> interval_around(double value, std::span<const double> observations,
+                                        const Round& round) {
+  const std::optional<Interval> interval = geometric_mean_interval(observations);
+  if (!interval) return std::nullopt;
+  const double step = std::min(round.calibration.tick / round.method.launches_per_sample, value);
+  return Interval{.low = std::min(interval->low, value - step),
+                  .high = std::max(interval->high, value + step)};
+}
+
+void add_rates(Summary& summary, const Work& work) {
+  const double moved = work.read_bytes + work.written_bytes;
+  const double counted = work.convention == ByteConvention::payload ? work.payload_bytes : moved;
+  if (counted > 0) summary.bytes_per_s = counted / summary.value;
+  if (work.flop_count > 0) summary.flop_per_s = work.flop_count / summary.value;
+  if (work.peak_bytes_per_s) summary.share_of_peak = moved / summary.value / *work.peak_bytes_per_s;
+}
+
+}  // namespace
+
+std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds) {
+  if (rounds.empty()) return std::nullopt;
+  std::vector<double> all;
+  std::vector<double> spreads;
+  for (const Round& round : rounds) {
+    all.insert(all.end(), round.samples.begin(), round.samples.end());
+    if (round.samples.size() > 1) spreads.push_back(relative_spread(round.samples));
+  }
+  std::ranges::sort(all);
+  const std::vector<double> observations = of_each_round(rounds, item.measure.statistic);
+  Summary summary{.median = median(of_each_round(rounds, Statistic::median)),
+                  .mean = mean(of_each_round(rounds, Statistic::mean)),
+                  .min = all.front(),
+                  .max = all.back(),
+                  .p05 = quantile_of_sorted(all, 0.05),
+                  .p25 = quantile_of_sorted(all, 0.25),
+                  .p75 = quantile_of_sorted(all, 0.75),
+                  .p95 = quantile_of_sorted(all, 0.95),
+                  .samples = all.size(),
+                  .value = statistic_of(observations, item.measure.statistic)};
+  summary.interval = interval_around(summary.value, observations, rounds.front());
+  if (!spreads.empty()) summary.spread_within = median(spreads);
+  if (rounds.size() > 1) {
+    summary.spread_between = standard_deviation(observations) / mean(observations);
+  }
+  add_rates(summary, item.work);
+  return summary;
+}
+
+}  // namespace gpubench

@@ -1,0 +1,39 @@
+// The figures that are derived from a case's rounds. Every format shows these.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/statistics.h"
+#include "measure/round.h"
+#include "suite/case.h"
+
+namespace gpubench {
+
+struct Summary {
+  // Each round weighs the same, however many samples it took.
+  double median = 0;
+  double mean = 0;
+  // Of all the samples together.
+  double min = 0;
+  double max = 0;
+  double p05 = 0;
+  double p25 = 0;
+  double p75 = 0;
+  double p95 = 0;
+  std::size_t samples = 0;
+
+  double value = 0;                  // The case's `statistic`.
+  std::optional<Interval> interval;  // For `value`, at 95%. One round gives none.
+  std::optional<double> spread_within;
+  std::optional<double> spread_between;
+
+  std::optional<double> bytes_per_s;
+  std::optional<double> flop_per_s;
+  std::optional<double> share_of_peak;
+};
+
+// Absent without a round.
+std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds);
+
+}  // namespace gpubench

@@ -1,0 +1,160 @@
+#include "run/doctor.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/units.h"
+#include "results/warnings.h"
+#include "run/context.h"
+#include "run/interruption.h"
+#include "run/outcome.h"
+#include "suite/expansion.h"
+
+namespace gpubench {
+namespace {
+
+// Results matter here, and times do not. The last two try the cache sweep and graphs.
+Suite awkward_suite(Workloads workloads) {
+  std::string text =
+      "name: doctor\n"
+      "measure: {rounds: 1, warmup: 0, samples: 2, launches_per_sample: 1, cache: warm}\n"
+      "benchmarks:\n";
+  const auto add = [&](const WorkloadSchema& schema, std::string_view suffix,
+                       std::string_view measure) {
+    text += fmt::format("  - {{name: {0}{1}, workload: {0}, on_unsupported: emulate, "
+                        "measure: {{{2}}}, cases: {3}}}\n",
+                        schema.name, suffix, measure, schema.awkward_cases);
+  };
+  for (const Workload* workload : workloads) add(workload->schema(), "", "");
+  add(workloads.front()->schema(), "_cold", "cache: cold, samples: 1");
+  add(workloads.front()->schema(), "_graph", "launch: graph");
+  Suite suite = parse_suite(text, "doctor", workloads);
+  for (Benchmark& extra : std::span(suite.benchmarks).last(2)) {
+    extra.rows.resize(1);
+    for (Axis& axis : extra.rows.front()) axis.values = {axis.values[axis.values.size() / 2]};
+  }
+  return suite;
+}
+
+void check_workloads(const Results& results, std::size_t device, std::vector<Check>& checks) {
+  const std::string& id = results.plan.devices[device].id;
+  std::map<std::string, std::map<Status, std::size_t>> tallies;
+  for (const Case& item : results.plan.cases) {
+    if (item.device != device) continue;
+    ++tallies[item.workload][item.status];
+    if (item.status != Status::failed || !item.reason) continue;
+    // One cause, such as an unusable device, is given once.
+    if (checks.empty() || checks.back().device != id ||
+        checks.back().detail != item.reason->message) {
+      checks.push_back({id, item.id, Verdict::failed, item.reason->message});
+    }
+  }
+  for (auto& [workload, tally] : tallies) {
+    const Verdict verdict = tally[Status::ok] > 0 ? Verdict::passed : Verdict::note;
+    checks.push_back({id, workload, tally[Status::failed] > 0 ? Verdict::failed : verdict,
+                      fmt::format("at awkward sizes, {} verified, {} failed, {} did not apply",
+                                  tally[Status::ok], tally[Status::failed],
+                                  tally[Status::skipped])});
+  }
+}
+
+Check judge_timer(const TimerCheck& timer, const DeviceInfo& device) {
+  constexpr double kTolerance = 0.02;
+  Check check{.device = device.id, .name = fmt::format("{} timer", name_of(timer.timer))};
+  if (!timer.fault.empty()) {
+    const bool expected = device.confidential && timer.timer == TimerKind::event;
+    check.verdict = expected ? Verdict::note : Verdict::failed;
+    check.detail = timer.fault + (expected ? ", as it may under Confidential Computing" : "");
+    return check;
+  }
+  check.detail = fmt::format("a wait of {} read as {}; tick {}, empty interval {}",
+                             format_seconds(timer.waited), format_seconds(timer.measured),
+                             format_seconds(timer.calibration.tick),
+                             format_seconds(timer.calibration.empty));
+  const double slack =
+      (kTolerance * timer.waited) + (2 * timer.calibration.tick) + timer.calibration.empty;
+  if (std::abs(timer.measured - timer.waited) > slack) {
+    // The host's clock also sees whatever else the machine is doing, and a profiler's work.
+    const bool excusable = timer.timer == TimerKind::host || !device.watched_by.empty();
+    check.verdict = excusable ? Verdict::warning : Verdict::failed;
+    check.detail += "; the clocks disagree, or the machine is busy";
+  }
+  return check;
+}
+
+void check_timers_of(const DeviceInfo& device, double timeout, std::vector<Check>& checks) {
+  try {
+    Worker worker(throw_if_interrupted);
+    worker.open(device, timeout);
+    for (const TimerCheck& timer : worker.check_timers(timeout)) {
+      checks.push_back(judge_timer(timer, device));
+    }
+  } catch (const CaseFailure& failure) {
+    checks.push_back({device.id, "timers", Verdict::failed, failure.what()});
+  }
+}
+
+void check_conditions(const Results& results, std::size_t index, std::vector<Check>& checks) {
+  const DeviceInfo& device = results.plan.devices[index];
+  std::vector<Round> rounds;
+  std::vector<Note> notes;
+  for (std::size_t i = 0; i < results.plan.cases.size(); ++i) {
+    const Case& item = results.plan.cases[i];
+    if (item.device != index) continue;
+    std::ranges::copy(results.measurement_of(i).rounds, std::back_inserter(rounds));
+    const auto expiry = std::ranges::find(item.warnings, "gate_timed_out", &Note::code);
+    if (expiry != item.warnings.end()) merge_warnings(notes, {*expiry});
+  }
+  if (rounds.empty()) return;
+  merge_warnings(notes, machine_warnings(results.context, device, device.is_gpu, rounds));
+  for (const Note& note : notes) {
+    checks.push_back({device.id, note.code, Verdict::warning, note.message});
+  }
+  for (const std::string& notice : device.notices) {
+    checks.push_back({device.id, "device", Verdict::note, notice});
+  }
+  if (device.is_gpu && !rounds.back().telemetry.clock_hz) {
+    checks.push_back({device.id, "sensors", Verdict::warning,
+                      "they cannot be read, so throttling and other processes would go unseen; "
+                      "install the driver's management library"});
+  } else if (notes.empty()) {
+    checks.push_back({device.id, "conditions", Verdict::passed, "nothing amiss was seen"});
+  }
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Machine& machine, const std::vector<DeviceInfo>& devices,
+                   Workloads workloads, const RunOptions& options, Observer& observer) {
+  Diagnosis diagnosis{.machine = machine};
+  std::vector<Check>& checks = diagnosis.checks;
+  for (const BackendReport& backend : machine) {
+    if (backend.state == BackendState::ready) continue;
+    checks.push_back({backend.name, "back end",
+                      backend.state == BackendState::broken ? Verdict::failed : Verdict::note,
+                      backend.detail});
+  }
+
+  const Suite suite = awkward_suite(workloads);
+  Journal none({}, observer);
+  diagnosis.results = run_plan({.context = read_context(suite.name),
+                                .plan = make_plan(suite, expand_suite(suite, {}), devices)},
+                               machine, options, none, observer);
+  const DeviceLocks locks(diagnosis.results, machine, options.lock_timeout, observer);
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    check_workloads(diagnosis.results, index, checks);
+    check_timers_of(devices[index], options.driver_timeout, checks);
+    check_conditions(diagnosis.results, index, checks);
+  }
+
+  diagnosis.status = judge(diagnosis.results).status;
+  if (diagnosis.status == ExitStatus::passed &&
+      std::ranges::count(checks, Verdict::failed, &Check::verdict) != 0) {
+    diagnosis.status = ExitStatus::could_not_tell;
+  }
+  return diagnosis;
+}
+
+}  // namespace gpubench

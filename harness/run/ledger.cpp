@@ -1,0 +1,122 @@
+#include "run/ledger.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "results/warnings.h"
+
+namespace gpubench {
+namespace {
+
+// Every sample is kept, so a large suite takes fewer in each round.
+std::size_t affordable_samples(const Plan& plan) {
+  constexpr std::size_t kInAll = 8'000'000;
+  constexpr std::size_t kLeast = 30;
+  std::size_t rounds = 1;
+  for (const Case& item : plan.cases) rounds += item.to_be_measured() ? item.measure.rounds : 0;
+  return std::clamp(kInAll / rounds, kLeast, Allowance().samples);
+}
+
+}  // namespace
+
+Ledger::Ledger(Results planned)
+    : results_(std::move(planned)), samples_per_round_(affordable_samples(results_.plan)) {
+  results_.measurements.resize(results_.plan.cases.size());
+}
+
+void Ledger::continue_from(const std::string& date, std::uint32_t seed) {
+  results_.context.date = date;
+  results_.context.seed = seed;
+}
+
+std::size_t Ledger::rounds_done(std::size_t index) const {
+  return results_.measurements.at(index).rounds.size();
+}
+
+std::size_t Ledger::rounds_left(std::size_t index) const {
+  const Case& item = results_.plan.cases.at(index);
+  return item.to_be_measured() ? item.measure.rounds - rounds_done(index) : 0;
+}
+
+RoundRequest Ledger::next_request(std::size_t index) const {
+  const Case& item = results_.plan.cases[index];
+  const std::vector<Round>& rounds = results_.measurements[index].rounds;
+  return {.workload = item.workload,
+          .params = item.params,
+          .settings = item.measure,
+          .surest_gate = rounds.empty() ? GateKind::flag : rounds.front().method.gate,
+          .allowance = {.samples = samples_per_round_},
+          .verify_before = rounds.empty(),
+          .verify_after = rounds.empty() || rounds_left(index) == 1};
+}
+
+void Ledger::record(std::size_t index, RoundReport report) {
+  Case& item = results_.plan.cases[index];
+  Measurement& measurement = results_.measurements[index];
+  const Method method = report.round.method;
+  if (measurement.rounds.empty()) {
+    measurement.counters = std::move(report.counters);
+  } else if (const Method& before = measurement.rounds.front().method;
+             before.timer != method.timer || before.gate != method.gate) {
+    measurement.rounds.clear();  // Times that were taken differently are never mixed.
+  }
+  item.measure.timer = method.timer;
+  item.measure.launches_per_sample = method.launches_per_sample;
+  merge_warnings(item.warnings, report.warnings);
+  report.round.samples.shrink_to_fit();
+  measurement.rounds.push_back(std::move(report.round));
+}
+
+void Ledger::fail(std::size_t index, Note reason) {
+  Case& item = results_.plan.cases[index];
+  item.status = Status::failed;
+  item.reason = std::move(reason);
+  item.warnings.clear();
+  results_.measurements[index] = {};
+}
+
+Results Ledger::close(const std::optional<Note>& cut) && {
+  results_.complete = true;
+  std::vector<Case>& cases = results_.plan.cases;
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    if (cases[index].to_be_measured()) close_case(index, cut);
+  }
+  for (Case& item : cases) {
+    if (!item.same_as) continue;
+    const Case& twin = cases[*item.same_as];
+    item.status = twin.status;
+    item.reason = twin.reason;
+    item.measure = twin.measure;
+    merge_warnings(item.warnings, twin.warnings);
+  }
+  return std::move(results_);
+}
+
+void Ledger::close_case(std::size_t index, const std::optional<Note>& cut) {
+  Case& item = results_.plan.cases[index];
+  const std::vector<Round>& rounds = results_.measurements[index].rounds;
+  if (cut && rounds.empty()) {
+    results_.complete = false;
+    item.status = Status::skipped;
+    item.reason = {cut->code, "not measured, since " + cut->message};
+    item.warnings.clear();
+    return;
+  }
+  if (cut && rounds_left(index) > 0) {
+    // Fewer rounds are how a time limit is meant to be kept.
+    if (cut->code != name_of(StopReason::time_limit)) results_.complete = false;
+    item.warnings.push_back({cut->code, fmt::format("only {} of {} rounds were run, since {}",
+                                                    rounds.size(), item.measure.rounds,
+                                                    cut->message)});
+  }
+  if (std::ranges::count(rounds, StopReason::time_limit, &Round::stop) != 0) {
+    merge_warnings(item.warnings,
+                   {{"time_limit", "warm-up or sampling was cut short to keep --time-limit"}});
+  }
+  merge_warnings(item.warnings, sampling_warnings(item, rounds));
+  merge_warnings(item.warnings, machine_warnings(results_.context, results_.device_of(item),
+                                                 item.traits.reaches_host, rounds));
+}
+
+}  // namespace gpubench

@@ -1,0 +1,103 @@
+#include "run/planning.h"
+
+#include <fmt/format.h>
+
+#include "core/environment.h"
+#include "core/stopwatch.h"
+#include "core/units.h"
+#include "run/interruption.h"
+#include "suite/device_choice.h"
+
+namespace gpubench {
+namespace {
+
+std::optional<bool> confidential_override() {
+  constexpr const char* kVariable = "GPUBENCH_CONFIDENTIAL_COMPUTE";
+  const std::optional<std::string> text = environment(kVariable);
+  if (!text) return std::nullopt;
+  return at_location({kVariable}, [&] { return parse_bool(*text); });
+}
+
+Suite load_with_overrides(const PlanRequest& request, Workloads workloads) {
+  Suite suite = load_suite(request.suite, workloads);
+  if (const std::optional<std::string> timer = environment("GPUBENCH_TIMER")) {
+    override_suite(suite, "measure.timer=" + *timer, {"GPUBENCH_TIMER"});
+  }
+  for (const Override& change : request.overrides) {
+    override_suite(suite, change.assignment, {change.origin});
+  }
+  if (request.no_skips) {
+    for (Benchmark& benchmark : suite.benchmarks) benchmark.required = true;
+  }
+  return suite;
+}
+
+}  // namespace
+
+Machine survey_by_worker(bool with_gpus, double timeout, Observer& observer) {
+  constexpr double kWorthMentioning = 5;
+  const Stopwatch waited;
+  bool mentioned = false;
+  const auto while_waiting = [&] {
+    throw_if_interrupted();
+    if (waited.seconds() < kWorthMentioning || std::exchange(mentioned, true)) return;
+    observer.notice("waiting up to " + format_duration(timeout) + " for the list of devices");
+  };
+  std::string problem;
+  try {
+    return Worker(while_waiting).list_devices(with_gpus, timeout);
+  } catch (const CaseFailure& failure) {
+    problem = fmt::format("while the driver listed its devices, {}", failure.what());
+  }
+  try {
+    Machine machine = Worker(while_waiting).list_devices(false, kDefaultDriverTimeout);
+    machine.insert(machine.begin(),
+                   {.name = "cuda", .state = BackendState::broken, .detail = problem});
+    return machine;
+  } catch (const CaseFailure& failure) {
+    throw CouldNotTell(fmt::format("cannot list devices: {}", failure.what()));
+  }
+}
+
+Machine annotate(Machine machine) {
+  const std::optional<bool> confidential = confidential_override();
+  for (BackendReport& backend : machine) {
+    for (DeviceInfo& device : backend.devices) {
+      if (device.is_gpu && confidential) device.confidential = *confidential;
+      if (device.confidential) {
+        device.notices.emplace_back(
+            "Confidential Computing is on, so timer 'auto' is globaltimer, and not events");
+      }
+      if (std::optional<std::string> notice = capability_notice(device)) {
+        device.notices.push_back(std::move(*notice));
+      }
+    }
+  }
+  return machine;
+}
+
+PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const Survey& survey,
+                        Observer& observer) {
+  const DeviceChoice choice = at_location({"--device"}, [&] { return DeviceChoice(request.device); });
+  confidential_override();
+  const Suite suite = load_with_overrides(request, workloads);
+  std::vector<Case> cases = expand_suite(suite, request.filter);
+
+  Machine machine = annotate(survey(!choice.cpu_only() || suite.required_gpus > 0));
+  if (const std::ptrdiff_t gpus = std::ssize(gpus_of(machine)); gpus < suite.required_gpus) {
+    throw CouldNotTell(fmt::format("the suite requires {}, and found {} ({})",
+                                   counted(suite.required_gpus, "GPU"), gpus,
+                                   describe_gpus(machine)));
+  }
+  std::vector<DeviceInfo> devices = choice.select(machine);
+  if (choice.is_default() && !devices.front().is_gpu) {
+    observer.notice(fmt::format("no GPU was found ({}), so the CPU is used", describe_gpus(machine)));
+  }
+  for (const DeviceInfo& device : devices) {
+    for (const std::string& notice : device.notices) observer.notice(device.id + ": " + notice);
+  }
+  return {.plan = make_plan(suite, std::move(cases), std::move(devices)),
+          .machine = std::move(machine)};
+}
+
+}  // namespace gpubench

@@ -1,0 +1,46 @@
+// From a suite's file, the flags, the environment and the machine to a plan.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "run/observer.h"
+#include "run/worker.h"
+#include "suite/expansion.h"
+#include "suite/plan.h"
+
+namespace gpubench {
+
+struct Override {
+  std::string assignment;  // As for --set.
+  std::string origin;      // The flag, for an error.
+};
+
+struct PlanRequest {
+  std::filesystem::path suite;
+  std::vector<Override> overrides;  // Later ones win, and all beat the environment.
+  CaseFilter filter;
+  std::string device;
+  bool no_skips = false;
+};
+
+// Answers "what is here?", and need not look for GPUs if its argument is false.
+using Survey = std::function<Machine(bool with_gpus)>;
+
+// Asks a worker. A driver that hangs or crashes is reported as a broken back end.
+Machine survey_by_worker(bool with_gpus, double timeout, Observer& observer);
+// Adds what the environment and the capability table have to say. Throws InputError.
+Machine annotate(Machine machine);
+
+struct PlannedSuite {
+  Plan plan;
+  Machine machine;
+};
+
+// Throws InputError before it looks at the machine, and CouldNotTell after.
+PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const Survey& survey,
+                        Observer& observer);
+
+}  // namespace gpubench

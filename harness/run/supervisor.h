@@ -1,0 +1,26 @@
+// Runs a plan in rounds, each in a fresh worker, so that a fault costs one case.
+#pragma once
+
+#include <optional>
+
+#include "core/stopwatch.h"
+#include "run/device_locks.h"
+#include "run/journal.h"
+#include "run/worker.h"
+
+namespace gpubench {
+
+struct RunOptions {
+  Stopwatch since_start;
+  std::optional<double> time_limit;  // Counted from the start.
+  double driver_timeout = kDefaultDriverTimeout;
+  double lock_timeout = kDefaultLockTimeout;
+  bool resume = false;
+};
+
+// Returns early, with what is finished, if interrupted while measuring. Before that, throws what
+// DeviceLocks and Journal throw.
+Results run_plan(Results planned, const Machine& machine, const RunOptions& options,
+                 Journal& journal, Observer& observer);
+
+}  // namespace gpubench

@@ -1,0 +1,72 @@
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "backends/backends.h"
+#include "core/heartbeat.h"
+#include "run/protocol.h"
+#include "run/worker.h"
+
+namespace gpubench {
+namespace {
+
+class Server {
+ public:
+  explicit Server(Workloads workloads) : workloads_(workloads) {}
+
+  void serve() {
+    while (!channel_.closed()) {
+      const std::optional<std::string> line = channel_.receive(-1);
+      if (!line) continue;
+      try {
+        const Json message = Json::parse(*line);
+        channel_.send(
+            dump({{"answer", obey(message.at("order").get<Order>(), message.at("with"))}}));
+      } catch (const CaseFailure& failure) {
+        give_up(failure.kind(), failure.what());
+      } catch (const std::bad_alloc&) {
+        give_up(Failure::out_of_memory, "out of host memory");
+      } catch (const std::exception& error) {
+        give_up(Failure::crash, error.what());
+      }
+    }
+  }
+
+ private:
+  Json obey(Order order, const Json& argument) {
+    if (order == Order::list) return list_devices(argument.get<bool>());
+    if (order == Order::open) {
+      rig_ = std::make_unique<Rig>(open_device(argument.get<DeviceInfo>()));
+      return true;
+    }
+    if (order == Order::check_timers) return check_timers(*rig_);
+    const auto request = argument.get<RoundRequest>();
+    // Seldom, since each one wakes the supervisor on a processor that may be under measurement.
+    const HeartbeatListener listener(std::min(request.settings.timeout / 20, 1.0),
+                                     [this] { channel_.send("{}"); });
+    return measure_case(*rig_, find_workload(workloads_, request.workload), request);
+  }
+
+  // Without destructors: a device that has faulted may never finish closing.
+  [[noreturn]] void give_up(Failure kind, const char* message) const {
+    channel_.send(dump({{"failure", kind}, {"message", message}}));
+    _exit(1);
+  }
+
+  Workloads workloads_;
+  Channel channel_{Descriptor(kWorkerChannel)};
+  std::unique_ptr<Rig> rig_;
+};
+
+}  // namespace
+
+void serve_as_worker(Workloads workloads) {
+  if (struct stat about{}; fstat(kWorkerChannel, &about) != 0 || !S_ISSOCK(about.st_mode)) {
+    throw InputError("a worker is started by gpubench itself");
+  }
+  prctl(PR_SET_NAME, "gpubench");  // It was started as /proc/self/exe.
+  Server(workloads).serve();
+}
+
+}  // namespace gpubench
