@@ -104,6 +104,7 @@ class CudaDevice final : public ContextOwner {
     auto& module = modules_[&image];
     if (!module) {
       CUmodule loaded = nullptr;
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a fatbin states its own size.
       check_load(driver().ModuleLoadData.attempt(&loaded, image.cuda_fatbin.data()));
       module.reset(loaded);
     }

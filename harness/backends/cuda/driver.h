@@ -39,10 +39,12 @@ class Driver {
   SharedLibrary library{"libcuda.so.1"};
 
   // The version fixes the signature, whichever toolkit compiled this and whichever driver runs it.
+  // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define GPUBENCH_CALL(name, version)                                 \
   Call<PFN_cu##name##_v##version> name {                             \
     "cu" #name, find<PFN_cu##name##_v##version>("cu" #name, version) \
   }
+  // NOLINTEND(bugprone-macro-parentheses)
   // NOLINTBEGIN(readability-identifier-naming): the driver's own names.
   GPUBENCH_CALL(DriverGetVersion, 2020);
   GPUBENCH_CALL(GetErrorName, 6000);
