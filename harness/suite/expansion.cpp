@@ -53,6 +53,17 @@ Params complete(const Suite& suite, const Benchmark& benchmark, const Axes& axes
   return params;
 }
 
+[[noreturn]] void refuse_duplicate(const std::string& id, const Benchmark& first,
+                                   const Benchmark& second, const Sweep& row) {
+  const std::string cure =
+      &first == &second
+          ? "a value or a row is repeated"
+          : fmt::format("give this benchmark, or the one on line {}, a 'name' of its own",
+                        first.where.line);
+  throw InputError(row.empty() ? second.where : row.front().where,
+                   fmt::format("two cases have the id {}; {}", in_quotes(id), cure));
+}
+
 }  // namespace
 
 bool CaseFilter::admits(const std::string& id, const std::string& benchmark) const {
@@ -79,15 +90,7 @@ std::vector<Case> expand_suite(const Suite& suite, const CaseFilter& filter) {
       for_each_combination(axes, [&](const Params& written) {
         const std::string id = id_of(benchmark, written);
         if (const auto [first, fresh] = owners.emplace(id, &benchmark); !fresh) {
-          throw InputError(
-              row.empty() ? benchmark.where : row.front().where,
-              fmt::format(
-                  "two cases have the id {}; {}", in_quotes(id),
-                  first->second == &benchmark
-                      ? "a value or a row is repeated"
-                      : fmt::format(
-                            "give this benchmark, or the one on line {}, a 'name' of its own",
-                            first->second->where.line)));
+          refuse_duplicate(id, *first->second, benchmark, row);
         }
         if (example.empty()) example = id;
         if (!filter.admits(id, benchmark.name)) return;

@@ -133,6 +133,7 @@ class Document::Builder {
     const auto found = anchors_.find(name);
     if (found == anchors_.end()) {
       std::vector<std::string_view> known;
+      known.reserve(anchors_.size());
       for (const auto& [anchor, target] : anchors_) known.push_back(anchor);
       document_.refuse(place, known.empty()
                                   ? "the alias " + in_quotes(name) + " has no anchor before it"

@@ -131,8 +131,6 @@ void pool(const CacheArgs& args, int bag, std::span<float> sums) {
   for (; i < sums.size(); ++i) output[i] = to_fp16(sums[i] * factor);
 }
 
-}  // namespace
-
 void run_share(const CacheArgs& args, Scratch& scratch, TeamMember member) {
   const Geometry& geometry = args.geometry;
   std::int32_t* const set_at = args.next_miss;  // The CPU keeps no lists.
@@ -164,6 +162,7 @@ void run_share(const CacheArgs& args, Scratch& scratch, TeamMember member) {
   }
 }
 
+}  // namespace
 }  // namespace gpubench::cache::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -14,6 +14,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace gpubench::copy::HWY_NAMESPACE {
+namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -33,6 +34,7 @@ void copy_vectors(const CopyArgs& args, bool around_cache) {
   std::memcpy(to + words, from + words, bytes - (words * 8));
 }
 
+}  // namespace
 }  // namespace gpubench::copy::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -27,8 +27,7 @@ class CopyTrial final : public Trial {
     const auto allocate = [&](const char* end, const char* from_host, std::size_t size) {
       const bool remote = params.has(end) && params.integer(end) != device.info().index;
       Device& owner = remote ? device.open_peer(static_cast<int>(params.integer(end))) : device;
-      std::shared_ptr<Stream> own = remote ? owner.make_stream() : stream.shared_from_this();
-      return End{own,
+      return End{remote ? owner.make_stream() : stream.shared_from_this(),
                  owner.allocate(params.is("direction", from_host) ? host : Memory::device, size)};
     };
     from_ = allocate("src", "h2d", bytes_);

@@ -78,10 +78,10 @@ HWY_INLINE void multiply(const float* vectors, std::int64_t stride, std::int64_t
   const float* row3 = vectors + (std::min<std::int64_t>(3, rows - 1) * stride);
   for (std::int64_t column = 0; column < kPanel; column += 2 * lanes()) {
     // Named one by one, because Arm's scalable vectors cannot form arrays.
-    auto left0 = hn::Zero(kFloats), left1 = left0, left2 = left0,
-         left3 = left0;  // NOLINT(readability-isolate-declaration)
-    auto right0 = left0, right1 = left0, right2 = left0,
-         right3 = left0;  // NOLINT(readability-isolate-declaration)
+    // NOLINTBEGIN(readability-isolate-declaration)
+    auto left0 = hn::Zero(kFloats), left1 = left0, left2 = left0, left3 = left0;
+    auto right0 = left0, right1 = left0, right2 = left0, right3 = left0;
+    // NOLINTEND(readability-isolate-declaration)
     for (std::int64_t k = 0; k < depth; ++k) {
       const auto left = load_wide(kFloats, panel + (k * kPanel) + column);
       const auto right = load_wide(kFloats, panel + (k * kPanel) + column + lanes());
@@ -212,8 +212,6 @@ void run_cell_as(const CpuCellArgs& args, TeamMember member) {
   }
 }
 
-}  // namespace
-
 void run_cell_vectorized(const CpuCellArgs& args, TeamMember member) {
   if (args.dtype == Dtype::fp16) {
     run_cell_as<hwy::float16_t>(args, member);
@@ -224,6 +222,7 @@ void run_cell_vectorized(const CpuCellArgs& args, TeamMember member) {
   }
 }
 
+}  // namespace
 }  // namespace gpubench::rnn::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

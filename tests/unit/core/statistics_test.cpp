@@ -45,7 +45,8 @@ TEST(Statistics, TheMediansIntervalIsTheNarrowestThatCovers95Percent) {
 
 TEST(Statistics, TheGeometricMeansIntervalFollowsStudentsTable) {
   // The logarithms are -2 to 2, whose variance is 2.5; t is 2.7764 at four degrees of freedom.
-  const std::vector values{std::exp(-2.0), std::exp(-1.0), 1.0, std::exp(1.0), std::exp(2.0)};
+  std::vector<double> values{-2, -1, 0, 1, 2};
+  for (double& value : values) value = std::exp(value);
   const std::optional<Interval> interval = geometric_mean_interval(values);
   ASSERT_TRUE(interval);
   EXPECT_NEAR(std::log(interval->high), 2.7764 * std::sqrt(2.5 / 5), 1e-4);
