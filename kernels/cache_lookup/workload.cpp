@@ -52,7 +52,7 @@ class CacheLookup final : public Workload {
         .awkward_cases = R"([
             {tables: 1, rows: 1, dim: 1, batch: 1, bag_size: 1, batches: 2, dtype: [int8, fp16]},
             {tables: 3, rows: 211, dim: 37, batch: 7, bag_size: 11, sets: 3, batches: 3,
-             dtype: [int8, fp16], distribution: [uniform, zipf]}])",
+             dtype: [int8, fp16], pooling: [sum, mean]}])",
         .params = {
             {.name = "tables",
              .fallback = 4,

@@ -16,7 +16,8 @@ using testing::StartsWith;
 // The values that one parameter takes.
 Texts values_of(const char* workload, const std::string& param, const std::string& text) {
   Texts values;
-  for (const Case& item : cases_of(benchmark(workload, "params: {" + param + ": " + text + "}"))) {
+  const std::string params = fmt::format("params: {{{}: {}}}", param, text);
+  for (const Case& item : cases_of(benchmark(workload, params))) {
     values.push_back(to_text(*item.params.find(param)));
   }
   return values;
@@ -51,6 +52,14 @@ TEST(Sweeps, EveryDefaultIsAValueThatASuiteCouldWrite) {
       if (!spec.fallback) continue;
       EXPECT_EQ(spec.parse(spec.format(*spec.fallback)), *spec.fallback) << spec.name;
     }
+  }
+}
+
+TEST(Sweeps, EachWorkloadsAwkwardCasesAreValid) {
+  for (const Workload* workload : builtin_workloads()) {
+    const WorkloadSchema& schema = workload->schema();
+    EXPECT_GT(
+        cases_of(benchmark(schema.name, fmt::format("cases: {}", schema.awkward_cases))).size(), 1);
   }
 }
 
