@@ -45,7 +45,8 @@ void add_driver_timeout(CLI::App& command, Arguments& arguments) {
 
 void add_device_flags(CLI::App& command, Arguments& arguments, const std::string& fallback) {
   std::string& devices = arguments.plan.device;
-  add_each(command, "--device", "A list of cpu, gpu, gpu:N, all, cuda:N (default: " + fallback + ")",
+  add_each(command, "--device",
+           "A list of cpu, gpu, gpu:N, all, cuda:N (default: " + fallback + ")",
            [&devices](const std::string& text) {
              // An unset variable in a script must not mean "whatever is there".
              if (trim(text).empty()) throw InputError({"--device"}, "it is empty");
@@ -86,8 +87,9 @@ void add_suite_flags(CLI::App& command, Arguments& arguments) {
 void add_commands(CLI::App& app, Invocation& invocation) {
   Arguments& arguments = invocation.arguments;
   const auto add = [&](const char* name, auto* function, const char* help) -> CLI::App& {
-    return *app.add_subcommand(name, help)->callback(
-        [&invocation, function] { invocation.command = function; });
+    return *app.add_subcommand(name, help)->callback([&invocation, function] {
+      invocation.command = function;
+    });
   };
 
   CLI::App& run = add("run", run_command, "Measure a suite");
@@ -132,9 +134,10 @@ void refuse_unknown_words(CLI::App& app) {
   } else if (chosen.empty()) {
     for (const CLI::App* command : app.get_subcommands({})) valid.push_back(command->get_name());
   } else {
-    throw InputError(fmt::format("{} was not expected; put a pattern in quotes, so that the shell "
-                                 "does not expand it",
-                                 in_quotes(word)));
+    throw InputError(
+        fmt::format("{} was not expected; put a pattern in quotes, so that the shell "
+                    "does not expand it",
+                    in_quotes(word)));
   }
   throw InputError(unknown_name(word.starts_with('-') ? "flag" : "command",
                                 word.substr(0, word.find('=')),
@@ -146,7 +149,8 @@ void refuse_unknown_words(CLI::App& app) {
 Survey Arguments::survey(Console& console) const {
   if (assume.empty()) {
     return [this, &console](bool with_gpus) {
-      const double timeout = std::min(run.driver_timeout, run.time_limit.value_or(run.driver_timeout));
+      const double timeout =
+          std::min(run.driver_timeout, run.time_limit.value_or(run.driver_timeout));
       return survey_by_worker(with_gpus, timeout, console);
     };
   }

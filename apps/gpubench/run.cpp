@@ -12,7 +12,8 @@ ExitStatus run_command(const Arguments& arguments, Console& console) {
   outputs.check_not_overwriting(arguments.plan.suite);
   const bool resumable = !outputs.journal_path().empty();
   if (arguments.run.resume && !resumable) {
-    throw InputError("--resume needs the -o FILE of the unfinished run, beside which its journal is");
+    throw InputError(
+        "--resume needs the -o FILE of the unfinished run, beside which its journal is");
   }
   auto [plan, machine] =
       plan_suite(arguments.plan, builtin_workloads(), arguments.survey(console), console);

@@ -142,7 +142,8 @@ Renderer render_workloads(Workloads workloads) {
   return [workloads](std::ostream& out, Format format, const Painter& paint) {
     if (format == Format::json) {
       Json json = {{"format", "gpubench-workloads"}, {"version", 1}};
-      for (const Workload* each : workloads) json["workloads"].push_back(workload_json(each->schema()));
+      for (const Workload* each : workloads)
+        json["workloads"].push_back(workload_json(each->schema()));
       out << dump(json, kIndent) << '\n';
       return;
     }

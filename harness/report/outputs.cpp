@@ -24,7 +24,8 @@ Format format_of(const fs::path& file, Format last) {
   const auto endings = std::span(kEndings).first(formats_up_to(last));
   for (std::size_t i = 0; i < endings.size(); ++i) {
     // That ending stands for Google Benchmark's layout, which ours would be mistaken for.
-    if (name.ends_with(endings[i]) && !name.ends_with(".gbench.json")) return static_cast<Format>(i);
+    if (name.ends_with(endings[i]) && !name.ends_with(".gbench.json"))
+      return static_cast<Format>(i);
   }
   throw InputError({"-o"}, fmt::format("cannot tell a format that this command writes from the "
                                        "ending of {} (valid: {}); --format sets standard output's",

@@ -23,7 +23,8 @@ using Renderer = std::function<void(std::ostream&, Format, const Painter&)>;
 class Outputs {
  public:
   // Throws InputError for a file that cannot be written, and for a format beyond `last`.
-  Outputs(const std::vector<std::string>& files, std::string_view format, Format last = Format::csv);
+  Outputs(const std::vector<std::string>& files, std::string_view format,
+          Format last = Format::csv);
 
   // Throws InputError if one of the files is that input.
   void check_not_overwriting(const std::filesystem::path& input) const;

@@ -74,9 +74,8 @@ std::vector<Facet> facets_of(std::span<const Case> cases) {
   };
   setting("cache", &MeasureSettings::cache);
   setting("timer", &MeasureSettings::timer);
-  if (std::ranges::any_of(cases, [](const Case& item) {
-        return item.measure.launch == LaunchMode::graph;
-      })) {
+  if (std::ranges::any_of(
+          cases, [](const Case& item) { return item.measure.launch == LaunchMode::graph; })) {
     setting("launch", &MeasureSettings::launch);
   }
   return facets;
@@ -175,10 +174,9 @@ void write_benchmark(std::ostream& out, const Painter& paint, const Results& res
 std::string closing_line(const Results& results) {
   const std::vector<Case>& cases = results.plan.cases;
   const auto with = [&](Status status) { return std::ranges::count(cases, status, &Case::status); };
-  const std::string line =
-      fmt::format("{}: {} {}, {} skipped, {} failed.", counted(cases.size(), "case"),
-                  with(Status::ok), results.only_planned() ? "planned" : "verified",
-                  with(Status::skipped), with(Status::failed));
+  const std::string line = fmt::format(
+      "{}: {} {}, {} skipped, {} failed.", counted(cases.size(), "case"), with(Status::ok),
+      results.only_planned() ? "planned" : "verified", with(Status::skipped), with(Status::failed));
   if (!results.only_planned()) return line + (results.complete ? "" : " The run is incomplete.");
   const Interval estimate = estimate_duration(results.plan);
   return fmt::format("{} A run would take roughly {} to {}.", line, format_duration(estimate.low),

@@ -87,13 +87,13 @@ inline constexpr auto kFields<Method> =
                field("launches_per_sample", &Method::launches_per_sample));
 
 template <>
-inline constexpr auto kFields<Round> = std::tuple(
-    field("samples", &Round::samples), field("throttled", &Round::throttled),
-    field("method", &Round::method), field("calibration", &Round::calibration),
-    field("warmup_launches", &Round::warmup_launches), field("steady", &Round::steady),
-    field("stop", &Round::stop), field("evicted_bytes", &Round::evicted_bytes),
-    field("wall_seconds", &Round::wall_seconds), field("position", &Round::position),
-    field("telemetry", &Round::telemetry));
+inline constexpr auto kFields<Round> =
+    std::tuple(field("samples", &Round::samples), field("throttled", &Round::throttled),
+               field("method", &Round::method), field("calibration", &Round::calibration),
+               field("warmup_launches", &Round::warmup_launches), field("steady", &Round::steady),
+               field("stop", &Round::stop), field("evicted_bytes", &Round::evicted_bytes),
+               field("wall_seconds", &Round::wall_seconds), field("position", &Round::position),
+               field("telemetry", &Round::telemetry));
 
 }  // namespace gpubench
 

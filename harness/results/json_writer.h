@@ -1,4 +1,5 @@
-// Writes JSON as it goes. Building a tree for each case first would take most of a large plan's time.
+// Writes JSON as it goes. Building a tree for each case first would take most of a large plan's
+// time.
 #pragma once
 
 #include <concepts>

@@ -67,14 +67,15 @@ void warn_of_clocks(std::span<const Round> rounds, std::vector<Note>& notes) {
   std::set<std::string> reasons;
   std::set<double> clocks;
   for (const Round& round : rounds) {
-    reasons.insert(round.telemetry.throttle_reasons.begin(), round.telemetry.throttle_reasons.end());
+    reasons.insert(round.telemetry.throttle_reasons.begin(),
+                   round.telemetry.throttle_reasons.end());
     if (round.telemetry.clock_hz) clocks.insert(*round.telemetry.clock_hz);
   }
   if (!reasons.empty()) {
-    notes.push_back({"throttled",
-                     fmt::format("the device throttled ({}); those samples are kept and flagged. "
-                                 "Check its cooling and power, or lock a lower clock",
-                                 fmt::join(reasons, ", "))});
+    notes.push_back(
+        {"throttled", fmt::format("the device throttled ({}); those samples are kept and flagged. "
+                                  "Check its cooling and power, or lock a lower clock",
+                                  fmt::join(reasons, ", "))});
   } else if (!clocks.empty() && *clocks.rbegin() > kSameClock * *clocks.begin()) {
     notes.push_back({"clock_varied",
                      "the device's clock differed between rounds, so it is not locked; as root, "
@@ -109,10 +110,11 @@ std::vector<Note> machine_warnings(const Context& context, const DeviceInfo& dev
   warn_of_clocks(rounds, notes);
   for (const Round& round : rounds) {
     if (const int others = round.telemetry.other_processes.value_or(0); others > 0) {
-      merge_warnings(notes, {{"other_processes",
-                              fmt::format("{} other {} the device; stop them, or choose an idle "
-                                          "one with --device",
-                                          others, others == 1 ? "process used" : "processes used")}});
+      merge_warnings(notes,
+                     {{"other_processes",
+                       fmt::format("{} other {} the device; stop them, or choose an idle "
+                                   "one with --device",
+                                   others, others == 1 ? "process used" : "processes used")}});
     }
     if (const std::optional<Note> link = link_warning(round.telemetry); link && reaches_host) {
       merge_warnings(notes, {*link});

@@ -25,10 +25,10 @@ std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rou
   }
   if (2 * (stopped_by(StopReason::max_time) + stopped_by(StopReason::sample_limit)) >
       rounds.size()) {
-    notes.push_back({"imprecise",
-                     fmt::format("samples scatter, and most rounds ended before their median was "
-                                 "known to {:g}%; raise 'max_time' or give 'samples'",
-                                 100 * item.measure.precision)});
+    notes.push_back(
+        {"imprecise", fmt::format("samples scatter, and most rounds ended before their median was "
+                                  "known to {:g}%; raise 'max_time' or give 'samples'",
+                                  100 * item.measure.precision)});
   }
   if (std::max(first.calibration.tick, first.calibration.empty) >
       kLargestTimerShare * summary.median * first.method.launches_per_sample) {
@@ -40,11 +40,11 @@ std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rou
   }
   if (first.method.gate == GateKind::delay && item.measure.launch == LaunchMode::stream &&
       item.traits.operations * first.method.launches_per_sample > kMostGatedOperations) {
-    notes.push_back({"long_queue",
-                     fmt::format("a sample has over {} kernels and copies, too many to hold back "
-                                 "for certain, so it may include the cost of submitting; try "
-                                 "'launch: graph'",
-                                 kMostGatedOperations)});
+    notes.push_back(
+        {"long_queue", fmt::format("a sample has over {} kernels and copies, too many to hold back "
+                                   "for certain, so it may include the cost of submitting; try "
+                                   "'launch: graph'",
+                                   kMostGatedOperations)});
   }
   if (cold && summary.share_of_peak.value_or(0) > 1) {
     notes.push_back({"above_peak",

@@ -72,9 +72,10 @@ DeviceLocks::DeviceLocks(const Results& planned, const Machine& machine, double 
     for (bool said = false; !lock.valid() || flock(lock.get(), LOCK_EX | LOCK_NB) != 0;) {
       if (!lock.valid() || errno != EWOULDBLOCK) {
         const std::string cause = errno_text();
-        observer.notice(fmt::format("cannot lock {} ({}), so other runs will not wait for {}; "
-                                    "GPUBENCH_LOCK_DIR names another folder",
-                                    in_quotes((folder / name).string()), cause, id));
+        observer.notice(
+            fmt::format("cannot lock {} ({}), so other runs will not wait for {}; "
+                        "GPUBENCH_LOCK_DIR names another folder",
+                        in_quotes((folder / name).string()), cause, id));
         break;
       }
       if (waited.seconds() >= timeout) {

@@ -23,9 +23,10 @@ Suite awkward_suite(Workloads workloads) {
       "benchmarks:\n";
   const auto add = [&](const WorkloadSchema& schema, std::string_view suffix,
                        std::string_view measure) {
-    text += fmt::format("  - {{name: {0}{1}, workload: {0}, on_unsupported: emulate, "
-                        "measure: {{{2}}}, cases: {3}}}\n",
-                        schema.name, suffix, measure, schema.awkward_cases);
+    text += fmt::format(
+        "  - {{name: {0}{1}, workload: {0}, on_unsupported: emulate, "
+        "measure: {{{2}}}, cases: {3}}}\n",
+        schema.name, suffix, measure, schema.awkward_cases);
   };
   for (const Workload* workload : workloads) add(workload->schema(), "", "");
   add(workloads.front()->schema(), "_cold", "cache: cold, samples: 1");
@@ -53,10 +54,10 @@ void check_workloads(const Results& results, std::size_t device, std::vector<Che
   }
   for (auto& [workload, tally] : tallies) {
     const Verdict verdict = tally[Status::ok] > 0 ? Verdict::passed : Verdict::note;
-    checks.push_back({id, workload, tally[Status::failed] > 0 ? Verdict::failed : verdict,
-                      fmt::format("at awkward sizes, {} verified, {} failed, {} did not apply",
-                                  tally[Status::ok], tally[Status::failed],
-                                  tally[Status::skipped])});
+    checks.push_back(
+        {id, workload, tally[Status::failed] > 0 ? Verdict::failed : verdict,
+         fmt::format("at awkward sizes, {} verified, {} failed, {} did not apply",
+                     tally[Status::ok], tally[Status::failed], tally[Status::skipped])});
   }
 }
 
@@ -69,10 +70,10 @@ Check judge_timer(const TimerCheck& timer, const DeviceInfo& device) {
     check.detail = timer.fault + (expected ? ", as it may under Confidential Computing" : "");
     return check;
   }
-  check.detail = fmt::format("a wait of {} read as {}; tick {}, empty interval {}",
-                             format_seconds(timer.waited), format_seconds(timer.measured),
-                             format_seconds(timer.calibration.tick),
-                             format_seconds(timer.calibration.empty));
+  check.detail =
+      fmt::format("a wait of {} read as {}; tick {}, empty interval {}",
+                  format_seconds(timer.waited), format_seconds(timer.measured),
+                  format_seconds(timer.calibration.tick), format_seconds(timer.calibration.empty));
   const double slack =
       (kTolerance * timer.waited) + (2 * timer.calibration.tick) + timer.calibration.empty;
   if (std::abs(timer.measured - timer.waited) > slack) {

@@ -106,9 +106,9 @@ void Ledger::close_case(std::size_t index, const std::optional<Note>& cut) {
   if (cut && rounds_left(index) > 0) {
     // Fewer rounds are how a time limit is meant to be kept.
     if (cut->code != name_of(StopReason::time_limit)) results_.complete = false;
-    item.warnings.push_back({cut->code, fmt::format("only {} of {} rounds were run, since {}",
-                                                    rounds.size(), item.measure.rounds,
-                                                    cut->message)});
+    item.warnings.push_back(
+        {cut->code, fmt::format("only {} of {} rounds were run, since {}", rounds.size(),
+                                item.measure.rounds, cut->message)});
   }
   if (std::ranges::count(rounds, StopReason::time_limit, &Round::stop) != 0) {
     merge_warnings(item.warnings,

@@ -78,7 +78,8 @@ Machine annotate(Machine machine) {
 
 PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const Survey& survey,
                         Observer& observer) {
-  const DeviceChoice choice = at_location({"--device"}, [&] { return DeviceChoice(request.device); });
+  const DeviceChoice choice =
+      at_location({"--device"}, [&] { return DeviceChoice(request.device); });
   confidential_override();
   const Suite suite = load_with_overrides(request, workloads);
   std::vector<Case> cases = expand_suite(suite, request.filter);
@@ -91,7 +92,8 @@ PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const S
   }
   std::vector<DeviceInfo> devices = choice.select(machine);
   if (choice.is_default() && !devices.front().is_gpu) {
-    observer.notice(fmt::format("no GPU was found ({}), so the CPU is used", describe_gpus(machine)));
+    observer.notice(
+        fmt::format("no GPU was found ({}), so the CPU is used", describe_gpus(machine)));
   }
   for (const DeviceInfo& device : devices) {
     for (const std::string& notice : device.notices) observer.notice(device.id + ": " + notice);

@@ -61,7 +61,8 @@ class Supervisor {
  private:
   void run_round(std::size_t device) {
     std::vector<std::size_t> order = cases_on_[device];
-    Random((std::uint64_t{ledger_.results().context.seed} << 32U) + round_).shuffle(std::span(order));
+    Random((std::uint64_t{ledger_.results().context.seed} << 32U) + round_)
+        .shuffle(std::span(order));
     std::unique_ptr<Worker> worker;
     for (std::size_t position = 0; position < order.size(); ++position) {
       const std::size_t index = order[position];
@@ -144,8 +145,8 @@ class Supervisor {
   // An equal part of the time that set-up leaves. What a case leaves unused goes to the later ones.
   [[nodiscard]] double fair_share() const {
     constexpr double kUsable = 0.85;
-    const auto workers = static_cast<double>(
-        (most_rounds_ - std::min(most_rounds_, round_ + 1)) * plan_.devices.size());
+    const auto workers = static_cast<double>((most_rounds_ - std::min(most_rounds_, round_ + 1)) *
+                                             plan_.devices.size());
     const double spare = (kUsable * seconds_left(options_)) -
                          forecast_.rest().value_or(Cost{}).least - (workers * worker_start_);
     return std::max(0.0, spare / static_cast<double>(forecast_.rounds_left()));
@@ -158,8 +159,8 @@ class Supervisor {
     observer_.progress(
         {.done = finished_,
          .total = finished_ + forecast_.rounds_left(),
-         .seconds_left = rest ? std::optional(std::min(rest->whole, seconds_left(options_)))
-                              : std::nullopt,
+         .seconds_left =
+             rest ? std::optional(std::min(rest->whole, seconds_left(options_))) : std::nullopt,
          .current = current_});
   }
 
