@@ -36,8 +36,8 @@ gpubench_add_layer(suite
   PRIVATE PkgConfig::yaml)
 
 gpubench_add_layer(measure
-  SOURCES evictor.cpp gate.cpp measure_case.cpp rig.cpp sampler.cpp sampling.cpp stopping.cpp
-          timer.cpp
+  SOURCES evictor.cpp gate.cpp measure_case.cpp rig.cpp run_queue.cpp sampler.cpp sampling.cpp
+          stopping.cpp timer.cpp
   USES gpubench_suite)
 gpubench_add_kernels(gpubench_measure measure measure/simt_kernels.cu)
 

@@ -64,6 +64,9 @@ enum class Failure : std::uint8_t {
   device_lost,
 };
 
+// The case itself is at fault, and not the machine, so retrying is no cure.
+constexpr bool is_defect(Failure kind) { return kind <= Failure::hang; }
+
 class CaseFailure : public std::runtime_error {
  public:
   CaseFailure(Failure kind, const std::string& message)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "suite/measure_settings.h"
@@ -42,6 +43,8 @@ struct Round {
   StopReason stop = StopReason::precise;
   std::int64_t evicted_bytes = 0;  // Read before each sample.
   double wall_seconds = 0;         // Of warm-up and sampling.
+  // Of those, how long threads waited for a processor. Only the host's clock would see it.
+  std::optional<double> preempted_seconds;
   Telemetry telemetry;
   int position = 0;  // In the round's shuffled order.
 };

@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "core/stopwatch.h"
+#include "measure/run_queue.h"
 #include "measure/stopping.h"
 
 namespace gpubench {
@@ -23,6 +24,8 @@ class RoundSampling {
       : sampler_(sampler), device_(device), settings_(settings), allowance_(allowance) {}
 
   Round run(std::vector<Note>& warnings) {
+    const bool by_host = sampler_.method().timer == TimerKind::host;
+    const std::optional<double> waited = by_host ? seconds_kept_waiting() : std::nullopt;
     if (settings_.warmup_launches) {
       warm_up_by_count(*settings_.warmup_launches);
     } else if (settings_.warmup_seconds) {
@@ -41,6 +44,7 @@ class RoundSampling {
     round_.calibration = sampler_.calibration();
     round_.evicted_bytes = sampler_.evicted_bytes();
     round_.wall_seconds = clock_.seconds();
+    if (waited) round_.preempted_seconds = seconds_kept_waiting().value_or(*waited) - *waited;
     return std::move(round_);
   }
 

@@ -97,6 +97,9 @@ std::string interval_text(const Summary& summary) {
   if (!summary.interval) return "unknown";
   const double reach =
       std::max(summary.value - summary.interval->low, summary.interval->high - summary.value);
+  if (constexpr double kLopsided = 0.25; reach > kLopsided * summary.value) {
+    return format_seconds(summary.interval->low) + " to " + format_seconds(summary.interval->high);
+  }
   // Rounded up, so that it never claims more than is known.
   return fmt::format("+-{:.1f}%", std::ceil(1000 * reach / summary.value) / 10);
 }

@@ -92,8 +92,9 @@ inline constexpr auto kFields<Round> =
                field("method", &Round::method), field("calibration", &Round::calibration),
                field("warmup_launches", &Round::warmup_launches), field("steady", &Round::steady),
                field("stop", &Round::stop), field("evicted_bytes", &Round::evicted_bytes),
-               field("wall_seconds", &Round::wall_seconds), field("position", &Round::position),
-               field("telemetry", &Round::telemetry));
+               field("wall_seconds", &Round::wall_seconds),
+               field("preempted_seconds", &Round::preempted_seconds),
+               field("position", &Round::position), field("telemetry", &Round::telemetry));
 
 }  // namespace gpubench
 

@@ -83,6 +83,20 @@ void warn_of_clocks(std::span<const Round> rounds, std::vector<Note>& notes) {
   }
 }
 
+void warn_of_preemption(std::span<const Round> rounds, std::vector<Note>& notes) {
+  constexpr double kTolerableShare = 0.1;
+  double preempted = 0;
+  double wall = 0;
+  for (const Round& round : rounds) {
+    preempted += round.preempted_seconds.value_or(0);
+    wall += round.wall_seconds;
+  }
+  if (preempted <= kTolerableShare * wall) return;
+  notes.push_back({"host_busy",
+                   "threads were kept waiting for a processor for over a tenth of the time; stop "
+                   "other work, or use fewer 'threads'"});
+}
+
 std::optional<Note> link_warning(const Telemetry& state) {
   const bool narrow =
       state.pcie_width && state.pcie_max_width && *state.pcie_width < *state.pcie_max_width;
@@ -108,6 +122,7 @@ std::vector<Note> machine_warnings(const Context& context, const DeviceInfo& dev
   warn_of_sharing(device, notes);
   warn_of_host(context, device, reaches_host, notes);
   warn_of_clocks(rounds, notes);
+  warn_of_preemption(rounds, notes);
   for (const Round& round : rounds) {
     if (const int others = round.telemetry.other_processes.value_or(0); others > 0) {
       merge_warnings(notes,

@@ -29,8 +29,7 @@ std::optional<Interval> interval_around(double value, std::span<const double> ob
 
 void add_rates(Summary& summary, const Work& work) {
   const double moved = work.read_bytes + work.written_bytes;
-  const double counted = work.convention == ByteConvention::payload ? work.payload_bytes : moved;
-  if (counted > 0) summary.bytes_per_s = counted / summary.value;
+  if (work.counted_bytes() > 0) summary.bytes_per_s = work.counted_bytes() / summary.value;
   if (work.flop_count > 0) summary.flop_per_s = work.flop_count / summary.value;
   if (work.peak_bytes_per_s) summary.share_of_peak = moved / summary.value / *work.peak_bytes_per_s;
 }

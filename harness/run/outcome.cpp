@@ -7,10 +7,17 @@
 namespace gpubench {
 namespace {
 
-bool failed_with(const Case& item, std::initializer_list<Failure> kinds) {
-  return item.status == Status::failed && std::ranges::any_of(kinds, [&](Failure kind) {
-           return item.reason && item.reason->code == name_of(kind);
-         });
+// Absent for a case that did not fail, or that the plan failed.
+std::optional<Failure> failure_of(const Case& item) {
+  if (!item.reason) return std::nullopt;
+  const auto* name = std::ranges::find(kEnumNames<Failure>, item.reason->code);
+  if (name == kEnumNames<Failure>.end()) return std::nullopt;
+  return static_cast<Failure>(name - kEnumNames<Failure>.begin());
+}
+
+bool is_defective(const Case& item) {
+  const std::optional<Failure> failure = failure_of(item);
+  return failure && is_defect(*failure);
 }
 
 }  // namespace
@@ -27,11 +34,7 @@ Outcome judge(const Results& results) {
                                        first->reason.value_or(Note{}).message)};
   };
   for (const std::optional<Outcome>& outcome : {
-           blame(ExitStatus::case_failed, "failed",
-                 [](const Case& item) {
-                   return failed_with(item, {Failure::wrong_result, Failure::fault, Failure::crash,
-                                             Failure::hang});
-                 }),
+           blame(ExitStatus::case_failed, "failed", is_defective),
            blame(ExitStatus::could_not_tell, "could not be measured",
                  [](const Case& item) { return item.status == Status::failed; }),
            blame(ExitStatus::could_not_tell, "had to run but did not",
@@ -49,7 +52,7 @@ Outcome judge(const Results& results) {
 
 bool is_unfinished(const Results& results) {
   return !results.complete || std::ranges::any_of(results.plan.cases, [](const Case& item) {
-    return failed_with(item, {Failure::device_lost});
+    return failure_of(item) == Failure::device_lost;
   });
 }
 

@@ -14,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/environment.h"
 #include "core/errors.h"
 #include "core/stopwatch.h"
 
@@ -45,6 +46,8 @@ std::optional<cpu_set_t> affinity_before_openmp() {
   dup2(socket, kWorkerChannel);
   fcntl(kWorkerChannel, F_SETFD, 0);
   dup2(STDERR_FILENO, STDOUT_FILENO);  // What a driver prints must not land in the results.
+  // By default a thread spins at a barrier for milliseconds, even for one that needs its processor.
+  if (!environment("OMP_WAIT_POLICY")) setenv("GOMP_SPINCOUNT", "10000", 0);
   execl("/proc/self/exe", "gpubench", kWorkerCommand, nullptr);
   _exit(kCouldNotStart);
 }

@@ -36,6 +36,10 @@ struct Work {
   ByteConvention convention = ByteConvention::read_write;
   // The ceiling on bytes read plus written, if one is known.
   std::optional<double> peak_bytes_per_s;
+
+  [[nodiscard]] double counted_bytes() const {
+    return convention == ByteConvention::payload ? payload_bytes : read_bytes + written_bytes;
+  }
 };
 
 // How launches may be timed.

@@ -1,0 +1,187 @@
+// Runs a suite as a Google Benchmark program, in one process, with that library's flags.
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "backends/backends.h"
+#include "kernels/builtin.h"
+#include "measure/sampler.h"
+#include "report/console.h"
+#include "run/planning.h"
+
+namespace gpubench {
+namespace {
+
+constexpr const char* kUsage =
+    "usage: gbench SUITE [--device=LIST] [--set=KEY=VALUE]... [--clock=gpubench|library]\n"
+    "              [Google Benchmark's flags]\n";
+
+// Who holds the stopwatch: one of our timers, or the library around a launch and a wait.
+enum class Clock : std::uint8_t { gpubench, library };
+
+struct Arguments {
+  PlanRequest plan;
+  Clock clock = Clock::gpubench;
+};
+
+Arguments parse_arguments(std::span<char*> words) {
+  Arguments arguments;
+  for (const std::string word : words) {
+    const std::string value = word.substr(word.find('=') + 1);
+    if (word.starts_with("--device=")) {
+      arguments.plan.device = value;
+    } else if (word.starts_with("--set=")) {
+      arguments.plan.overrides.push_back({value, word});
+    } else if (word.starts_with("--clock=")) {
+      arguments.clock = static_cast<Clock>(choose(value, names("gpubench", "library"), "clock"));
+    } else if (word.starts_with('-') || !arguments.plan.suite.empty()) {
+      throw InputError(in_quotes(word) + " was not expected; see --help");
+    } else {
+      arguments.plan.suite = word;
+    }
+  }
+  if (arguments.plan.suite.empty()) throw InputError("no suite was given; see --help");
+  return arguments;
+}
+
+class Runner {
+ public:
+  Runner(const Plan& plan, Clock clock) : plan_(plan), clock_(clock) {}
+
+  void run(benchmark::State& state, const Case& item) {
+    if (item.reason) {
+      state.SkipWithError(item.reason->message.c_str());
+      if (item.required || item.status == Status::failed) note(ExitStatus::could_not_tell);
+      return;
+    }
+    try {
+      prepare(item);
+      clock_ == Clock::library ? time_with_library(state, item) : time_with_timer(state, item);
+      trial_->check_outputs();
+      describe(state, item);
+      measured_ = true;
+    } catch (const CaseFailure& failure) {
+      give_up(state, failure, is_defect(failure.kind()));
+    } catch (const std::runtime_error& timing_problem) {
+      give_up(state, timing_problem, false);
+    }
+  }
+
+  [[nodiscard]] ExitStatus status() const {
+    return measured_ ? status_ : std::max(status_, ExitStatus::could_not_tell);
+  }
+
+ private:
+  // The library calls a benchmark many times over, so the latest case stays prepared.
+  void prepare(const Case& item) {
+    if (prepared_ == &item) return;
+    sampler_.reset();
+    trial_.reset();
+    if (prepared_ == nullptr || prepared_->device != item.device) {
+      rig_.reset();
+      rig_ = std::make_unique<Rig>(open_device(plan_.devices[item.device]));
+    }
+    prepared_ = &item;
+    rig_->make_room(item.memory_bytes);
+    trial_ = find_workload(builtin_workloads(), item.workload)
+                 .prepare(item.params, rig_->device(), rig_->stream());
+    trial_->verify();
+  }
+
+  void time_with_timer(benchmark::State& state, const Case& item) {
+    if (!sampler_) sampler_ = std::make_unique<Sampler>(*rig_, *trial_, item.traits, item.measure);
+    const int launches = sampler_->method().launches_per_sample;
+    while (state.KeepRunningBatch(launches)) {
+      state.SetIterationTime(sampler_->take(1).seconds.front() * launches);
+    }
+  }
+
+  void time_with_library(benchmark::State& state, const Case& item) {
+    Evictor* const evictor = item.measure.cache == CacheState::cold ? &rig_->evictor() : nullptr;
+    trial_->reset();
+    while (state.KeepRunning()) {
+      if (evictor != nullptr) {
+        state.PauseTiming();
+        evictor->evict();
+        rig_->stream().synchronize();
+        state.ResumeTiming();
+      }
+      trial_->launch();
+      rig_->stream().synchronize();
+    }
+  }
+
+  static void describe(benchmark::State& state, const Case& item) {
+    const auto rate = [](double amount) {
+      return benchmark::Counter(amount, benchmark::Counter::kIsIterationInvariantRate);
+    };
+    state.counters["bytes_per_second"] = rate(item.work.counted_bytes());
+    if (item.work.flop_count > 0) state.counters["flop_per_second"] = rate(item.work.flop_count);
+    std::string label = "bytes are " + std::string(name_of(item.work.convention));
+    for (const Substitution& change : item.substitutions) {
+      label += "; " + change.used + " in place of " + change.requested;
+    }
+    state.SetLabel(label);
+  }
+
+  void give_up(benchmark::State& state, const std::exception& error, bool defect) {
+    state.SkipWithError(error.what());
+    note(defect ? ExitStatus::case_failed : ExitStatus::could_not_tell);
+    prepared_ = nullptr;
+  }
+
+  void note(ExitStatus status) { status_ = std::max(status_, status); }
+
+  const Plan& plan_;
+  Clock clock_;
+  std::unique_ptr<Rig> rig_;
+  std::unique_ptr<Trial> trial_;
+  std::unique_ptr<Sampler> sampler_;
+  const Case* prepared_ = nullptr;
+  bool measured_ = false;
+  ExitStatus status_ = ExitStatus::passed;
+};
+
+ExitStatus run_suite(const Arguments& arguments, Console& console) {
+  constexpr int kColdSamples = 50;
+  const Plan plan = plan_suite(arguments.plan, builtin_workloads(), list_devices, console).plan;
+  Runner runner(plan, arguments.clock);
+  for (const Case& item : plan.cases) {
+    const std::string name = plan.devices[item.device].id + "/" + item.id;
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns it.
+    auto* entry = benchmark::RegisterBenchmark(
+        name.c_str(), [&runner, &item](benchmark::State& state) { runner.run(state, item); });
+    entry->Unit(benchmark::kMicrosecond);
+    arguments.clock == Clock::library ? entry->UseRealTime() : entry->UseManualTime();
+    // The library counts only timed time, so it would spend hours evicting around short work.
+    if (item.measure.cache == CacheState::cold) {
+      entry->Iterations(item.measure.samples.value_or(kColdSamples));
+    }
+  }
+  for (const DeviceInfo& device : plan.devices) benchmark::AddCustomContext(device.id, device.name);
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return runner.status();
+}
+
+void print_help() { std::cout << kUsage << std::flush; }
+
+}  // namespace
+}  // namespace gpubench
+
+int main(int argc, char** argv) {
+  using gpubench::ExitStatus;
+  benchmark::Initialize(&argc, argv, gpubench::print_help);
+  gpubench::Console console;
+  try {
+    const std::span words(argv, static_cast<std::size_t>(argc));
+    return static_cast<int>(run_suite(gpubench::parse_arguments(words.subspan(1)), console));
+  } catch (const gpubench::InputError& error) {
+    console.error(error.what());
+    return static_cast<int>(ExitStatus::bad_input);
+  } catch (const std::exception& error) {
+    console.error(error.what());
+    return static_cast<int>(ExitStatus::could_not_tell);
+  }
+}

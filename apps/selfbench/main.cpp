@@ -1,0 +1,142 @@
+// What the harness itself costs, and whether its times agree with Google Benchmark's own clock.
+#include <benchmark/benchmark.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "child.h"
+#include "core/statistics.h"
+
+namespace gpubench {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Scratch {
+ public:
+  Scratch() { fs::create_directory(folder_); }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  [[nodiscard]] std::string file(const char* name) const { return folder_ / name; }
+  [[nodiscard]] std::string suite(const std::string& text) const {
+    std::ofstream(file("suite.yaml")) << text;
+    return file("suite.yaml");
+  }
+
+ private:
+  fs::path folder_ = fs::temp_directory_path() / fmt::format("selfbench-{}", getpid());
+};
+
+void time_command(benchmark::State& state, const Scratch& scratch,
+                  const std::vector<std::string>& command) {
+  double peak = 0;
+  while (state.KeepRunning()) {
+    const ChildCost cost = run_sibling(command, scratch.file("output"));
+    state.SetIterationTime(cost.seconds);
+    peak = std::max(peak, cost.peak_bytes);
+  }
+  state.counters["peak_MB"] = peak / 1e6;
+}
+
+void version(benchmark::State& state) { time_command(state, Scratch(), {"gpubench", "--version"}); }
+
+// On a T4, so that a third of the cases are gated, substituted and matched with their twins.
+void plan(benchmark::State& state, const char* format) {
+  const Scratch scratch;
+  const std::string suite = scratch.suite(
+      fmt::format("benchmarks: [{{workload: rnn_relu, params: {{dtype: [fp32, fp16, bf16], "
+                  "batch: 4, hidden_size: 32, seq_len: {{from: 1, to: {}, step: 1}}}}}}]",
+                  (state.range(0) + 2) / 3));
+  time_command(state, scratch, {"gpubench", "plan", suite, "--assume", "t4", "--format", format});
+  state.SetComplexityN(state.range(0));
+}
+
+// As many samples as `samples: auto` would allow a suite of this size at most.
+void supervise(benchmark::State& state) {
+  const Scratch scratch;
+  const std::string suite = scratch.suite(
+      "measure: {cache: warm, warmup: 0, samples: 160, launches_per_sample: 1}\n"
+      "benchmarks: [{workload: memcpy, params: {threads: 1, "
+      "bytes: {from: 10001, to: 20000, step: 1}}}]");
+  time_command(state, scratch,
+               {"gpubench", "run", suite, "--device", "cpu", "-o", scratch.file("results.json"),
+                "-o", scratch.file("results.csv")});
+}
+
+// The two programs take turns, and each pair gives one ratio of mean times.
+void agreement(benchmark::State& state, const char* benchmark) {
+  const Scratch scratch;
+  const std::string suite = scratch.suite(
+      fmt::format("measure: {{rounds: 1, statistic: mean, max_time: 200ms, precision: 0.001%}}\n"
+                  "benchmarks: [{{{}}}]",
+                  benchmark));
+  const auto json_from = [&](const std::vector<std::string>& command) {
+    run_sibling(command, scratch.file("output"));
+    return nlohmann::json::parse(std::ifstream(scratch.file("output")));
+  };
+  std::vector<double> ratios;
+  while (state.KeepRunning()) {
+    const double ours = json_from({"gpubench", "run", suite, "--device", "cpu", "--format",
+                                   "json"})["cases"][0]["seconds"]["mean"];
+    const double theirs_us =
+        json_from({"gbench", suite, "--device=cpu", "--clock=library", "--benchmark_format=json",
+                   "--benchmark_min_time=0.2"})["benchmarks"][0]["real_time"];
+    state.SetIterationTime(ours);
+    ratios.push_back(ours * 1e6 / theirs_us);
+  }
+  const Interval interval = geometric_mean_interval(ratios).value_or(Interval{});
+  state.counters["ratio"] = std::sqrt(interval.low * interval.high);
+  state.counters["ci_low"] = interval.low;
+  state.counters["ci_high"] = interval.high;
+}
+
+void in_milliseconds(benchmark::internal::Benchmark* entry) {
+  entry->UseManualTime()->Unit(benchmark::kMillisecond);
+}
+
+void by_plan_size(benchmark::internal::Benchmark* entry) {
+  in_milliseconds(entry);
+  entry->Arg(25'000)->Arg(50'000)->Arg(100'000)->Iterations(3)->Complexity(benchmark::oN);
+}
+
+void in_pairs(benchmark::internal::Benchmark* entry) {
+  entry->UseManualTime()->Unit(benchmark::kMicrosecond)->Iterations(20);
+}
+
+BENCHMARK(version)->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(plan, table, "table")->Apply(by_plan_size);
+BENCHMARK_CAPTURE(plan, json, "json")->Apply(by_plan_size);
+BENCHMARK_CAPTURE(plan, csv, "csv")->Apply(by_plan_size);
+BENCHMARK(supervise)->Apply(in_milliseconds)->Iterations(1);
+BENCHMARK_CAPTURE(agreement, memcpy_warm,
+                  "workload: memcpy, measure: {cache: warm}, params: {bytes: 256KiB, threads: 1}")
+    ->Apply(in_pairs);
+BENCHMARK_CAPTURE(agreement, memcpy_cold, "workload: memcpy, params: {bytes: 16MiB, threads: 1}")
+    ->Apply(in_pairs);
+BENCHMARK_CAPTURE(agreement, rnn_relu,
+                  "workload: rnn_relu, measure: {cache: warm}, params: {threads: 1}")
+    ->Apply(in_pairs);
+BENCHMARK_CAPTURE(agreement, cache_lookup, "workload: cache_lookup, params: {threads: 1}")
+    ->Apply(in_pairs);
+
+}  // namespace
+}  // namespace gpubench
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  try {
+    benchmark::RunSpecifiedBenchmarks();
+  } catch (const std::exception& error) {
+    std::cerr << "selfbench: " << error.what() << '\n';
+    return 1;
+  }
+}
