@@ -1,2 +1,3 @@
 include(StandIn.cmake)
 add_subdirectory(unit)
+add_subdirectory(e2e)

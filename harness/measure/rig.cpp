@@ -85,13 +85,9 @@ Readings Rig::time_own_work(Timer& timer, TimerKind kind, const Burst& burst) {
 // The least by which readings of slightly different waits differ, from each other or from zero.
 double Rig::find_tick_from_readings(Timer& timer, TimerKind kind) {
   constexpr std::size_t kWaits = 12;
-  constexpr std::uint32_t kStepNs = 32;
   constexpr double kRounding = 0.5e-9;
-  std::uint32_t step = 0;
-  const auto wait = [&] {
-    ++step;
-    stream_->launch(delay_, {}, {.nap_ns = step * step * kStepNs});
-  };
+  std::uint32_t nap_ns = 1;
+  const auto wait = [&] { stream_->launch(delay_, {}, {.nap_ns = nap_ns *= 2}); };
   const Readings readings = time_own_work(timer, kind, {.count = kWaits, .work = wait});
   double tick = 0;
   double previous = 0;

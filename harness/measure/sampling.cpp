@@ -25,7 +25,7 @@ class RoundSampling {
 
   Round run(std::vector<Note>& warnings) {
     const bool by_host = sampler_.method().timer == TimerKind::host;
-    const std::optional<double> waited = by_host ? seconds_kept_waiting() : std::nullopt;
+    const double waited_before = by_host ? seconds_kept_waiting().value_or(0) : 0;
     if (settings_.warmup_launches) {
       warm_up_by_count(*settings_.warmup_launches);
     } else if (settings_.warmup_seconds) {
@@ -44,7 +44,8 @@ class RoundSampling {
     round_.calibration = sampler_.calibration();
     round_.evicted_bytes = sampler_.evicted_bytes();
     round_.wall_seconds = clock_.seconds();
-    if (waited) round_.preempted_seconds = seconds_kept_waiting().value_or(*waited) - *waited;
+    if (by_host) round_.preempted_seconds = seconds_kept_waiting();
+    if (round_.preempted_seconds) *round_.preempted_seconds -= waited_before;
     return std::move(round_);
   }
 
