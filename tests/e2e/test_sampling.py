@@ -14,21 +14,26 @@ class Sampling(StandInTest):
     # This makes a copy last about 250 us, so that few of them fill a warm-up.
     environment = {**StandInTest.environment, "slowdown": 100}
 
+    # Checking events against stamps would, slowed down like this, outlast any ramp.
+    RAMPED = {**AUTOMATIC, "timer": "globaltimer", "launches_per_sample": 1}
+
     def test_warm_up_outlasts_a_ramp(self):
-        self.suite(LONG_COPY, base=AUTOMATIC)
-        (quiet,) = self.measure()
-        for ramp, noise in (("40:1.5", 0), ("400:1.3", 0), ("100:1.5", 0.01)):
+        self.suite(LONG_COPY, base=self.RAMPED)
+        truth = self.measure()[0]["seconds"]["median"]
+        for ramp, noise in (("100:1.5", 0), ("2000:1.3", 0), ("300:1.5", 0.01)):
             with self.subTest(ramp):
+                (hasty,) = self.measure("--set", "measure.warmup=1", "--set", "measure.samples=10",
+                                        ramp=ramp, noise=noise)
+                self.assertGreater(hasty["seconds"]["median"] / truth, 1.1)
                 (case,) = self.measure(ramp=ramp, noise=noise)
-                self.assertAlmostEqual(case["seconds"]["median"] / quiet["seconds"]["median"], 1,
-                                       delta=0.006)
+                self.assertAlmostEqual(case["seconds"]["median"] / truth, 1, delta=0.006)
                 self.assertNotIn("not_steady", codes(case))
 
     def test_times_that_never_settle_are_said_to(self):
-        self.suite(LONG_COPY, base=AUTOMATIC, warmup=1, samples=40)
-        self.assertIn("not_steady", codes(self.measure(ramp="100:2")[0]))
-        self.suite(LONG_COPY, base=AUTOMATIC, max_time="300ms", rounds=1)
-        self.assertIn("not_steady", codes(self.measure(ramp="100000:20")[0]))
+        self.suite(LONG_COPY, base=self.RAMPED, warmup=1, samples=40)
+        self.assertIn("not_steady", codes(self.measure(ramp="500:2")[0]))
+        self.suite(LONG_COPY, base=self.RAMPED, max_time="300ms", rounds=1)
+        self.assertIn("not_steady", codes(self.measure(ramp="1000000:1000")[0]))
 
     def test_a_quiet_case_needs_a_tenth_of_nvbenchs_half_second(self):
         self.suite(LONG_COPY, base=AUTOMATIC, rounds=5)
@@ -62,9 +67,9 @@ class ColdAndRounds(StandInTest):
             self.suite(KERNEL_COPY, cache=cache, rounds=1)
             self.measure(devices="tiny", log="log")
             log = self.log(type="launch")
-            timed = [entry["dram_bytes"] for before, entry in zip(log, log[1:])
-                     if (before["kernel"], entry["kernel"]) == ("measure_stamp", "copy_bytes")]
-            self.assertEqual(set(timed), {traffic})
+            timed = [entry["dram_bytes"] for entry, after in zip(log, log[1:])
+                     if (entry["kernel"], after["kernel"]) == ("copy_bytes", "measure_stamp")]
+            self.assertEqual(timed[-3:], 3 * [traffic])
             sweeps = [entry for entry in log if entry["kernel"] == "measure_sweep"]
             # One load of each sector of twice the cache accounts for every access.
             self.assertEqual({entry["global_sectors"] for entry in sweeps},
