@@ -122,8 +122,10 @@ void pool(const CacheArgs& args, int bag, std::span<float> sums) {
   }
   const float factor = geometry.mean ? 1.0F / static_cast<float>(geometry.bag_size) : 1.0F;
   std::uint16_t* output = args.output + geometry.output_offset(bag);
+  // Highway 1.0 truncates to fp16 where it has no instruction for it.
+  constexpr bool kVectorsRound = (HWY_TARGET & (HWY_SCALAR | HWY_EMU128)) == 0;
   std::size_t i = 0;
-  for (; i + hn::Lanes(kFloats) <= sums.size(); i += hn::Lanes(kFloats)) {
+  for (; kVectorsRound && i + hn::Lanes(kFloats) <= sums.size(); i += hn::Lanes(kFloats)) {
     const auto pooled = hn::Mul(hn::LoadU(kFloats, &sums[i]), hn::Set(kFloats, factor));
     hn::StoreU(hn::DemoteTo(kHalves, pooled), kHalves,
                reinterpret_cast<hwy::float16_t*>(output + i));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <bit>
 #include <type_traits>
 
 // Highway compiles this file once for each instruction set.
@@ -41,6 +41,12 @@ template <typename T>
 HWY_INLINE void store_narrow(hn::Vec<Floats> values, T* to) {
   if constexpr (std::is_same_v<T, float>) {
     hn::StoreU(values, kFloats, to);
+  } else if constexpr (std::is_same_v<T, hwy::float16_t> &&
+                       (HWY_TARGET & (HWY_SCALAR | HWY_EMU128)) != 0) {
+    // Highway 1.0 truncates to fp16 where it has no instruction for it.
+    std::array<float, kPanel> wide{};
+    hn::StoreU(values, kFloats, wide.data());
+    for (std::int64_t i = 0; i < lanes(); ++i) to[i] = std::bit_cast<T>(to_fp16(wide[i]));
   } else {
     if constexpr (std::is_same_v<T, hwy::bfloat16_t>) {
       // Highway 1.0 truncates to bf16, so round to nearest even first. A NaN might carry into zero.

@@ -71,6 +71,26 @@ TEST_P(RnnRelu, AgreesWithPyTorch) {
   }
 }
 
+// Verification allows a whole unit in the last place, so it would let truncation pass.
+TEST_P(RnnRelu, RoundsItsStateToNearest) {
+  for (const Dtype dtype : {Dtype::fp16, Dtype::bf16}) {
+    const auto step = static_cast<float>(epsilon_of(dtype));
+    const FloatTensor exact{{1, 2, 1}, {1 + (0.75F * step), 1 + (0.25F * step)}};
+    TempFolder folder;
+    const fs::path file =
+        folder.write("rnn.safetensors", safetensors_bytes({{"input", {{1, 2, 1}, {0.75, 0.25}}},
+                                                           {"h0", {{1, 2, 1}, {1, 1}}},
+                                                           {"weight_ih_l0", {{1, 1}, {step}}},
+                                                           {"weight_hh_l0", {{1, 1}, {1}}},
+                                                           {"output", exact},
+                                                           {"h_n", exact}},
+                                                          {}));
+    Counters counters =
+        verify(rnn::workload(), {{"data", file.string()}, {"dtype", std::string(name_of(dtype))}});
+    EXPECT_EQ(counters["max_error_from_expected"], step / 4) << name_of(dtype);
+  }
+}
+
 TEST_P(RnnRelu, AnOutputThatWasNotWrittenIsCaught) {
   for (const char* dtype : kDtypes) {
     EXPECT_THAT(
