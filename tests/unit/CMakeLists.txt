@@ -47,7 +47,7 @@ foreach(folder IN LISTS folders)
   gpubench_register_tests(${program} gpu. "Gpu*" LABELS gpu RESOURCE_LOCK gpu)
   foreach(model IN ITEMS h100 t4)
     # Two of them, so that there is a peer to copy to.
-    gpubench_register_tests(${program} ${model}. "Gpu*" LABELS standin
+    gpubench_register_tests(${program} ${model}. "Gpu*" LABELS unit
       ENVIRONMENT "STANDIN_GPU_DEVICES=${model},${model}" ${find_standin})
   endforeach()
 endforeach()
