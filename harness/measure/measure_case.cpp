@@ -14,7 +14,7 @@ Round time_with_fallbacks(Rig& rig, Trial& trial, const Traits& traits, const Ro
   while (true) {
     try {
       Sampler sampler(rig, trial, traits, settings, surest_gate);
-      return sample_round(sampler, rig.device(), settings, request.allowance, warnings);
+      return sample_round(sampler, rig, settings, request.allowance, warnings);
     } catch (const GateExpired& expiry) {
       surest_gate = GateKind::delay;
       warnings.push_back(

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "measure/evictor.h"
 #include "measure/timer.h"
@@ -30,6 +31,8 @@ class Rig {
   Evictor& evictor();
   // Gives back the evictor's memory, if a case of that size might need it.
   void make_room(double bytes);
+  // True for the first warm-up since the device was opened.
+  bool leave_idle() { return std::exchange(idle_, false); }
 
   // Times `count` waits whose length the device's own clock sets, or the host's on a CPU.
   Readings time_waits(Timer& timer, TimerKind kind, double seconds, std::size_t count);
@@ -47,6 +50,7 @@ class Rig {
   std::map<TimerKind, CalibratedTimer> timers_;
   std::map<TimerKind, std::string> faults_;
   std::optional<Evictor> evictor_;
+  bool idle_ = true;
 };
 
 }  // namespace gpubench

@@ -11,17 +11,19 @@
 namespace gpubench {
 namespace {
 
-// A clock that has yet to rise looks steady for a while.
-constexpr double kShortestWarmUp = 0.025;
 // Limits are looked at between bursts.
 constexpr double kLongestBurst = 0.05;
 constexpr std::size_t kFewestSamples = 3;
 
 class RoundSampling {
  public:
-  RoundSampling(Sampler& sampler, Device& device, const MeasureSettings& settings,
+  RoundSampling(Sampler& sampler, Rig& rig, const MeasureSettings& settings,
                 const Allowance& allowance)
-      : sampler_(sampler), device_(device), settings_(settings), allowance_(allowance) {}
+      : sampler_(sampler),
+        rig_(rig),
+        device_(rig.device()),
+        settings_(settings),
+        allowance_(allowance) {}
 
   Round run(std::vector<Note>& warnings) {
     const bool by_host = sampler_.method().timer == TimerKind::host;
@@ -94,22 +96,21 @@ class RoundSampling {
 
   void warm_up_until_steady() {
     const double deadline = std::min(settings_.max_time, allowance_.seconds / 2);
+    // A clock that has yet to rise looks steady for a while, above all on a GPU that was idle.
+    const double shortest = rig_.leave_idle() && device_.info().is_gpu ? 0.2 : 0.025;
     std::vector<double> times;
     double elapsed = 0;
     std::size_t next_look = 0;
-    const auto settled = [&] {
-      return has_settled(times, settings_.precision, sampler_.resolution());
-    };
     while (clock_.seconds() < deadline) {
       const Readings readings = warm(std::max(times.size() / 4, kFewestSamples), deadline);
       times.insert(times.end(), readings.seconds.begin(), readings.seconds.end());
       elapsed += readings.elapsed;
-      if (elapsed < kShortestWarmUp || times.size() < next_look) continue;
-      if (settled()) return;
+      if (elapsed < shortest || times.size() < next_look) continue;
+      if (has_settled(times, elapsed, settings_.precision, sampler_.resolution())) return;
       next_look = times.size() * 5 / 4;
     }
     if (deadline < settings_.max_time) cut_short_ = true;
-    round_.steady = times.size() < kFewestForSteadiness || settled();
+    round_.steady = !is_still_moving(times, settings_.precision, sampler_.resolution());
   }
 
   void sample() {
@@ -187,6 +188,7 @@ class RoundSampling {
   }
 
   Sampler& sampler_;
+  Rig& rig_;
   Device& device_;
   const MeasureSettings& settings_;
   const Allowance& allowance_;
@@ -201,9 +203,9 @@ class RoundSampling {
 
 }  // namespace
 
-Round sample_round(Sampler& sampler, Device& device, const MeasureSettings& settings,
+Round sample_round(Sampler& sampler, Rig& rig, const MeasureSettings& settings,
                    const Allowance& allowance, std::vector<Note>& warnings) {
-  return RoundSampling(sampler, device, settings, allowance).run(warnings);
+  return RoundSampling(sampler, rig, settings, allowance).run(warnings);
 }
 
 }  // namespace gpubench

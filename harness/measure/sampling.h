@@ -16,7 +16,7 @@ struct Allowance {
 };
 
 // Throws what the sampler throws.
-Round sample_round(Sampler& sampler, Device& device, const MeasureSettings& settings,
+Round sample_round(Sampler& sampler, Rig& rig, const MeasureSettings& settings,
                    const Allowance& allowance, std::vector<Note>& warnings);
 
 }  // namespace gpubench

@@ -10,6 +10,7 @@ namespace {
 
 // Rounding aside, readings a step apart differ by exactly one step.
 constexpr double kOneStep = 1.01;
+constexpr std::size_t kFewestForSteadiness = 9;
 
 double standard_error_of_median(std::span<const double> samples) {
   constexpr double kMedianPenalty = 1.2533;  // The square root of pi/2, for normal noise.
@@ -28,9 +29,16 @@ bool halves_differ(std::span<const double> samples, double share, double errors,
 
 }  // namespace
 
-bool has_settled(std::span<const double> samples, double precision, double resolution) {
+bool has_settled(std::span<const double> samples, double elapsed, double precision,
+                 double resolution) {
+  const double share = precision * std::min(elapsed / 3, 0.25);
   return samples.size() >= kFewestForSteadiness &&
-         !halves_differ(samples.subspan(samples.size() / 3), precision / 4, 1.5, resolution);
+         !halves_differ(samples.subspan(samples.size() / 3), share, 1.5, resolution);
+}
+
+bool is_still_moving(std::span<const double> samples, double precision, double resolution) {
+  return samples.size() >= kFewestForSteadiness &&
+         halves_differ(samples.subspan(samples.size() / 3), precision / 4, 3, resolution);
 }
 
 bool has_drifted(std::span<const double> samples, double precision, double resolution) {

@@ -1,0 +1,84 @@
+#include "measure/measure_case.h"
+
+#include "backends/backends.h"
+#include "kernels/builtin.h"
+#include "support/support.h"
+
+namespace gpubench {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+
+// A copy whose launch waits for the device, though its traits do not admit it.
+class SecretlySynchronizing final : public Workload {
+ public:
+  const WorkloadSchema& schema() const override { return honest_.schema(); }
+  void resolve(Params& params, const DeviceInfo& device) const override {
+    honest_.resolve(params, device);
+  }
+  Needs needs(const Params& params, const DeviceInfo& device) const override {
+    return honest_.needs(params, device);
+  }
+  std::unique_ptr<Trial> prepare(const Params& params, Device& device,
+                                 Stream& stream) const override {
+    return std::make_unique<Waiting>(honest_.prepare(params, device, stream), stream);
+  }
+
+ private:
+  struct Waiting final : Trial {
+    Waiting(std::unique_ptr<Trial> wrapped, Stream& on) : inner(std::move(wrapped)), stream(on) {}
+    void launch() override {
+      inner->launch();
+      stream.synchronize();
+    }
+    void poison_outputs() override { inner->poison_outputs(); }
+    Counters check_outputs() override { return inner->check_outputs(); }
+
+    std::unique_ptr<Trial> inner;
+    Stream& stream;
+  };
+
+  const Workload& honest_ = find_workload(builtin_workloads(), "memcpy");
+};
+
+TEST(GpuGate, OneThatExpiresIsReportedAndItsSamplesAreDiscarded) {
+  const std::optional<DeviceInfo> gpu = test::gpu_or_skip();
+  if (!gpu) return;
+  if (gpu->confidential || !gpu->watched_by.empty()) GTEST_SKIP() << "the flag gate is not used";
+  const SecretlySynchronizing workload;
+  RoundRequest request{
+      .params = {{"bytes", std::int64_t{4096}}},
+      .settings = {
+          .cache = CacheState::warm, .warmup_launches = 0, .samples = 3, .launches_per_sample = 1}};
+  workload.complete(request.params);
+  workload.resolve(request.params, *gpu);
+
+  Rig rig(open_device(*gpu));
+  const RoundReport report = measure_case(rig, workload, request);
+  EXPECT_THAT(report.warnings, testing::Contains(Field(&Note::code, "gate_timed_out")));
+  EXPECT_EQ(report.round.method.gate, GateKind::delay);
+  EXPECT_EQ(report.round.samples.size(), 3);
+}
+
+TEST(Gate, TheSurestThatCannotDeadlockIsChosen) {
+  const DeviceInfo gpu{.is_gpu = true};
+  const auto with = [](const DeviceInfo& device, bool blocks_host, std::int64_t operations) {
+    return choose_gate(device, TimerKind::event, blocks_host, operations);
+  };
+  EXPECT_THAT((std::vector{with(gpu, false, 256), with(gpu, false, 257), with(gpu, true, 1),
+                           with({.confidential = true}, false, 1),
+                           with({.watched_by = "A_PROFILER"}, false, 1)}),
+              ElementsAre(GateKind::flag, GateKind::delay, GateKind::none, GateKind::delay,
+                          GateKind::none));
+}
+
+TEST(Evictor, AnUnknownCacheIsTakenToBeTheLargestKnown) {
+  EXPECT_EQ(cache_bytes_to_evict({}), 256 << 20);
+  DeviceInfo cpu = list_devices(false).front().devices.front();
+  cpu.cache_bytes = 1 << 20;
+  EXPECT_EQ(Rig(open_device(cpu)).evictor().bytes(), 2 << 20);
+}
+
+}  // namespace
+}  // namespace gpubench
