@@ -25,7 +25,7 @@ double parse_time(std::string_view name, std::string_view text, bool may_be_zero
   return seconds;
 }
 
-// `25ms`, `2min` and `1h` are times, and `1k` is a count.
+// `25ms`, `2min` and `1h` are times, and `1k` and `1M` are counts.
 bool looks_like_time(std::string_view word) {
   return word.ends_with('s') || word.ends_with("sec") || word.ends_with("min") ||
          word.ends_with('m') || word.ends_with('h');
@@ -64,7 +64,7 @@ void MeasureSettings::set(std::string_view key, std::string_view text) {
   } else if (name == "warmup") {
     warmup_launches.reset();
     warmup_seconds.reset();
-    if (looks_like_time(word)) {
+    if (looks_like_time(word) && !trim(text).ends_with('M')) {
       warmup_seconds = parse_time(name, text, true);
     } else if (!automatic) {
       warmup_launches = parse_repeats(name, text, 0, kMostRepeats);
