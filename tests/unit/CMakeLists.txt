@@ -40,7 +40,6 @@ foreach(folder IN LISTS folders)
   set(program ${folder}_tests)
   add_executable(${program} ${sources})
   target_link_libraries(${program} PRIVATE gpubench_${folder} gpubench_test_support)
-  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
   # Threads that spin at a barrier would starve each other when tests run side by side.
   gpubench_register_tests(${program} "" "-Gpu*" LABELS unit ENVIRONMENT OMP_WAIT_POLICY=passive)

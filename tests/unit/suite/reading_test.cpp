@@ -137,7 +137,7 @@ require: {gpus: 2}
 measure: {rounds: 3, warmup: 25ms, precision: 1%, timer: host, samples: 9}
 benchmarks:
   - {workload: memcpy, threshold: 5%, required: true}
-  - {workload: cache_lookup, measure: {rounds: '7', warmup: 1k, timer: auto, samples: auto}}
+  - {workload: cache_lookup, measure: {rounds: '7', warmup: 1M, timer: auto, samples: auto}}
 )");
   EXPECT_EQ(suite.name, "s");
   EXPECT_EQ(suite.required_gpus, 2);
@@ -150,8 +150,8 @@ benchmarks:
   };
   EXPECT_THAT(fields(cases[0].measure),
               testing::FieldsAre(CacheState::cold, 3, 0.025, std::nullopt, true, 9, 0.01));
-  EXPECT_THAT(fields(cases[1].measure), testing::FieldsAre(CacheState::warm, 7, std::nullopt, 1000,
-                                                           false, std::nullopt, 0.01));
+  EXPECT_THAT(fields(cases[1].measure), testing::FieldsAre(CacheState::warm, 7, std::nullopt,
+                                                           1'000'000, false, std::nullopt, 0.01));
 }
 
 class SuiteFile : public testing::Test {

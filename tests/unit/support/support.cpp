@@ -40,7 +40,10 @@ fs::path TempFolder::write(const fs::path& name, std::string_view content) {
   return file;
 }
 
-fs::path data_path(const fs::path& name) { return GPUBENCH_TEST_DATA / name; }
+// The variable serves programs that were copied to another machine.
+fs::path data_path(const fs::path& name) {
+  return environment("GPUBENCH_TEST_DATA").value_or(GPUBENCH_TEST_DATA) / name;
+}
 
 std::string failure_from(Failure kind, const std::function<void()>& action) {
   try {
