@@ -149,7 +149,6 @@ ExitStatus run_suite(const Arguments& arguments, Console& console) {
   Runner runner(plan, arguments.clock);
   for (const Case& item : plan.cases) {
     const std::string name = plan.devices[item.device].id + "/" + item.id;
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns it.
     auto* entry = benchmark::RegisterBenchmark(
         name.c_str(), [&runner, &item](benchmark::State& state) { runner.run(state, item); });
     entry->Unit(benchmark::kMicrosecond);

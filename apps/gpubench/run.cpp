@@ -26,7 +26,8 @@ ExitStatus run_command(const Arguments& arguments, Console& console) {
                                    machine, arguments.run, journal, console);
   console.clear_progress();
 
-  Outcome outcome = interruption() ? Outcome{*interruption(), "interrupted"} : judge(results);
+  const std::optional<ExitStatus> signalled = interruption();
+  Outcome outcome = signalled ? Outcome{*signalled, "interrupted"} : judge(results);
   try {
     outputs.write(results);
     if (!is_unfinished(results)) journal.remove();

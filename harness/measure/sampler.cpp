@@ -46,16 +46,16 @@ void Sampler::set_batch(int launches) {
       surest_, choose_gate(rig_.device().info(), method_.timer, traits_.blocks_host, operations()));
 }
 
-// Enough launches that the timer's tick and its own cost are each about 1% of a sample, or 0.1% on a
-// CPU, where no queue limits them.
+// Enough launches that the timer's tick and its own cost are each about 1% of a sample, or 0.1% on
+// a CPU, where no queue limits them.
 void Sampler::choose_batch() {
   constexpr double kCloseEnough = 0.8;
   constexpr std::size_t kTries = 2;
   constexpr std::int64_t kMostOnHost = 100'000;
   const bool gpu = rig_.device().info().is_gpu;
   const double wanted = std::max(calibration().tick, calibration().empty) * (gpu ? 100 : 1000);
-  const auto most = static_cast<double>(
-      gpu ? kMostGatedOperations / traits_.operations : kMostOnHost);
+  const auto most =
+      static_cast<double>(gpu ? kMostGatedOperations / traits_.operations : kMostOnHost);
   while (method_.launches_per_sample < most) {
     const double shortest = std::ranges::min(time_batches(kTries, {}).seconds);
     if (shortest >= kCloseEnough * wanted) return;

@@ -22,10 +22,12 @@ std::size_t formats_up_to(Format last) { return static_cast<std::size_t>(last) +
 Format format_of(const fs::path& file, Format last) {
   const std::string name = to_lower(file.filename().string());
   const auto endings = std::span(kEndings).first(formats_up_to(last));
-  for (std::size_t i = 0; i < endings.size(); ++i) {
+  for (const Format format : {Format::table, Format::json, Format::csv}) {
+    const auto i = static_cast<std::size_t>(format);
     // That ending stands for Google Benchmark's layout, which ours would be mistaken for.
-    if (name.ends_with(endings[i]) && !name.ends_with(".gbench.json"))
-      return static_cast<Format>(i);
+    if (format <= last && name.ends_with(endings[i]) && !name.ends_with(".gbench.json")) {
+      return format;
+    }
   }
   throw InputError({"-o"}, fmt::format("cannot tell a format that this command writes from the "
                                        "ending of {} (valid: {}); --format sets standard output's",

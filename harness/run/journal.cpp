@@ -21,8 +21,8 @@ constexpr const char* kFormat = "gpubench-journal";
 Json fingerprint(const Results& planned) {
   std::string cases;
   for (const Case& item : planned.plan.cases) {
-    cases = content_hash(cases +
-                         dump(Json::array({item.id, item.workload, item.params, item.measure})));
+    cases =
+        content_hash(dump(Json::array({cases, item.id, item.workload, item.params, item.measure})));
   }
   Json devices;
   for (const DeviceInfo& device : planned.plan.devices) {

@@ -45,7 +45,7 @@ class Supervisor {
 
   // Says why, if it had to leave rounds undone.
   std::optional<Note> run() {
-    const Note out_of_time{"time_limit", "--time-limit left no time"};
+    Note out_of_time{"time_limit", "--time-limit left no time"};
     try {
       for (round_ = 0; forecast_.rounds_left() > 0; ++round_) {
         for (std::size_t device = 0; device < plan_.devices.size(); ++device) run_round(device);

@@ -96,7 +96,7 @@ std::string WorkerProcess::end(double grace) {
   return status ? describe_exit(*status) : "stopped answering";
 }
 
-std::optional<int> WorkerProcess::wait_for_exit(double seconds) {
+std::optional<int> WorkerProcess::wait_for_exit(double seconds) const {
   for (const Stopwatch waited;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     int status = 0;
     if (waitpid(pid_, &status, WNOHANG) != 0) return status;

@@ -25,7 +25,7 @@ class WorkerProcess {
   std::string end(double grace);
 
  private:
-  std::optional<int> wait_for_exit(double seconds);
+  std::optional<int> wait_for_exit(double seconds) const;
 
   pid_t pid_ = 0;
   Channel channel_;

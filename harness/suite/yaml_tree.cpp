@@ -110,7 +110,16 @@ class Document::Builder {
       message +=
           fmt::format(", {} that starts on line {}", parser.context, parser.context_mark.line + 1);
     }
-    document_.refuse(place, message);
+    document_.refuse(place, message + pasting_hint());
+  }
+
+  // What copying from a web page leaves behind, which the parser's own words would not reveal.
+  [[nodiscard]] std::string pasting_hint() const {
+    if (text_.starts_with("```")) return "; remove the lines of ``` around the suite";
+    const std::size_t found = text_.find("\u00a0");
+    if (found == std::string_view::npos) return "";
+    return fmt::format("; line {} has a no-break space, which YAML does not take for a space",
+                       std::ranges::count(text_.substr(0, found), '\n') + 1);
   }
 
   void account(const Node& place, std::int64_t size, int depth) {

@@ -132,6 +132,8 @@ TEST(BadSuite, SlipsOfSyntaxAreExplained) {
   expect_refused({
       {"benchmarks:\n\t- workload: memcpy", "2:1:", "spaces, not tabs"},
       {"benchmarks:\n  - workload: memcpy\n\tname: a", "3:1:", "spaces, not tabs"},
+      {"name:\u00a0a\nmeasure: {}", "2:8:", "line 1 has a no-break space"},
+      {"```yaml\nname: a\n```", "1:1:", "remove the lines of ```"},
       {"name: 'open\n\n", "3:1:", "that starts on line 1"},
       {"benchmarks:\n  workload: memcpy", "2:3:", "must be a list"},
       {"- workload: memcpy", "1:1:", "must be a mapping"},
