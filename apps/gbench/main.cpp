@@ -57,6 +57,7 @@ class Runner {
     }
     try {
       prepare(item);
+      trial_->poison_outputs();
       clock_ == Clock::library ? time_with_library(state, item) : time_with_timer(state, item);
       trial_->check_outputs();
       describe(state, item);

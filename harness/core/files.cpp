@@ -35,11 +35,6 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-bool is_pipe_or_device(const fs::path& path) {
-  std::error_code error;
-  return fs::is_other(path, error);
-}
-
 // A new file beside `target`, removed again unless it takes the target's place.
 class Replacement {
  public:
@@ -110,6 +105,11 @@ std::optional<std::string> read_line(const fs::path& path) {
 std::string content_hash(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   return fmt::format("xxh128:{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+bool is_pipe_or_device(const fs::path& path) {
+  std::error_code error;
+  return fs::is_other(path, error);
 }
 
 void check_writable(const fs::path& path) {

@@ -19,6 +19,7 @@ std::optional<std::string> read_line(const std::filesystem::path& path);
 // "xxh128:" and the digits that `xxh128sum` prints.
 std::string content_hash(std::string_view bytes);
 
+bool is_pipe_or_device(const std::filesystem::path& path);
 // Throws InputError unless write_atomically could be expected to succeed. Changes nothing.
 void check_writable(const std::filesystem::path& path);
 // Writes beside `path` and renames, so that a reader or a crash sees the old file or the new one.

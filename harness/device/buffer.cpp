@@ -10,9 +10,8 @@
 
 namespace gpubench {
 
-Buffer::Buffer(Storage storage, std::byte* mapped, std::size_t size, Memory memory,
-               const Device* owner)
-    : storage_(std::move(storage)), mapped_(mapped), size_(size), memory_(memory), owner_(owner) {}
+Buffer::Buffer(Storage storage, std::byte* mapped, std::size_t size, Memory memory)
+    : storage_(std::move(storage)), mapped_(mapped), size_(size), memory_(memory) {}
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   // Leaves the old allocation to a destructor, which knows how to wait.
@@ -20,7 +19,6 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(mapped_, other.mapped_);
   std::swap(size_, other.size_);
   std::swap(memory_, other.memory_);
-  std::swap(owner_, other.owner_);
   std::swap(users_, other.users_);
   return *this;
 }
@@ -49,7 +47,7 @@ std::span<std::byte> Buffer::host() {
 Endpoint Buffer::endpoint(Stream& stream, std::size_t offset, std::size_t bytes) {
   if (offset > size_ || bytes > size_ - offset) throw std::logic_error("a copy leaves its buffer");
   add_user(stream);
-  return {.address = storage_.get() + offset, .memory = memory_, .owner = owner_};
+  return {.address = storage_.get() + offset, .memory = memory_};
 }
 
 std::byte* Buffer::kernel_address(Stream& stream) {

@@ -9,7 +9,6 @@
 
 namespace gpubench {
 
-class Device;
 class Stream;
 
 enum class Memory : std::uint8_t {
@@ -22,7 +21,6 @@ enum class Memory : std::uint8_t {
 struct Endpoint {
   std::byte* address = nullptr;
   Memory memory = Memory::pageable;
-  const Device* owner = nullptr;
 };
 
 // An allocation that remembers the streams that use it, and waits for them before the host may
@@ -33,7 +31,7 @@ class Buffer {
 
   Buffer() = default;
   // `mapped` is the address that kernels use, or null if they cannot reach the memory.
-  Buffer(Storage storage, std::byte* mapped, std::size_t size, Memory memory, const Device* owner);
+  Buffer(Storage storage, std::byte* mapped, std::size_t size, Memory memory);
   Buffer(Buffer&&) = default;
   Buffer& operator=(Buffer&& other) noexcept;
   ~Buffer();
@@ -61,7 +59,6 @@ class Buffer {
   std::byte* mapped_ = nullptr;
   std::size_t size_ = 0;
   Memory memory_ = Memory::pageable;
-  const Device* owner_ = nullptr;
   std::vector<std::shared_ptr<Stream>> users_;
 };
 

@@ -110,7 +110,7 @@ class Device {
   virtual Device& open_peer(int index);
   virtual Telemetry read_telemetry() { return {}; }
   // Cheap enough to ask between samples.
-  virtual std::vector<std::string> throttle_reasons() { return {}; }
+  virtual ThrottleReasons throttle_reasons() { return {}; }
 
  private:
   virtual void* load_kernel(const KernelImage& image, const std::string& entry);

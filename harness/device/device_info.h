@@ -53,6 +53,9 @@ struct DeviceInfo {
   std::vector<std::string> notices;
 };
 
+// Absent if they cannot be read, which is not the same as there being none.
+using ThrottleReasons = std::optional<std::vector<std::string>>;
+
 // A device's state at one moment; fields are absent where they cannot be read.
 struct Telemetry {
   std::optional<double> clock_hz;
@@ -66,7 +69,7 @@ struct Telemetry {
   std::optional<int> pcie_width;
   std::optional<int> pcie_max_width;
   std::optional<int> other_processes;
-  std::vector<std::string> throttle_reasons;
+  ThrottleReasons throttle_reasons;
 };
 
 enum class BackendState : std::uint8_t { ready, no_devices, not_built, broken };

@@ -39,7 +39,9 @@ struct Round {
   Method method;
   Calibration calibration;
   std::int64_t warmup_launches = 0;
-  bool steady = true;  // No drift was seen at the end of warm-up, or across the samples.
+  // Absent if there was too little to tell, as always after a warm-up of fixed length without
+  // drift.
+  std::optional<bool> steady;
   StopReason stop = StopReason::precise;
   std::int64_t evicted_bytes = 0;  // Read before each sample.
   double wall_seconds = 0;         // Of warm-up and sampling.

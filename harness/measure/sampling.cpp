@@ -53,11 +53,14 @@ class RoundSampling {
 
  private:
   // Fewer than `wanted` if they would not be done by `deadline`.
-  Readings take(std::size_t wanted, double deadline) {
+  Readings take(std::size_t wanted, double deadline, const std::function<void()>& meanwhile = {}) {
     const double start = clock_.seconds();
     const double affordable = std::min(deadline - start, kLongestBurst) / wall_per_sample_;
-    Readings readings = sampler_.take(static_cast<std::size_t>(
-        std::clamp(affordable, 1.0, static_cast<double>(std::max<std::size_t>(wanted, 1)))));
+    Readings readings =
+        sampler_.take(static_cast<std::size_t>(std::clamp(
+                          affordable, 1.0, static_cast<double>(std::max<std::size_t>(wanted, 1)))),
+                      meanwhile);
+    elapsed_ += readings.elapsed;
     latest_burst_ = readings.seconds.size();
     wall_per_sample_ = (clock_.seconds() - start) / static_cast<double>(latest_burst_);
     return readings;
@@ -95,42 +98,52 @@ class RoundSampling {
   }
 
   void warm_up_until_steady() {
-    const double deadline = std::min(settings_.max_time, allowance_.seconds / 2);
     // A clock that has yet to rise looks steady for a while, above all on a GPU that was idle.
-    const double shortest = rig_.leave_idle() && device_.info().is_gpu ? 0.2 : 0.025;
-    std::vector<double> times;
-    double elapsed = 0;
-    std::size_t next_look = 0;
-    while (clock_.seconds() < deadline) {
+    shortest_warm_up_ = rig_.leave_idle() && device_.info().is_gpu ? 0.2 : 0.025;
+    const double own_deadline = std::max(settings_.max_time, 2 * shortest_warm_up_);
+    const double deadline = std::min(own_deadline, allowance_.seconds / 2);
+    std::vector<double>& times = warm_up_times_;
+    for (std::size_t next_look = 0; clock_.seconds() < deadline;) {
       const Readings readings = warm(std::max(times.size() / 4, kFewestSamples), deadline);
       times.insert(times.end(), readings.seconds.begin(), readings.seconds.end());
-      elapsed += readings.elapsed;
-      if (elapsed < shortest || times.size() < next_look) continue;
-      if (has_settled(times, elapsed, settings_.precision, sampler_.resolution())) return;
+      if (elapsed_ < shortest_warm_up_ || times.size() < next_look) continue;
+      if (has_settled(times, elapsed_, settings_.precision, sampler_.resolution())) {
+        round_.steady = true;
+        return;
+      }
       next_look = times.size() * 5 / 4;
     }
-    if (deadline < settings_.max_time) cut_short_ = true;
-    round_.steady = !is_still_moving(times, settings_.precision, sampler_.resolution());
+    cut_short_ = deadline < own_deadline;
+  }
+
+  // For a warm-up that ran out of time, with the samples as further evidence.
+  std::optional<bool> judge_warm_up() {
+    std::vector<double>& times = warm_up_times_;
+    times.insert(times.end(), round_.samples.begin(), round_.samples.end());
+    if (is_still_moving(times, settings_.precision, sampler_.resolution())) return false;
+    if (times.size() < kFewestForSteadiness || elapsed_ < shortest_warm_up_) return std::nullopt;
+    return true;
   }
 
   void sample() {
     const double start = clock_.seconds();
     const double own_deadline = settings_.samples ? allowance_.seconds : start + settings_.max_time;
     const double deadline = std::min(own_deadline, allowance_.seconds);
-    const bool may_extend_warm_up =
-        !settings_.samples && !settings_.warmup_launches && !settings_.warmup_seconds;
+    const bool automatic_warm_up = !settings_.warmup_launches && !settings_.warmup_seconds;
     while (true) {
       round_.stop = sample_until(deadline);
       if (!has_drifted(round_.samples, settings_.precision, sampler_.resolution())) break;
-      if (!may_extend_warm_up || clock_.seconds() > std::midpoint(start, deadline)) {
+      if (!automatic_warm_up || settings_.samples || !round_.throttled.empty() ||
+          clock_.seconds() > std::midpoint(start, deadline)) {
         round_.steady = false;
         break;
       }
       count_as_warm_up(round_.samples.size());
+      warm_up_times_.insert(warm_up_times_.end(), round_.samples.begin(), round_.samples.end());
       round_.samples.clear();
-      round_.throttled.clear();
       late_ = 0;
     }
+    if (automatic_warm_up && !round_.steady.has_value()) round_.steady = judge_warm_up();
     if (cut_short_) round_.stop = StopReason::time_limit;
   }
 
@@ -155,11 +168,13 @@ class RoundSampling {
     }
   }
 
-  // Throttling is looked for before and after a burst, and flags all of it.
+  // Throttling is looked for before, during and after a burst, and flags all of it.
   void take_samples(std::size_t wanted, double deadline) {
-    const bool throttled_before = note_throttling();
-    const Readings readings = take(wanted, deadline);
-    const bool throttled = note_throttling() || throttled_before;
+    bool throttled = false;
+    const auto look = [&] { throttled = note_throttling(device_.throttle_reasons()) || throttled; };
+    look();
+    const Readings readings = take(wanted, deadline, look);
+    look();
     for (const double seconds : readings.seconds) {
       if (throttled) round_.throttled.push_back(static_cast<int>(round_.samples.size()));
       round_.samples.push_back(seconds);
@@ -167,12 +182,14 @@ class RoundSampling {
     late_ += readings.late;
   }
 
-  bool note_throttling() {
-    const std::vector<std::string> reasons = device_.throttle_reasons();
-    for (const std::string& reason : reasons) {
-      if (std::ranges::count(throttle_reasons_, reason) == 0) throttle_reasons_.push_back(reason);
+  bool note_throttling(const ThrottleReasons& reasons) {
+    if (!reasons) return false;
+    std::vector<std::string>& seen =
+        throttle_reasons_ ? *throttle_reasons_ : throttle_reasons_.emplace();
+    for (const std::string& reason : *reasons) {
+      if (std::ranges::count(seen, reason) == 0) seen.push_back(reason);
     }
-    return !reasons.empty();
+    return !reasons->empty();
   }
 
   // Under the load of a burst that is thrown away, since reading sensors can disturb the device.
@@ -184,6 +201,7 @@ class RoundSampling {
     } else {
       read();
     }
+    note_throttling(round_.telemetry.throttle_reasons);
     round_.telemetry.throttle_reasons = throttle_reasons_;
   }
 
@@ -195,10 +213,13 @@ class RoundSampling {
   Stopwatch clock_;
   Round round_;
   double wall_per_sample_ = kLongestBurst;
+  double elapsed_ = 0;  // On the device's clock.
+  double shortest_warm_up_ = 0;
+  std::vector<double> warm_up_times_;
   std::size_t latest_burst_ = 0;
   std::size_t late_ = 0;
   bool cut_short_ = false;
-  std::vector<std::string> throttle_reasons_;
+  ThrottleReasons throttle_reasons_;
 };
 
 }  // namespace

@@ -10,7 +10,6 @@ namespace {
 
 // Rounding aside, readings a step apart differ by exactly one step.
 constexpr double kOneStep = 1.01;
-constexpr std::size_t kFewestForSteadiness = 9;
 
 double standard_error_of_median(std::span<const double> samples) {
   constexpr double kMedianPenalty = 1.2533;  // The square root of pi/2, for normal noise.
@@ -25,6 +24,14 @@ bool halves_differ(std::span<const double> samples, double share, double errors,
   const double noise = std::hypot(standard_error_of_median(early), standard_error_of_median(late));
   return std::abs(median(early) - median(late)) >
          std::max({share * median(late), errors * noise, kOneStep * resolution});
+}
+
+// Ten samples fall into order by chance less than once in a million times.
+bool is_one_trend(std::span<const double> samples, double resolution) {
+  constexpr double kFewestSteps = 4;
+  return std::abs(samples.back() - samples.front()) > kFewestSteps * resolution &&
+         (std::ranges::adjacent_find(samples, std::less_equal()) == samples.end() ||
+          std::ranges::adjacent_find(samples, std::greater_equal()) == samples.end());
 }
 
 }  // namespace
@@ -43,7 +50,8 @@ bool is_still_moving(std::span<const double> samples, double precision, double r
 
 bool has_drifted(std::span<const double> samples, double precision, double resolution) {
   return samples.size() >= kFewestForPrecision &&
-         halves_differ(samples, 2 * precision, 4, resolution);
+         (halves_differ(samples, 2 * precision, 4, resolution) ||
+          is_one_trend(samples, resolution));
 }
 
 bool is_precise(std::span<const double> samples, double precision, double resolution) {

@@ -7,6 +7,7 @@
 
 namespace gpubench {
 
+inline constexpr std::size_t kFewestForSteadiness = 9;
 inline constexpr std::size_t kFewestForPrecision = 10;
 
 // The last two thirds agree within their noise, or so closely that a whole second of such drift
@@ -15,7 +16,8 @@ bool has_settled(std::span<const double> samples, double elapsed, double precisi
                  double resolution);
 // For a warm-up that ran out of time: its last two thirds still plainly differ.
 bool is_still_moving(std::span<const double> samples, double precision, double resolution);
-// The two halves differ by more than twice `precision`, and far beyond their noise.
+// The two halves differ by more than twice `precision`, and far beyond their noise; or every
+// sample continues one trend, however slight.
 bool has_drifted(std::span<const double> samples, double precision, double resolution);
 // The median's 95% interval reaches no further than `precision`, or one step, on either side.
 bool is_precise(std::span<const double> samples, double precision, double resolution);

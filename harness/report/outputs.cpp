@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "core/descriptor.h"
@@ -45,6 +46,9 @@ Outputs::Outputs(const std::vector<std::string>& files, std::string_view format,
     check_writable(file);
     files_.emplace_back(file, format_of(file, last));
   }
+  // A pipe may wait for ever for its reader.
+  std::ranges::stable_partition(files_,
+                                [](const auto& file) { return !is_pipe_or_device(file.first); });
 }
 
 void Outputs::check_not_overwriting(const fs::path& input) const {
@@ -57,7 +61,7 @@ void Outputs::check_not_overwriting(const fs::path& input) const {
 
 fs::path Outputs::journal_path() const {
   for (const auto& [file, format] : files_) {
-    if (std::error_code error; !fs::is_other(file, error)) return file.string() + ".journal";
+    if (!is_pipe_or_device(file)) return file.string() + ".journal";
   }
   return {};
 }

@@ -16,14 +16,30 @@ constexpr std::string_view kColumns =
     "requested_dtype,median_s,mean_s,min_s,max_s,ci_low_s,ci_high_s,samples,rounds,bytes_per_s,"
     "bytes_convention,flop_per_s,share_of_peak,warnings";
 
-// A spreadsheet would run it as a formula, or turn it into a number, a date or a time.
+// The only letters of a number, a date or a time: "1e5", "3 PM", "Jan-1", "MARCH1".
+bool may_accompany_digits(const std::string& letters) {
+  constexpr auto kMonths = names("january", "february", "march", "april", "may", "june", "july",
+                                 "august", "september", "october", "november", "december");
+  return letters.empty() || letters == "e" || letters == "am" || letters == "pm" ||
+         (letters.size() >= 3 && std::ranges::any_of(kMonths, [&](std::string_view month) {
+            return month.starts_with(letters);
+          }));
+}
+
+// A spreadsheet would run it as a formula, or turn it into a number, a date or a truth value.
 bool needs_guard(std::string_view text) {
+  constexpr std::size_t kLongestValue = 40;
   const std::string_view visible = trim(text);
   if (text.starts_with('\t') || text.starts_with('\r') || text.starts_with('\'')) return true;
-  if (visible.empty()) return false;
-  if (std::string_view("=+-@").find(visible.front()) != std::string_view::npos) return true;
-  return visible.find_first_not_of("0123456789.,:/eE%+- ") == std::string_view::npos &&
-         visible.find_first_of("0123456789") != std::string_view::npos;
+  if (visible.find_first_of("=+-@") == 0) return true;
+  if (visible.size() > kLongestValue) return false;
+  std::string letters = to_lower(visible);
+  if (letters == "true" || letters == "false") return true;
+  std::erase_if(letters, [](char c) {
+    return std::string_view("0123456789.,:/%+-$() ").find(c) != std::string_view::npos;
+  });
+  return visible.find_first_of("0123456789") != std::string_view::npos &&
+         may_accompany_digits(letters);
 }
 
 class Row {
@@ -71,6 +87,10 @@ std::string warnings_of(const Case& item) {
                                 change.requested, change.used, change.reason));
   }
   for (const Note& note : item.warnings) parts.push_back(note.code + ": " + note.message);
+  if (item.measure.statistic != Statistic::median) {
+    parts.push_back(fmt::format("statistic: the interval and the rates are of the {}",
+                                name_of(item.measure.statistic)));
+  }
   return fmt::to_string(fmt::join(parts, " | "));
 }
 

@@ -62,13 +62,20 @@ void warn_of_host(const Context& context, const DeviceInfo& device, bool reaches
   }
 }
 
-void warn_of_clocks(std::span<const Round> rounds, std::vector<Note>& notes) {
+void warn_of_clocks(const DeviceInfo& device, std::span<const Round> rounds,
+                    std::vector<Note>& notes) {
   constexpr double kSameClock = 1.02;
   std::set<std::string> reasons;
   std::set<double> clocks;
   for (const Round& round : rounds) {
-    reasons.insert(round.telemetry.throttle_reasons.begin(),
-                   round.telemetry.throttle_reasons.end());
+    if (const ThrottleReasons& seen = round.telemetry.throttle_reasons) {
+      reasons.insert(seen->begin(), seen->end());
+    } else if (device.is_gpu) {
+      merge_warnings(notes,
+                     {{"no_sensors",
+                       "the device's sensors cannot be read, so throttling and other processes "
+                       "would go unseen; install the driver's management library"}});
+    }
     if (round.telemetry.clock_hz) clocks.insert(*round.telemetry.clock_hz);
   }
   if (!reasons.empty()) {
@@ -121,13 +128,13 @@ std::vector<Note> machine_warnings(const Context& context, const DeviceInfo& dev
   std::vector<Note> notes;
   warn_of_sharing(device, notes);
   warn_of_host(context, device, reaches_host, notes);
-  warn_of_clocks(rounds, notes);
+  warn_of_clocks(device, rounds, notes);
   warn_of_preemption(rounds, notes);
   for (const Round& round : rounds) {
     if (const int others = round.telemetry.other_processes.value_or(0); others > 0) {
       merge_warnings(notes,
                      {{"other_processes",
-                       fmt::format("{} other {} the device; stop them, or choose an idle "
+                       fmt::format("at least {} other {} the device; stop them, or choose an idle "
                                    "one with --device",
                                    others, others == 1 ? "process used" : "processes used")}});
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "measure/gate.h"
+#include "measure/stopping.h"
 #include "results/summary.h"
 #include "results/warnings.h"
 
@@ -18,17 +19,25 @@ std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rou
   };
 
   std::vector<Note> notes;
-  if (!std::ranges::all_of(rounds, &Round::steady)) {
+  if (std::ranges::any_of(rounds, [](const Round& round) { return round.steady == false; })) {
     notes.push_back({"not_steady",
                      "times never became steady in at least one round; raise 'warmup' or "
                      "'max_time', lock the clocks, or quieten the machine"});
+  } else if (!item.measure.warmup_launches && !item.measure.warmup_seconds &&
+             std::ranges::any_of(rounds,
+                                 [](const Round& round) { return !round.steady.has_value(); })) {
+    notes.push_back({"short_warmup",
+                     "there was too little time to tell whether times had become steady; raise "
+                     "'max_time'"});
   }
   if (2 * (stopped_by(StopReason::max_time) + stopped_by(StopReason::sample_limit)) >
       rounds.size()) {
-    notes.push_back(
-        {"imprecise", fmt::format("samples scatter, and most rounds ended before their median was "
-                                  "known to {:g}%; raise 'max_time' or give 'samples'",
-                                  100 * item.measure.precision)});
+    const bool few = summary.samples < kFewestForPrecision * rounds.size();
+    notes.push_back({"imprecise",
+                     fmt::format("{}, so most rounds ended before their median was known to {:g}%; "
+                                 "raise 'max_time' or give 'samples'",
+                                 few ? "there was time for few samples" : "samples scatter",
+                                 100 * item.measure.precision)});
   }
   if (std::max(first.calibration.tick, first.calibration.empty) >
       kLargestTimerShare * summary.median * first.method.launches_per_sample) {

@@ -87,7 +87,7 @@ Check judge_timer(const TimerCheck& timer, const DeviceInfo& device) {
 
 void check_timers_of(const DeviceInfo& device, double timeout, std::vector<Check>& checks) {
   try {
-    Worker worker(throw_if_interrupted);
+    Worker worker([](double /*silence*/) { throw_if_interrupted(); });
     worker.open(device, timeout);
     for (const TimerCheck& timer : worker.check_timers(timeout)) {
       checks.push_back(judge_timer(timer, device));
@@ -116,11 +116,7 @@ void check_conditions(const Results& results, std::size_t index, std::vector<Che
   for (const std::string& notice : device.notices) {
     checks.push_back({device.id, "device", Verdict::note, notice});
   }
-  if (device.is_gpu && !rounds.back().telemetry.clock_hz) {
-    checks.push_back({device.id, "sensors", Verdict::warning,
-                      "they cannot be read, so throttling and other processes would go unseen; "
-                      "install the driver's management library"});
-  } else if (notes.empty()) {
+  if (notes.empty()) {
     checks.push_back({device.id, "conditions", Verdict::passed, "nothing amiss was seen"});
   }
 }

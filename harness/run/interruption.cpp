@@ -1,14 +1,29 @@
 #include "run/interruption.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <csignal>
+#include <ctime>
 
 namespace gpubench {
 namespace {
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler has nowhere else.
-volatile std::sig_atomic_t received = 0;
+std::atomic<int> received = 0;
+std::atomic<std::time_t> received_at = 0;
 
-void remember(int signal) { received = signal; }
+// Someone who asks again, after waiting, wants out of a write that is stuck. Some tools send two
+// signals at once.
+void remember(int signal) {
+  constexpr int kKilledBySignal = 128;
+  const std::time_t now = std::time(nullptr);
+  if (received == 0) {
+    received_at = now;
+    received = signal;
+  } else if (now - received_at >= 2) {
+    _exit(kKilledBySignal + signal);
+  }
+}
 
 }  // namespace
 

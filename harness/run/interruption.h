@@ -10,7 +10,7 @@ namespace gpubench {
 
 class Interrupted : public std::exception {};
 
-// From now on, those signals only set a flag.
+// From now on, those signals only set a flag, unless one is repeated seconds later.
 void catch_interruptions();
 // The status to exit with, if one has come.
 std::optional<ExitStatus> interruption();

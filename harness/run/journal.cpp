@@ -29,10 +29,12 @@ Json fingerprint(const Results& planned) {
     devices.push_back(Json::array({device.id, device.name, device.uuid, device.driver,
                                    device.confidential, device.watched_by}));
   }
-  return {{"version of gpubench", planned.context.gpubench},
-          {"host", content_hash(planned.context.host)},
-          {"device or its driver", content_hash(dump(devices))},
-          {"suite, or a flag that alters its cases,", cases}};
+  return {
+      {"build of gpubench", content_hash(read_file("/proc/self/exe", SIZE_MAX))},
+      {"CPU or memory binding", planned.context.cpu_affinity + " " + planned.context.memory_policy},
+      {"host", content_hash(planned.context.host)},
+      {"device or its driver", content_hash(dump(devices))},
+      {"suite, or a flag that alters its cases,", cases}};
 }
 
 void check_header(const Json& header, const Results& planned, const fs::path& path) {

@@ -15,6 +15,8 @@ std::optional<Failure> failure_of(const Case& item) {
   return static_cast<Failure>(name - kEnumNames<Failure>.begin());
 }
 
+bool ran_out_of_time(const Case& item) { return item.reason && item.reason->code == "time_limit"; }
+
 bool is_defective(const Case& item) {
   const std::optional<Failure> failure = failure_of(item);
   return failure && is_defect(*failure);
@@ -39,8 +41,7 @@ Outcome judge(const Results& results) {
                  [](const Case& item) { return item.status == Status::failed; }),
            blame(ExitStatus::could_not_tell, "had to run but did not",
                  [](const Case& item) { return item.status == Status::skipped && item.required; }),
-           blame(ExitStatus::could_not_tell, "ran out of time",
-                 [](const Case& item) { return item.reason && item.reason->code == "time_limit"; }),
+           blame(ExitStatus::could_not_tell, "ran out of time", ran_out_of_time),
        }) {
     if (outcome) return *outcome;
   }
@@ -52,7 +53,7 @@ Outcome judge(const Results& results) {
 
 bool is_unfinished(const Results& results) {
   return !results.complete || std::ranges::any_of(results.plan.cases, [](const Case& item) {
-    return failure_of(item) == Failure::device_lost;
+    return failure_of(item) == Failure::device_lost || ran_out_of_time(item);
   });
 }
 

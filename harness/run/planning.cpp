@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/environment.h"
 #include "core/stopwatch.h"
 #include "core/units.h"
@@ -38,7 +40,7 @@ Machine survey_by_worker(bool with_gpus, double timeout, Observer& observer) {
   constexpr double kWorthMentioning = 5;
   const Stopwatch waited;
   bool mentioned = false;
-  const auto while_waiting = [&] {
+  const auto while_waiting = [&](double /*silence*/) {
     throw_if_interrupted();
     if (waited.seconds() < kWorthMentioning || std::exchange(mentioned, true)) return;
     observer.notice("waiting up to " + format_duration(timeout) + " for the list of devices");
@@ -83,6 +85,13 @@ PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const S
   confidential_override();
   const Suite suite = load_with_overrides(request, workloads);
   std::vector<Case> cases = expand_suite(suite, request.filter);
+  for (const std::string& pattern : request.filter.include) {
+    const CaseFilter alone{.include = {pattern}};
+    if (std::ranges::none_of(
+            cases, [&](const Case& item) { return alone.admits(item.id, item.benchmark); })) {
+      observer.notice("--filter " + in_quotes(pattern) + " selects no case");
+    }
+  }
 
   Machine machine = annotate(survey(!choice.cpu_only() || suite.required_gpus > 0));
   if (const std::ptrdiff_t gpus = std::ssize(gpus_of(machine)); gpus < suite.required_gpus) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/random.h"
+#include "core/units.h"
 #include "run/forecast.h"
 #include "run/interruption.h"
 
@@ -12,6 +13,12 @@ namespace gpubench {
 namespace {
 
 class OutOfTime : public std::exception {};
+
+// A case that may have hung, and whose time-out the time limit cannot wait for.
+class Stalled : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 double seconds_left(const RunOptions& options) {
   return options.time_limit ? *options.time_limit - options.since_start.seconds()
@@ -85,7 +92,8 @@ class Supervisor {
   // Opening runs a kernel, so it is also the probe after a failure. Null if the device is gone.
   std::unique_ptr<Worker> start_worker(std::size_t device) {
     const Stopwatch clock;
-    auto worker = std::make_unique<Worker>([this] { while_waiting(); });
+    usual_silence_ = options_.driver_timeout;
+    auto worker = std::make_unique<Worker>([this](double silence) { while_waiting(silence); });
     try {
       worker->open(plan_.devices[device], options_.driver_timeout);
     } catch (const CaseFailure& failure) {
@@ -112,6 +120,7 @@ class Supervisor {
   bool run_case(Worker& worker, std::size_t index, int position) {
     RoundRequest request = ledger_.next_request(index);
     if (options_.time_limit) request.allowance.seconds = fair_share();
+    usual_silence_ = std::max(1.0, forecast_.cost_of(index).value_or(Cost{}).whole);
     const Stopwatch clock;
     try {
       RoundReport report = worker.measure(request);
@@ -126,12 +135,18 @@ class Supervisor {
       return true;
     } catch (const CaseFailure& failure) {
       const Note reason = note_of(failure.kind(), failure.what());
-      observer_.notice(fmt::format("{} failed: {}", plan_.cases[index].id, reason.message));
       journal_.add(index, reason);
-      ledger_.fail(index, reason);
-      forecast_.update(index, 0);
-      return false;
+      fail(index, reason);
+    } catch (const Stalled& stall) {
+      fail(index, {"time_limit", stall.what()});  // Not for the journal: more time may cure it.
     }
+    return false;
+  }
+
+  void fail(std::size_t index, const Note& reason) {
+    observer_.notice(fmt::format("{} failed: {}", plan_.cases[index].id, reason.message));
+    ledger_.fail(index, reason);
+    forecast_.update(index, 0);
   }
 
   // A first round is always tried. Another is not, if it would probably be cut off.
@@ -152,8 +167,14 @@ class Supervisor {
     return std::max(0.0, spare / static_cast<double>(forecast_.rounds_left()));
   }
 
-  void while_waiting() {
+  void while_waiting(double silence) {
     throw_if_interrupted();
+    // Silence may have half of the time that was left; the other cases need the rest.
+    if (silence > std::max(usual_silence_, seconds_left(options_))) {
+      throw Stalled(fmt::format(
+          "it made no progress for {}, and --time-limit cannot wait to see whether it hung",
+          format_seconds(silence)));
+    }
     if (seconds_left(options_) <= 0) throw OutOfTime();
     const std::optional<Cost> rest = forecast_.rest();
     observer_.progress(
@@ -176,6 +197,7 @@ class Supervisor {
   std::size_t round_ = 0;
   std::size_t finished_ = 0;
   double worker_start_ = 0;
+  double usual_silence_ = 0;
   bool gave_up_rounds_ = false;
   std::string current_;
 };

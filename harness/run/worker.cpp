@@ -33,7 +33,7 @@ std::string Worker::await_line(double timeout) {
   constexpr double kTimeToFinishDying = 5;
   // Counted in slices, so that time spent suspended by Ctrl-Z is not taken for a hang.
   for (double silence = 0; silence < timeout;) {
-    while_waiting_();
+    while_waiting_(silence);
     const Stopwatch slice;
     if (std::optional<std::string> line = process_.channel().receive(kSliceMs)) return *line;
     if (process_.channel().closed()) {

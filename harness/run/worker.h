@@ -17,8 +17,10 @@ inline constexpr double kDefaultDriverTimeout = 60;
 // of no further use after any exception.
 class Worker {
  public:
-  // `while_waiting` is called several times a second, and may throw to abandon a call.
-  explicit Worker(std::function<void()> while_waiting) : while_waiting_(std::move(while_waiting)) {}
+  // Called several times a second with the seconds of silence so far. May throw to abandon a call.
+  using WhileWaiting = std::function<void(double silence)>;
+
+  explicit Worker(WhileWaiting while_waiting) : while_waiting_(std::move(while_waiting)) {}
 
   Machine list_devices(bool with_gpus, double timeout);
   void open(const DeviceInfo& device, double timeout);
@@ -31,7 +33,7 @@ class Worker {
   std::string await_line(double timeout);
 
   WorkerProcess process_;
-  std::function<void()> while_waiting_;
+  WhileWaiting while_waiting_;
 };
 
 // The other side: serves orders until the supervisor hangs up.

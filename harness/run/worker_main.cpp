@@ -42,8 +42,7 @@ class Server {
     }
     if (order == Order::check_timers) return check_timers(*rig_);
     const auto request = argument.get<RoundRequest>();
-    // Seldom, since each one wakes the supervisor on a processor that may be under measurement.
-    const HeartbeatListener listener(std::min(request.settings.timeout / 20, 1.0),
+    const HeartbeatListener listener(std::min(request.settings.timeout / 20, 0.1),
                                      [this] { channel_.send("{}"); });
     return measure_case(*rig_, find_workload(workloads_, request.workload), request);
   }

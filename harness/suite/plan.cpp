@@ -68,20 +68,23 @@ void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
 }
 
 void check_memory(Case& item, const Needs& needs, const DeviceInfo& device) {
-  const auto check = [&](double needed, std::int64_t limit, const std::string& where,
+  const auto check = [&](double own, double sweep, std::int64_t limit, const std::string& where,
                          const char* verb) {
-    if (needed <= (limit > 0 ? static_cast<double>(limit) : kUnknownMemoryBytes)) return;
+    const double room = limit > 0 ? static_cast<double>(limit) : kUnknownMemoryBytes;
+    if (own + sweep <= room) return;
+    const std::string more =
+        own > room ? "" : " and " + format_bytes(sweep) + " to empty the cache";
     exclude(item, Status::skipped,
-            {"too_large", fmt::format("needs {} of memory, and {} {}", format_bytes(needed), where,
-                                      limit > 0 ? verb + format_bytes(static_cast<double>(limit))
-                                                : "cannot have that much")});
+            {"too_large",
+             fmt::format("needs {} of memory{}, and {} {}", format_bytes(own), more, where,
+                         limit > 0 ? verb + format_bytes(room) : "cannot have that much")});
   };
   const double eviction = item.measure.cache == CacheState::cold
                               ? static_cast<double>(cache_bytes_to_evict(device))
                               : 0;
   item.memory_bytes = needs.device_bytes + needs.host_bytes;
-  if (device.is_gpu) check(needs.device_bytes + eviction, device.memory_bytes, device.id, "has ");
-  check(device.is_gpu ? needs.host_bytes : item.memory_bytes + (2 * eviction),
+  if (device.is_gpu) check(needs.device_bytes, eviction, device.memory_bytes, device.id, "has ");
+  check(device.is_gpu ? needs.host_bytes : item.memory_bytes, device.is_gpu ? 0 : 2 * eviction,
         device.host_memory_bytes, "the host", "can spare ");
 }
 

@@ -1,6 +1,7 @@
 #include "workload/schema.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <climits>
@@ -9,6 +10,17 @@
 #include "core/units.h"
 
 namespace gpubench {
+namespace {
+
+std::string parse_dtype(const ParamSpec& spec, const std::string& name) {
+  if (std::ranges::count(kEnumNames<Dtype>, name) > std::ranges::count(spec.choices, name)) {
+    throw InputError(
+        fmt::format("this workload has no {} (valid: {})", name, fmt::join(spec.choices, ", ")));
+  }
+  return std::string(spec.choices[choose(name, spec.choices, spec.name)]);
+}
+
+}  // namespace
 
 Value ParamSpec::parse_number(std::string_view text) const {
   if (type == ParamType::real) return parse_real(text);
@@ -36,7 +48,7 @@ Value ParamSpec::parse(std::string_view text) const {
     case ParamType::choice:
       return std::string(choices[choose(text, choices, name)]);
     case ParamType::dtype:
-      return std::string(choices[choose(canonical_dtype_name(text), choices, name)]);
+      return parse_dtype(*this, canonical_dtype_name(text));
     case ParamType::file:
       if (text.empty() || text.size() >= PATH_MAX || text.find('\0') != std::string_view::npos) {
         throw InputError(fmt::format("{} must be a path, but is {}", name, in_quotes(text)));

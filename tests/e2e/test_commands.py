@@ -70,7 +70,8 @@ class Selection(CpuTest):
     def test_filters_and_overrides(self):
         self.suite(THREE_DTYPES, KERNEL_COPY)
         cases = self.planned("--device", "cpu", "--set", "batch=5", "--exclude", "*=fp16/*",
-                             "--filter", "rnn*")
+                             "--filter", "rnn*", "--filter", "typo")
+        self.assertEqual(self.err, "gpubench: --filter 'typo' selects no case\n")
         self.assertEqual([case["id"] for case in cases],
                          [f"rnn_relu/batch=5/dtype={dtype}/hidden_size=9/seq_len=3"
                           for dtype in ("fp32", "bf16")])
@@ -173,12 +174,20 @@ class Gating(StandInTest):
 
 
 class GoogleBenchmark(StandInTest):
+    GBENCH = str(Path(GPUBENCH).with_name("gbench"))
+
+    def test_gbench_reports_no_time_for_a_kernel_that_stopped_working(self):
+        self.suite(KERNEL_COPY)
+        self.gpubench("suite.yaml", "--benchmark_min_time=0.0001", program=self.GBENCH, status=5,
+                      skip_in="copy_bytes:2")
+        self.assertIn("wrong result", self.out)
+
     def test_gbench_reports_the_time_that_gpubench_does(self):
         self.suite(KERNEL_COPY, THREE_DTYPES, launches_per_sample=2)
         cases = self.measure()
         report = json.loads(self.gpubench(
             "suite.yaml", "--benchmark_format=json", "--benchmark_min_time=0.0001",
-            program=str(Path(GPUBENCH).with_name("gbench"))))
+            program=self.GBENCH))
         self.assertEqual(len(report["benchmarks"]), 4)
         for case, entry in zip(cases, report["benchmarks"]):
             self.assertRegex(entry["name"], re.escape(case["id"]))

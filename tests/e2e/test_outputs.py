@@ -52,9 +52,17 @@ class Files(CpuTest):
                          ("6", "12", "3"))
         self.assertNotIn(None, [*rows[0], *rows[0].values(), *rows[1], *rows[1].values()])
 
+    def test_csv_says_when_rates_are_not_of_the_median(self):
+        self.suite(KERNEL_COPY, statistic="min")
+        self.measure("-o", "out.csv")
+        (row,) = self.rows()
+        self.assertAlmostEqual(float(row["bytes_per_s"]) * float(row["min_s"]), 2 * 16384)
+        self.assertIn("rates are of the min", row["warnings"])
+
     def test_names_stay_text(self):
         names = {"=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", "-2": "'-2", "1e5": "'1e5",
-                 "3/4": "'3/4", 'a,"b"': 'a,"b"', "größe 大": "größe 大", "4k": "4k"}
+                 "3/4": "'3/4", 'a,"b"': 'a,"b"', "größe 大": "größe 大", "4k": "4k",
+                 "True": "'True", "Jan-1": "'Jan-1", "MARCH1": "'MARCH1", "march": "march"}
         self.suite(*({**KERNEL_COPY, "name": name} for name in names), rounds=1)
         cases = self.measure("-o", "out.csv")
         self.assertEqual([case["benchmark"] for case in cases], list(names))

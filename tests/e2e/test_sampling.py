@@ -35,6 +35,18 @@ class Sampling(StandInTest):
         self.suite(LONG_COPY, base=self.RAMPED, max_time="300ms", rounds=1, precision="0.01%")
         self.assertIn("not_steady", codes(self.measure(ramp="30000:2", devices="h100")[0]))
 
+    def test_too_little_evidence_is_not_steadiness(self):
+        self.suite(with_params(KERNEL_COPY, bytes="8MiB"), base=self.RAMPED, max_time="1ms",
+                   rounds=1)
+        (case,) = self.measure(slowdown=1)
+        self.assertIsNone(case["rounds"][0]["steady"])
+        self.assertLessEqual({"short_warmup", "imprecise"}, set(codes(case)))
+        self.assertIn("time for few samples", self.out)
+
+    def test_a_slight_trend_shows_after_a_fixed_warm_up(self):
+        self.suite(KERNEL_COPY, samples=10)
+        self.assertIn("not_steady", codes(self.measure(slowdown=1, ramp="40:2")[0]))
+
     def test_a_quiet_case_needs_a_tenth_of_nvbenchs_half_second(self):
         self.suite(LONG_COPY, base=AUTOMATIC, rounds=5)
         (case,) = self.measure(noise=0.003, process_counter="counter")
@@ -110,6 +122,12 @@ class Conditions(StandInTest):
         self.assertTrue(slow and slow <= flagged and 0 not in flagged)
         self.assertIn("throttled (power cap", self.out)
 
+    def test_missing_sensors_are_not_an_all_clear(self):
+        self.suite(ENGINE_COPY)
+        (case,) = self.measure(no_nvml=1)
+        self.assertEqual(codes(case), ["no_sensors"])
+        self.assertIsNone(case["rounds"][0]["telemetry"]["throttle_reasons"])
+
     def test_neighbours_and_a_narrow_link(self):
         self.suite(SMALL_RNN, with_params(ENGINE_COPY, direction="h2d"))
         local, upload = self.measure(other_processes=2, pcie_width=4)
@@ -117,7 +135,7 @@ class Conditions(StandInTest):
         self.assertEqual(codes(upload), ["other_processes", "pcie_degraded"])
         self.assertIn("Gen3 x4 of a possible Gen3 x16", self.out)
         self.gpubench("doctor", "--device", "cuda", other_processes=2)
-        self.assertRegex(self.out, "other_processes +warning +2 other processes")
+        self.assertRegex(self.out, "other_processes +warning +at least 2 other processes")
 
     def test_a_cold_figure_above_the_peak(self):
         self.suite(ENGINE_COPY, cache="cold", rounds=1, samples=1, warmup=0)

@@ -5,8 +5,8 @@ import resource
 import signal
 from pathlib import Path
 
-from sandbox import (ENGINE_COPY, KERNEL_COPY, SMALL_CACHE, SMALL_RNN, CpuTest, StandInTest, codes,
-                     with_params)
+from sandbox import (ENGINE_COPY, GPUBENCH, KERNEL_COPY, SMALL_CACHE, SMALL_RNN, CpuTest,
+                     StandInTest, codes, with_params)
 
 
 def children_of(process):
@@ -44,6 +44,13 @@ class Faults(StandInTest):
                 self.assertEqual(self.err.count(lost["id"] + " failed"), 1)
                 self.assertEqual([len(case["rounds"]) for case in cases], [3, 3, 3])
                 self.assertTrue(self.results()["complete"])
+
+    def test_a_time_limit_neither_hides_a_hang_nor_gives_it_all_the_time(self):
+        self.suite(SMALL_RNN, KERNEL_COPY, ENGINE_COPY, SMALL_CACHE)
+        cases = self.measure("--time-limit", "6s", status=3, hang_in="copy_bytes")
+        self.assertEqual([case["status"] for case in cases], ["ok", "failed", "ok", "ok"])
+        self.assertIn("no progress", cases[1]["reason"])
+        self.assertTrue(self.measure("--resume")[1]["verified"])
 
     def test_a_substitute_fails_with_its_twin(self):
         self.suite(with_params(SMALL_RNN, dtype=["fp32", "fp16", "bf16"]))
@@ -121,6 +128,11 @@ class Interruptions(CpuTest):
 
         self.finish(self.start_run("--resume", "--set", "bytes=9"), 2)
         self.assertIn("the suite, or a flag that alters its cases, has changed", self.err)
+        rebuilt = self.folder / "rebuilt"
+        rebuilt.write_bytes(Path(GPUBENCH).read_bytes() + b"changed")
+        rebuilt.chmod(0o755)
+        self.finish(self.start_run("--resume", program=rebuilt), 2)
+        self.assertIn("the build of gpubench has changed", self.err)
         cases = self.measure("--resume")
         self.assertEqual([len(case["rounds"]) for case in cases], 5 * [2])
         kept = [each for case in cases for each in case["rounds"]
@@ -163,6 +175,14 @@ class Interruptions(CpuTest):
         self.assertEqual(list(self.folder.glob(".*")), [])
         self.assertEqual([len(case["rounds"]) for case in self.measure("--resume")], [2, 2, 2])
         self.assertRegex(self.err, "resuming after [1-5] finished")
+
+    def test_a_pipe_without_a_reader_holds_up_neither_files_nor_ctrl_c(self):
+        os.mkfifo(self.folder / "pipe.csv")
+        self.suite(KERNEL_COPY)
+        process = self.start("run", "suite.yaml", "-o", "pipe.csv", "-o", "out.json")
+        self.wait_until((self.folder / "out.json").exists)
+        self.wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll())
+        self.finish(process, 130)
 
     def test_slow_work_is_no_hang(self):
         self.suite(KERNEL_COPY, warmup="2.5s", timeout="1s", rounds=1)

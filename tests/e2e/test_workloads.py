@@ -89,7 +89,9 @@ class WorkloadsOnH100(EveryGpuWorkload, StandInTest):
 
     def test_peers(self):
         self.suite(with_params(KERNEL_COPY, direction="peer", engine=["copy", "kernel"]))
-        self.assertEqual(len(self.verified()), 2)
+        self.assertEqual(len(self.verified(log="log")), 2)
+        self.assertTrue(self.log(kind="peer"))
+        self.assertEqual(len(self.verified("--set", "measure.launch=graph")), 2)
 
 
 class WorkloadsOnRealGpu(EveryGpuWorkload, HardwareTest):

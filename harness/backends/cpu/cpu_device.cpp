@@ -29,7 +29,7 @@ class CpuDevice final : public Device {
   Buffer allocate(Memory memory, std::size_t bytes) override {
     Buffer::Storage storage = Buffer::heap_storage(bytes);
     std::byte* const address = storage.get();
-    return {std::move(storage), address, bytes, memory, this};
+    return {std::move(storage), address, bytes, memory};
   }
 };
 

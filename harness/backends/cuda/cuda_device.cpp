@@ -46,7 +46,7 @@ class CudaDevice final : public ContextOwner {
   Buffer allocate(Memory memory, std::size_t bytes) override {
     if (bytes == 0) return {};
     if (memory == Memory::pageable) {
-      return {Buffer::heap_storage(bytes), nullptr, bytes, memory, this};
+      return {Buffer::heap_storage(bytes), nullptr, bytes, memory};
     }
     activate();
     return memory == Memory::device ? allocate_on_device(bytes) : allocate_pinned(bytes);
@@ -66,7 +66,7 @@ class CudaDevice final : public ContextOwner {
   }
 
   Telemetry read_telemetry() override { return sensors_.read(); }
-  std::vector<std::string> throttle_reasons() override { return sensors_.throttle_reasons(); }
+  ThrottleReasons throttle_reasons() override { return sensors_.throttle_reasons(); }
 
  private:
   Buffer allocate_on_device(std::size_t bytes) {
@@ -86,7 +86,7 @@ class CudaDevice final : public ContextOwner {
     if (result != CUDA_SUCCESS) fail(result, driver().MemAlloc.name);
     Buffer::Storage storage(from_driver(address),
                             [](std::byte* block) { driver().MemFree.attempt(to_driver(block)); });
-    return {std::move(storage), from_driver(address), bytes, Memory::device, this};
+    return {std::move(storage), from_driver(address), bytes, Memory::device};
   }
 
   Buffer allocate_pinned(std::size_t bytes) {
@@ -96,7 +96,7 @@ class CudaDevice final : public ContextOwner {
                             [](std::byte* block) { driver().MemFreeHost.attempt(block); });
     CUdeviceptr mapped = 0;
     driver().MemHostGetDevicePointer(&mapped, host, 0U);
-    return {std::move(storage), from_driver(mapped), bytes, Memory::pinned, this};
+    return {std::move(storage), from_driver(mapped), bytes, Memory::pinned};
   }
 
   void* load_kernel(const KernelImage& image, const std::string& entry) override {

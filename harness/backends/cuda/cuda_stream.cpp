@@ -33,10 +33,8 @@ class CudaStream final : public Stream {
       driver().MemcpyHtoDAsync(to_driver(to.address), from.address, bytes, native());
     } else if (from_device && !to_device) {
       driver().MemcpyDtoHAsync(to.address, to_driver(from.address), bytes, native());
-    } else if (to_device && to.owner != from.owner) {
-      driver().MemcpyPeerAsync(to_driver(to.address), context_of(to), to_driver(from.address),
-                               context_of(from), bytes, native());
     } else if (to_device) {
+      // Also between peers, whose addresses are unified. A graph may refuse cuMemcpyPeerAsync.
       driver().MemcpyAsync(to_driver(to.address), to_driver(from.address), bytes, native());
     } else {
       synchronize();
@@ -56,10 +54,6 @@ class CudaStream final : public Stream {
   void enqueue_kernel(void* kernel, LaunchShape shape, void* args) override {
     driver().LaunchKernel(static_cast<CUfunction>(kernel), shape.blocks, 1U, 1U, shape.threads, 1U,
                           1U, 0U, native(), &args, nullptr);
-  }
-
-  static CUcontext context_of(Endpoint end) {
-    return dynamic_cast<const ContextOwner&>(*end.owner).context();
   }
 
   const ContextOwner& device_;

@@ -70,7 +70,6 @@ class Driver {
   GPUBENCH_CALL(MemcpyAsync, 4000);
   GPUBENCH_CALL(MemcpyHtoDAsync, 3020);
   GPUBENCH_CALL(MemcpyDtoHAsync, 3020);
-  GPUBENCH_CALL(MemcpyPeerAsync, 4000);
   GPUBENCH_CALL(MemsetD8Async, 3020);
   GPUBENCH_CALL(StreamCreate, 2000);
   GPUBENCH_CALL(StreamDestroy, 4000);

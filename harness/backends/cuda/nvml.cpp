@@ -1,5 +1,6 @@
 #include "backends/cuda/nvml.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <utility>
@@ -55,13 +56,19 @@ std::optional<double> scaled(std::optional<int> value, double factor) {
   return value ? std::optional(*value * factor) : std::nullopt;
 }
 
-std::optional<int> other_processes(void* device) {
-  // Only the count is of use: inside a container, the ids in the list are the host's.
+// Only the count is of use: inside a container, the ids in the list are the host's.
+int count_processes(const char* name, void* device) {
   unsigned count = 0;
-  const int status =
-      call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, static_cast<void*>(nullptr));
-  if ((status != kSuccess && status != kInsufficientSize) || count == 0) return std::nullopt;
-  return static_cast<int>(count) - 1;
+  const int status = call(name, device, &count, static_cast<void*>(nullptr));
+  return status == kSuccess || status == kInsufficientSize ? static_cast<int>(count) : 0;
+}
+
+// At least this many, since a process may be in both lists. This one is in the first.
+std::optional<int> other_processes(void* device) {
+  const int computing = count_processes("nvmlDeviceGetComputeRunningProcesses_v3", device);
+  const int drawing = count_processes("nvmlDeviceGetGraphicsRunningProcesses_v3", device);
+  if (computing == 0 && drawing == 0) return std::nullopt;
+  return std::max(computing - 1, drawing);
 }
 
 }  // namespace
@@ -91,11 +98,13 @@ bool NvmlDevice::mig_enabled() const {
          call("nvmlDeviceGetMigMode", handle_, &current, &pending) == kSuccess && current != 0;
 }
 
-std::vector<std::string> NvmlDevice::throttle_reasons() const {
-  if (handle_ == nullptr) return {};
+ThrottleReasons NvmlDevice::throttle_reasons() const {
   std::uint64_t mask = 0;
-  if (call("nvmlDeviceGetCurrentClocksThrottleReasons", handle_, &mask) != kSuccess) {
-    call("nvmlDeviceGetCurrentClocksEventReasons", handle_, &mask);  // Its name since CUDA 12.2.
+  // The second is its name since CUDA 12.2.
+  if (handle_ == nullptr ||
+      (call("nvmlDeviceGetCurrentClocksThrottleReasons", handle_, &mask) != kSuccess &&
+       call("nvmlDeviceGetCurrentClocksEventReasons", handle_, &mask) != kSuccess)) {
+    return std::nullopt;
   }
   std::vector<std::string> reasons;
   for (const auto& [bit, name] : kThrottleReasons) {

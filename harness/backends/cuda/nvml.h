@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "device/device_info.h"
 
@@ -20,7 +19,7 @@ class NvmlDevice {
   explicit NvmlDevice(const std::string& pci_address);
 
   [[nodiscard]] bool mig_enabled() const;
-  [[nodiscard]] std::vector<std::string> throttle_reasons() const;
+  [[nodiscard]] ThrottleReasons throttle_reasons() const;
   // To be called while this process has a context on the device.
   [[nodiscard]] Telemetry read() const;
 

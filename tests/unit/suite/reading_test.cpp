@@ -253,8 +253,8 @@ TEST_F(CommandLine, SetBeatsABenchmarksOwnMeasure) {
 
 TEST_F(CommandLine, AValueThatOneWorkloadRefusesMattersOnlyIfItIsSelected) {
   set("dtype=bf16");
-  EXPECT_THAT(error_from([&] { ids(); }),
-              AllOf(StartsWith("--set: unknown dtype 'bf16'"), HasSubstr("benchmark 'cache'")));
+  EXPECT_THAT(error_from([&] { ids(); }), AllOf(StartsWith("--set: this workload has no bf16"),
+                                                HasSubstr("benchmark 'cache'")));
   EXPECT_THAT(ids({.include = {"rnn"}}),
               ElementsAre("rnn/batch=1/dtype=bf16", "rnn/batch=2/dtype=bf16"));
 }
