@@ -5,6 +5,10 @@ add_library(gpubench_settings INTERFACE)
 target_compile_options(gpubench_settings INTERFACE
   -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
   $<$<BOOL:${GPUBENCH_WERROR}>:-Werror>)
+# GCC 12 sees an overlap in every "literal" + std::string at -O3 (its bug 105329).
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(gpubench_settings INTERFACE -Wno-restrict)
+endif()
 # Each instruction set costs a compilation of every CPU kernel; these add nothing that we use.
 target_compile_definitions(gpubench_settings INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
