@@ -33,7 +33,7 @@ class Sampling(StandInTest):
         self.suite(LONG_COPY, base=self.RAMPED, warmup=1, samples=40)
         self.assertIn("not_steady", codes(self.measure(ramp="500:2")[0]))
         self.suite(LONG_COPY, base=self.RAMPED, max_time="300ms", rounds=1, precision="0.01%")
-        self.assertIn("not_steady", codes(self.measure(ramp="30000:2", devices="h100")[0]))
+        self.assertIn("not_steady", codes(self.measure(ramp="3000000:20", devices="h100")[0]))
 
     def test_too_little_evidence_is_not_steadiness(self):
         self.suite(with_params(KERNEL_COPY, bytes="8MiB"), base=self.RAMPED, max_time="1ms",

@@ -1,5 +1,6 @@
 """Faults, signals, full disks, time limits and other runs."""
 
+import json
 import os
 import resource
 import signal
@@ -135,9 +136,8 @@ class Interruptions(CpuTest):
         self.assertIn("the build of gpubench has changed", self.err)
         cases = self.measure("--resume")
         self.assertEqual([len(case["rounds"]) for case in cases], 5 * [2])
-        kept = [each for case in cases for each in case["rounds"]
-                if f'"wall_seconds":{each["wall_seconds"]},' in before]
-        self.assertEqual(len(kept), before.count("\n") - 1)
+        for entry in map(json.loads, before.split("\n")[1:-1]):
+            self.assertIn(entry["report"]["round"], cases[entry["case"]]["rounds"])
         self.assertTrue(self.results()["complete"])
         self.assertFalse(journal.exists())
 
