@@ -32,8 +32,10 @@ class Sampling(StandInTest):
     def test_times_that_never_settle_are_said_to(self):
         self.suite(LONG_COPY, base=self.RAMPED, warmup=1, samples=40)
         self.assertIn("not_steady", codes(self.measure(ramp="500:2")[0]))
-        self.suite(LONG_COPY, base=self.RAMPED, max_time="300ms", rounds=1, precision="0.01%")
-        self.assertIn("not_steady", codes(self.measure(ramp="3000000:20", devices="h100")[0]))
+        self.suite(with_params(ENGINE_COPY, bytes="4MiB"), base=self.RAMPED, max_time="300ms",
+                   rounds=1, precision="0.01%")
+        (case,) = self.measure(ramp="8000:10", slowdown=1, devices="tiny")
+        self.assertIn("not_steady", codes(case))
 
     def test_too_little_evidence_is_not_steadiness(self):
         self.suite(with_params(KERNEL_COPY, bytes="8MiB"), base=self.RAMPED, max_time="1ms",
