@@ -89,7 +89,7 @@ class CudaDevice final : public ContextOwner {
     return {std::move(storage), from_driver(address), bytes, Memory::device};
   }
 
-  Buffer allocate_pinned(std::size_t bytes) {
+  static Buffer allocate_pinned(std::size_t bytes) {
     void* host = nullptr;
     driver().MemHostAlloc(&host, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     Buffer::Storage storage(static_cast<std::byte*>(host),
