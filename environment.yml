@@ -18,6 +18,7 @@ dependencies:
   - libboost-devel
   - libhwloc
   - libhwy
+  - libxml2-devel  # Without it, pkg-config cannot find hwloc.
   - nlohmann_json
   - xxhash
   - yaml
