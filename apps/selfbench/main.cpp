@@ -98,16 +98,17 @@ void agreement(benchmark::State& state, const char* benchmark) {
   state.counters["ci_high"] = interval.high;
 }
 
-void in_milliseconds(benchmark::internal::Benchmark* entry) {
-  entry->UseManualTime()->Unit(benchmark::kMillisecond);
-}
+// Its class has moved between the library's releases.
+using Entry = decltype(benchmark::RegisterBenchmark("", version));
 
-void by_plan_size(benchmark::internal::Benchmark* entry) {
+void in_milliseconds(Entry entry) { entry->UseManualTime()->Unit(benchmark::kMillisecond); }
+
+void by_plan_size(Entry entry) {
   in_milliseconds(entry);
   entry->Arg(25'000)->Arg(50'000)->Arg(100'000)->Iterations(3)->Complexity(benchmark::oN);
 }
 
-void in_pairs(benchmark::internal::Benchmark* entry) {
+void in_pairs(Entry entry) {
   entry->UseManualTime()->Unit(benchmark::kMicrosecond)->Iterations(20);
 }
 

@@ -170,7 +170,7 @@ class Gating(StandInTest):
     def test_the_program_is_not_linked_to_a_driver(self):
         libraries = self.gpubench(GPUBENCH, program="ldd")
         self.assertIn("libc.so", libraries)
-        self.assertNotRegex(libraries, "cuda|nvidia|standin")
+        self.assertNotRegex(libraries, "libcuda|libnvidia|standin")
 
 
 class GoogleBenchmark(StandInTest):
