@@ -47,6 +47,7 @@ class Supervisor {
       forecast_.update(index, ledger.rounds_left(index));
       most_rounds_ = std::max(most_rounds_, ledger.rounds_left(index) + ledger.rounds_done(index));
       finished_ += ledger.rounds_done(index);
+      if (ledger.rounds_done(index) > 0) has_worked_[item.device] = true;
     }
   }
 

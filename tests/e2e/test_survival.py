@@ -87,6 +87,8 @@ class Faults(StandInTest):
         driver.unlink()
         self.finish(process, 3)
         self.assertRegex(self.results()["cases"][0]["reason"], "^device lost")
+        self.assertEqual(self.measure("--resume", status=3, fault_at=1)[0]["reason_code"],
+                         "device_lost")
         self.assertEqual(len(self.measure("--resume")[0]["rounds"]), 2)
         self.assertIn("resuming after 1 finished round", self.err)
 
