@@ -1,6 +1,6 @@
 # What building and testing need, from conda-forge, for machines where apt is not an option:
 #   conda env create -f environment.yml && conda activate gpubench
-# nvcc comes from the machine or from scripts/install-cuda. Keep in step with
+# GPU toolchains come from the machine or from scripts/install-*. Keep in step with
 # scripts/lib/packages.sh.
 name: gpubench
 channels:
