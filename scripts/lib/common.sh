@@ -32,6 +32,12 @@ build_preset() {
   (cd "$root" && cmake --preset "$@" && cmake --build --preset "$1")
 }
 
+# cached BUILD NAME prints a variable of that build's CMake cache.
+cached() { sed -n "s/^$2:[A-Z]*=//p" "$1/CMakeCache.txt"; }
+
+# googletest_ran LOG, because a test program exits 0 when it ran nothing.
+googletest_ran() { grep -Eq '^\[  PASSED  \] [1-9]' "$1"; }
+
 # Prints the folder of the toolkit that the build would use, if it is CUDA 13.
 find_cuda_13() {
   local nvcc

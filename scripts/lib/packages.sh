@@ -1,12 +1,19 @@
 # shellcheck shell=bash
 # The packages of Debian 12 and Ubuntu 24.04, and their installation. Keep environment.yml in step.
 
+# The newest LLVM on offer: gfx950 needs 20, and from 21 on clang-tidy takes half the time, because it
+# skips system headers. clang-format has one version everywhere, as versions disagree.
+llvm=22
+if grep -qsx VERSION_CODENAME=noble /etc/os-release; then llvm=20; fi
+
 declare -A packages=(
   [build]="g++ cmake ninja-build pkg-config libboost-math-dev libcli11-dev libfmt-dev libhwloc-dev
            libhwy-dev libxxhash-dev libyaml-dev nlohmann-json3-dev"
-  [test]="libbenchmark-dev libgmock-dev libgtest-dev liblz4-dev librapidcheck-dev libzstd-dev
-          python3"
-  [lint]="clang-format-19 clang-tidy-19 flake8 git libomp-19-dev mypy shellcheck"
+  [test]="libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev liblz4-dev
+          librapidcheck-dev libzstd-dev python3"
+  [amd]="clang-$llvm lld-$llvm llvm-$llvm libamdhip64-dev librocm-smi-dev"
+  [aarch64]="g++-aarch64-linux-gnu qemu-user"
+  [lint]="clang-format-19 clang-tidy-$llvm flake8 git libomp-$llvm-dev mypy shellcheck"
   [pip]="ca-certificates python3-pip"
 )
 
