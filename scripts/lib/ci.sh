@@ -2,9 +2,18 @@
 # What .ci/run and .ci/full share.
 
 # CI would prove little if the tests of GPU code were skipped.
-require_cuda_13() {
+require_toolchains() {
+  install_packages amd
   CUDA_HOME=$(find_cuda_13 || "${root:?}/scripts/install-cuda" 13)
-  export CUDA_HOME
+  SYCL_HOME=${SYCL_HOME:-$("$root/scripts/install-sycl")}
+  ROCM_RUNTIME_HOME=${ROCM_RUNTIME_HOME:-$("$root/scripts/install-rocm")}
+  export CUDA_HOME SYCL_HOME ROCM_RUNTIME_HOME
+}
+
+# test_preset NAME [REGEX] fails if a test is skipped, unless it needs a real GPU or its
+# "NAME: REASON" matches REGEX.
+test_preset() {
+  "$root/scripts/test" --preset "$1" --may-skip '^gpu\.|^e2e\.\w*RealGpu'"${2:+|$2}"
 }
 
 # stage NAME COMMAND... prints how long it took, which is what to watch as the project grows.
