@@ -3,6 +3,8 @@ add_executable(gpubench ${commands})
 target_link_libraries(gpubench PRIVATE gpubench_report gpubench_kernels CLI11::CLI11)
 install(TARGETS gpubench)
 
+add_subdirectory(sycl-plugin)
+
 if(GPUBENCH_TESTS)
   find_package(benchmark 1.7 CONFIG REQUIRED)
   add_executable(gbench gbench/main.cpp)

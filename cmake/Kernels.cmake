@@ -1,82 +1,55 @@
-# Finds nvcc, and compiles SIMT kernels into images that are embedded in the program.
+# Compiles SIMT kernels for each back end, and embeds them in the program.
 
-set(GPUBENCH_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
-set(GPUBENCH_CUDA_ARCHITECTURES "" CACHE STRING
-  "Compute capabilities to compile for, such as 75;90. Empty means 70 to 120, as nvcc allows")
+include(cmake/Cuda.cmake)
+include(cmake/Hip.cmake)
+include(cmake/Sycl.cmake)
 
-set(GPUBENCH_HAS_CUDA OFF)
-set(cuda_absence "GPUBENCH_CUDA is OFF")
-if(NOT GPUBENCH_CUDA STREQUAL "OFF")
-  # FindCUDAToolkit insists on the runtime library, which nothing here links.
-  find_program(GPUBENCH_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
-               PATH_SUFFIXES bin)
-  set(cuda_absence "nvcc was not found on PATH, in CUDA_HOME or in /usr/local/cuda")
-endif()
-if(GPUBENCH_NVCC AND NOT GPUBENCH_CUDA STREQUAL "OFF")
-  execute_process(COMMAND "${GPUBENCH_NVCC}" --version OUTPUT_VARIABLE banner)
-  string(REGEX MATCH "release ([0-9]+\\.[0-9]+)" banner "${banner}")
-  set(GPUBENCH_CUDA_VERSION "${CMAKE_MATCH_1}")
-  file(REAL_PATH "${GPUBENCH_NVCC}" toolkit)
-  cmake_path(GET toolkit PARENT_PATH toolkit)
-  cmake_path(GET toolkit PARENT_PATH GPUBENCH_CUDA_ROOT)
-  find_path(GPUBENCH_CUDA_HEADERS cudaTypedefs.h NO_CACHE NO_DEFAULT_PATH
-    HINTS "${GPUBENCH_CUDA_ROOT}" /usr
-    PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
-  if(GPUBENCH_CUDA_VERSION VERSION_LESS 12)
-    set(cuda_absence "${GPUBENCH_NVCC} is version ${GPUBENCH_CUDA_VERSION}, and 12 or later is needed")
-  elseif(NOT GPUBENCH_CUDA_HEADERS)
-    set(cuda_absence "cudaTypedefs.h was not found beside ${GPUBENCH_NVCC}")
-  else()
-    set(GPUBENCH_HAS_CUDA ON)
-  endif()
-endif()
+# Adds the file to `files`, and the assembly that embeds it under that label to `embedded`.
+macro(gpubench_embed label file)
+  list(APPEND files "${file}")
+  string(APPEND embedded "GPUBENCH_EMBED(${label}, \"${file}\")\n")
+endmacro()
 
-if(GPUBENCH_HAS_CUDA)
-  set(GPUBENCH_CUDA_TARGETS ${GPUBENCH_CUDA_ARCHITECTURES})
-  if(NOT GPUBENCH_CUDA_TARGETS)
-    execute_process(COMMAND "${GPUBENCH_NVCC}" --list-gpu-code OUTPUT_VARIABLE offered)
-    foreach(architecture IN ITEMS 70 75 80 86 89 90 100 120)
-      if(offered MATCHES "sm_${architecture}\n")
-        list(APPEND GPUBENCH_CUDA_TARGETS ${architecture})
-      endif()
-    endforeach()
-  endif()
-  set(GPUBENCH_NVCC_FLAGS -std=c++20 -O3 --expt-relaxed-constexpr -Wno-deprecated-gpu-targets)
-  # nvcc refuses host compilers newer than itself, so let it use the one it was installed with.
-  if(DEFINED ENV{CUDAHOSTCXX})
-    list(APPEND GPUBENCH_NVCC_FLAGS -ccbin "$ENV{CUDAHOSTCXX}")
-  endif()
-  if(GPUBENCH_WERROR)
-    list(APPEND GPUBENCH_NVCC_FLAGS -Werror all-warnings)
-  endif()
-  foreach(architecture IN LISTS GPUBENCH_CUDA_TARGETS)
-    list(APPEND GPUBENCH_NVCC_FLAGS
-      -gencode arch=compute_${architecture},code=sm_${architecture}
-      -gencode arch=compute_${architecture},code=compute_${architecture})
-  endforeach()
-  list(TRANSFORM GPUBENCH_CUDA_TARGETS PREPEND sm_)
-  list(JOIN GPUBENCH_CUDA_TARGETS " " GPUBENCH_CUDA_TARGETS)
-  message(STATUS "CUDA ${GPUBENCH_CUDA_VERSION} back end, for ${GPUBENCH_CUDA_TARGETS}")
-elseif(GPUBENCH_CUDA STREQUAL "ON")
-  message(FATAL_ERROR "GPUBENCH_CUDA is ON, but ${cuda_absence}")
-else()
-  message(NOTICE "Building without CUDA: ${cuda_absence}. This build measures the CPU only.")
-endif()
-
-# gpubench_add_kernels(TARGET NAME SOURCE) defines `const KernelImage& NAME_image()` in TARGET.
+# gpubench_add_kernels(TARGET NAME SOURCE [NOT_SYCL]) defines `const KernelImage& NAME_image()` in
+# TARGET. The global properties GPUBENCH_KERNEL_NAMES and GPUBENCH_KERNEL_SOURCES list every file,
+# and GPUBENCH_SYCL_SOURCES those that go in the plug-in.
 function(gpubench_add_kernels target name source)
-  set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin")
-  set(embedder "${CMAKE_CURRENT_BINARY_DIR}/${name}_image.cpp")
-  set(contents "")
-  if(GPUBENCH_HAS_CUDA)
-    add_custom_command(OUTPUT "${fatbin}" DEPENDS "${source}" DEPFILE "${fatbin}.d"
-      COMMAND "${GPUBENCH_NVCC}" ${GPUBENCH_NVCC_FLAGS} -fatbin -MD -MF "${fatbin}.d"
-              -I "${PROJECT_SOURCE_DIR}" -I "${PROJECT_SOURCE_DIR}/harness"
-              "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${fatbin}"
-      COMMENT "Compiling the ${name} kernels for ${GPUBENCH_CUDA_TARGETS}" VERBATIM)
-    set(contents ".incbin \"${fatbin}\"")
-    set_source_files_properties("${embedder}" PROPERTIES OBJECT_DEPENDS "${fatbin}")
+  cmake_parse_arguments(PARSE_ARGV 3 kernels NOT_SYCL "" "")
+  set(source "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
+  set_property(GLOBAL APPEND PROPERTY GPUBENCH_KERNEL_NAMES ${name})
+  set_property(GLOBAL APPEND PROPERTY GPUBENCH_KERNEL_SOURCES "${source}")
+  if(NOT kernels_NOT_SYCL)
+    set_property(GLOBAL APPEND PROPERTY GPUBENCH_SYCL_SOURCES "${source}")
   endif()
-  configure_file("${PROJECT_SOURCE_DIR}/cmake/kernel_image.cpp.in" "${embedder}" @ONLY)
-  target_sources(${target} PRIVATE "${embedder}")
+
+  set(stem "${PROJECT_BINARY_DIR}/images/${name}")
+  set(includes -I "${PROJECT_SOURCE_DIR}" -I "${PROJECT_SOURCE_DIR}/harness")
+  set(files "")
+  set(embedded "")
+  set(fatbin "{}")
+  set(code_objects "")
+  if(GPUBENCH_HAS_CUDA)
+    add_custom_command(OUTPUT "${stem}.fatbin" DEPENDS "${source}" DEPFILE "${stem}.fatbin.d"
+      COMMAND "${GPUBENCH_NVCC}" ${GPUBENCH_NVCC_FLAGS} -fatbin -MD -MF "${stem}.fatbin.d"
+              ${includes} "${source}" -o "${stem}.fatbin"
+      COMMENT "Compiling the ${name} kernels for ${GPUBENCH_CUDA_TARGETS}" VERBATIM)
+    gpubench_embed(${name}_cuda "${stem}.fatbin")
+    set(fatbin "GPUBENCH_EMBEDDED(${name}_cuda)")
+  endif()
+  # Not as one bundle, which HIP refuses if any GPU of the machine is missing from it. Clang
+  # ignores -MD when it compiles for a device alone.
+  foreach(architecture IN LISTS GPUBENCH_HIP_TARGETS)
+    set(object "${stem}.${architecture}.co")
+    add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
+      COMMAND "${GPUBENCH_HIP_COMPILER}" ${GPUBENCH_HIP_FLAGS} --offload-arch=${architecture}
+              -Xclang -dependency-file -Xclang "${object}.d" -Xclang -MT -Xclang "${object}"
+              ${includes} "${source}" -o "${object}"
+      COMMENT "Compiling the ${name} kernels for ${architecture}" VERBATIM)
+    gpubench_embed(${name}_${architecture} "${object}")
+    string(APPEND code_objects "{\"${architecture}\", GPUBENCH_EMBEDDED(${name}_${architecture})},")
+  endforeach()
+
+  configure_file("${PROJECT_SOURCE_DIR}/cmake/kernel_image.cpp.in" "${stem}.cpp" @ONLY)
+  set_source_files_properties("${stem}.cpp" PROPERTIES OBJECT_DEPENDS "${files}")
+  target_sources(${target} PRIVATE "${stem}.cpp")
 endfunction()

@@ -6,18 +6,21 @@ gpubench_add_layer(core
   PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::xxhash)
 
 gpubench_add_layer(device
-  SOURCES buffer.cpp device.cpp
+  SOURCES buffer.cpp device.cpp staging_pool.cpp
   USES gpubench_core OpenMP::OpenMP_CXX)
 
 gpubench_add_layer(backends
-  SOURCES backends.cpp cpu/cpu_device.cpp cpu/cpu_listing.cpp cpu/resource_limits.cpp
-          cuda/nvidia_hardware.cpp
+  SOURCES backends.cpp opening.cpp pci.cpp
+          cpu/cpu_device.cpp cpu/cpu_listing.cpp cpu/resource_limits.cpp cuda/nvidia_hardware.cpp
+          hip/amd_hardware.cpp hip/hip_device.cpp hip/hip_listing.cpp hip/runtime.cpp hip/smi.cpp
+          sycl/plugin.cpp sycl/sycl_device.cpp sycl/sycl_listing.cpp
   USES gpubench_device
   PRIVATE hwy::hwy PkgConfig::hwloc)
+target_include_directories(gpubench_backends PRIVATE "${PROJECT_BINARY_DIR}/generated")
 if(GPUBENCH_HAS_CUDA)
   target_sources(gpubench_backends PRIVATE
-    backends/cuda/cuda_device.cpp backends/cuda/cuda_listing.cpp backends/cuda/cuda_stream.cpp
-    backends/cuda/driver.cpp backends/cuda/nvml.cpp)
+    backends/cuda/cuda_device.cpp backends/cuda/cuda_listing.cpp backends/cuda/driver.cpp
+    backends/cuda/nvml.cpp)
   target_include_directories(gpubench_backends SYSTEM PRIVATE "${GPUBENCH_CUDA_HEADERS}")
   set_source_files_properties(backends/cuda/cuda_device.cpp PROPERTIES
     COMPILE_DEFINITIONS "GPUBENCH_CUDA_TARGETS=\"${GPUBENCH_CUDA_TARGETS}\"")
@@ -36,10 +39,11 @@ gpubench_add_layer(suite
   PRIVATE PkgConfig::yaml)
 
 gpubench_add_layer(measure
-  SOURCES evictor.cpp gate.cpp measure_case.cpp rig.cpp run_queue.cpp sampler.cpp sampling.cpp
-          stopping.cpp timer.cpp
+  SOURCES evictor.cpp gate.cpp measure_case.cpp pause.cpp rig.cpp run_queue.cpp sampler.cpp
+          sampling.cpp stopping.cpp timer.cpp
   USES gpubench_suite)
 gpubench_add_kernels(gpubench_measure measure measure/simt_kernels.cu)
+gpubench_add_kernels(gpubench_measure clock measure/clock_kernels.cu NOT_SYCL)
 
 gpubench_add_layer(results
   SOURCES csv_format.cpp json_format.cpp json_writer.cpp machine_warnings.cpp sampling_warnings.cpp

@@ -45,14 +45,22 @@ void add_driver_timeout(CLI::App& command, Arguments& arguments) {
 
 void add_device_flags(CLI::App& command, Arguments& arguments, const std::string& fallback) {
   std::string& devices = arguments.plan.device;
-  add_each(command, "--device",
-           "A list of cpu, gpu, gpu:N, all, cuda:N (default: " + fallback + ")",
-           [&devices](const std::string& text) {
-             // An unset variable in a script must not mean "whatever is there".
-             if (trim(text).empty()) throw InputError({"--device"}, "it is empty");
-             devices += (devices.empty() ? "" : ",") + text;
-           })
+  add_each(
+      command, "--device",
+      "A list of cpu, gpu, gpu:N, all, cuda:N, hip:N, sycl:N, sycl:cpu (default: " + fallback + ")",
+      [&devices](const std::string& text) {
+        // An unset variable in a script must not mean "whatever is there".
+        if (trim(text).empty()) throw InputError({"--device"}, "it is empty");
+        devices += (devices.empty() ? "" : ",") + text;
+      })
       ->type_name("LIST");
+  add_each(command, "--warp-size", "Lanes in a warp, for a device that offers several sizes (SYCL)",
+           [&arguments](const std::string& text) {
+             constexpr auto kSizes = names("4", "8", "16", "32", "64");
+             arguments.plan.warp_size =
+                 at_location({"--warp-size"}, [&] { return 4 << choose(text, kSizes, "size"); });
+           })
+      ->type_name("LANES");
   add_driver_timeout(command, arguments);
 }
 
@@ -115,7 +123,7 @@ void add_commands(CLI::App& app, Invocation& invocation) {
   add_output_flags(workloads, arguments, "table or json");
 
   CLI::App& doctor = add("doctor", doctor_command, "Test this machine's back ends and timers");
-  add_device_flags(doctor, arguments, "every device");
+  add_device_flags(doctor, arguments, "every GPU, and cpu");
   add_lock_timeout(doctor, arguments);
   add_output_flags(doctor, arguments, "table or json");
 }
@@ -148,15 +156,14 @@ void refuse_unknown_words(CLI::App& app) {
 
 Survey Arguments::survey(Console& console) const {
   if (assume.empty()) {
-    return [this, &console](bool with_gpus) {
+    return [this, &console](const BackendNames& backends) {
       const double timeout =
           std::min(run.driver_timeout, run.time_limit.value_or(run.driver_timeout));
-      return survey_by_worker(with_gpus, timeout, console);
+      return survey_by_worker(backends, timeout, console);
     };
   }
-  return [machine = at_location({"--assume"}, [&] { return assume_machine(assume); })](bool) {
-    return machine;
-  };
+  return [machine = at_location({"--assume"}, [&] { return assume_machine(assume); })](
+             const BackendNames&) { return machine; };
 }
 
 Invocation parse_command_line(int argc, const char* const* argv) {

@@ -5,7 +5,7 @@ namespace gpubench {
 
 ExitStatus devices_command(const Arguments& arguments, Console& console) {
   const Outputs outputs(arguments.files, arguments.format, Format::json);
-  const Machine machine = annotate(arguments.survey(console)(true));
+  const Machine machine = annotate(arguments.survey(console)(all_backends()));
   outputs.write(render_devices(machine));
   for (const BackendReport& backend : machine) {
     if (backend.state == BackendState::broken) {

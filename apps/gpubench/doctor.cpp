@@ -2,7 +2,6 @@
 #include "kernels/builtin.h"
 #include "report/listings.h"
 #include "run/interruption.h"
-#include "suite/device_choice.h"
 
 namespace gpubench {
 
@@ -10,16 +9,9 @@ ExitStatus doctor_command(const Arguments& arguments, Console& console) {
   const std::vector<std::string> files =
       arguments.files.empty() ? std::vector<std::string>{"gpubench-doctor.json"} : arguments.files;
   const Outputs outputs(files, arguments.format, Format::json);
-  const DeviceChoice choice(arguments.plan.device);
-  const Machine machine = annotate(arguments.survey(console)(!choice.cpu_only()));
-  std::vector<DeviceInfo> devices;
-  if (choice.is_default()) {
-    for (const BackendReport& backend : machine) {
-      devices.insert(devices.end(), backend.devices.begin(), backend.devices.end());
-    }
-  } else {
-    devices = choice.select(machine);
-  }
+  const DeviceChoice choice = arguments.plan.device_choice();
+  const Machine machine = annotate(arguments.survey(console)(choice.backends()));
+  const std::vector<DeviceInfo> devices = choice.select_or_all(machine);
 
   catch_interruptions();
   const Diagnosis diagnosis =

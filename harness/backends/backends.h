@@ -2,13 +2,15 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 
 #include "device/device.h"
 
 namespace gpubench {
 
-// GPUs come first, and the CPU last.
-Machine list_devices(bool with_gpus = true);
+// For one of kBackends.
+BackendReport list_backend(std::string_view name);
+Machine list_devices(const BackendNames& backends);
 std::unique_ptr<Device> open_device(const DeviceInfo& info);
 
 }  // namespace gpubench

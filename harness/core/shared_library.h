@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <string>
+#include <vector>
 
 namespace gpubench {
 
@@ -15,6 +16,15 @@ class SharedLibrary {
     error_ = dlerror();
     // The loader's wording is in English, since the program never sets a locale.
     absent_ = error_.starts_with(name + ": ") && error_.ends_with("No such file or directory");
+  }
+
+  // The first that loads. Failing that, the first that is there, for its error, or else the last.
+  static SharedLibrary first_of(const std::vector<std::string>& names) {
+    SharedLibrary best(names.at(0));
+    for (auto name = names.begin() + 1; name != names.end() && !best.loaded(); ++name) {
+      if (const SharedLibrary next(*name); next.loaded() || best.absent()) best = next;
+    }
+    return best;
   }
 
   [[nodiscard]] bool loaded() const { return handle_ != nullptr; }

@@ -44,8 +44,12 @@ std::span<std::byte> Buffer::host() {
   return {storage_.get(), size_};
 }
 
-Endpoint Buffer::endpoint(Stream& stream, std::size_t offset, std::size_t bytes) {
+void Buffer::check_range(std::size_t offset, std::size_t bytes) const {
   if (offset > size_ || bytes > size_ - offset) throw std::logic_error("a copy leaves its buffer");
+}
+
+Endpoint Buffer::endpoint(Stream& stream, std::size_t offset, std::size_t bytes) {
+  check_range(offset, bytes);
   add_user(stream);
   return {.address = storage_.get() + offset, .memory = memory_};
 }

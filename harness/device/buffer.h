@@ -40,6 +40,8 @@ class Buffer {
   static Storage heap_storage(std::size_t size);
 
   [[nodiscard]] std::size_t size() const { return size_; }
+  // Throws std::logic_error if the range leaves the buffer.
+  void check_range(std::size_t offset, std::size_t bytes) const;
 
   // The contents of host memory, once all queued work that uses it has ended.
   std::span<std::byte> host();

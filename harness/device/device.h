@@ -28,13 +28,28 @@ struct Kernel {
   void* handle = nullptr;
 };
 
-// A moment on the stream that made it.
+// Where a copy or fill starts. A buffer stands for its first byte.
+struct Place {
+  Place(Buffer& in, std::size_t at = 0) : buffer(in), offset(at) {}
+
+  Buffer& buffer;
+  std::size_t offset;
+};
+
+// A moment on the stream that made it, for timing.
 class Event {
  public:
   virtual ~Event() = default;
   virtual void record() = 0;
   // Both must have been reached. Devices have been known to answer with a negative time.
   [[nodiscard]] virtual double seconds_since(const Event& start) const = 0;
+};
+
+// The end of the work that a stream held when the marker was made.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+  virtual void wait() = 0;
 };
 
 // Captured work, to be queued again on the stream that made it.
@@ -49,21 +64,28 @@ class Stream : public std::enable_shared_from_this<Stream> {
  public:
   virtual ~Stream() = default;
 
-  // These return once the work is queued.
-  void copy(Buffer& to, Buffer& from, std::size_t bytes);
-  void fill(Buffer& buffer, std::uint8_t value);
+  // These return once the work is queued, though they may wait when memory is pageable or all on
+  // the host. Ranges have any size and alignment, and must not overlap.
+  void copy(Place to, Place from, std::size_t bytes);
+  // Also runs after what `other` holds, and before what it is given next. That is a stream of the
+  // device at the other end, which must be an open peer, or another stream of this one.
+  void copy_in_order_with(Stream& other, Place to, Place from, std::size_t bytes);
+  void fill(Place to, std::uint8_t value, std::size_t bytes);
+  void fill(Buffer& buffer, std::uint8_t value) { fill(buffer, value, buffer.size()); }
   template <typename Args>
   void launch(Kernel<Args> kernel, LaunchShape shape, Args args) {
     enqueue_kernel(kernel.handle, shape, &args);
   }
 
   // These return once it is done.
-  void write(Buffer& to, std::size_t offset, std::span<const std::byte> from);
-  void read(std::span<std::byte> to, Buffer& from, std::size_t offset);
+  void copy_and_wait(Place to, Place from, std::size_t bytes);
+  void fill_and_wait(Place to, std::uint8_t value, std::size_t bytes);
+  void write(Place to, std::span<const std::byte> from);
+  void read(std::span<std::byte> to, Place from);
   template <typename T = std::byte>
   std::vector<T> read(Buffer& from) {
     std::vector<T> values(from.size() / sizeof(T));
-    read(std::as_writable_bytes(std::span(values)), from, 0);
+    read(std::as_writable_bytes(std::span(values)), from);
     return values;
   }
 
@@ -71,13 +93,20 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // For destructors: waits, and leaves a fault for the next call to report.
   virtual void drain() noexcept = 0;
 
+  virtual std::unique_ptr<Marker> mark() = 0;
+  // Later work waits for the marker, of any stream of this back end. The host does not.
+  virtual void wait_for(const Marker& marker) = 0;
+
   // These need DeviceInfo::has_events and has_graphs.
   virtual std::unique_ptr<Event> make_event();
   virtual std::unique_ptr<Graph> capture(const std::function<void()>& enqueue);
 
  private:
+  void transfer(Endpoint to, Endpoint from, std::size_t bytes);
+
+  // At least one byte, and at least one end in device memory. The host does the others itself.
   virtual void enqueue_copy(Endpoint to, Endpoint from, std::size_t bytes) = 0;
-  virtual void enqueue_fill(Endpoint to, std::uint8_t value, std::size_t bytes) = 0;
+  virtual void enqueue_fill(std::byte* to, std::uint8_t value, std::size_t bytes) = 0;
   virtual void enqueue_kernel(void* kernel, LaunchShape shape, void* args);
 };
 
@@ -96,11 +125,11 @@ class Device {
   template <typename T>
   Buffer upload(Stream& stream, const std::vector<T>& values) {
     Buffer buffer = allocate(Memory::device, values.size() * sizeof(T));
-    stream.write(buffer, 0, std::as_bytes(std::span(values)));
+    stream.write(buffer, std::as_bytes(std::span(values)));
     return buffer;
   }
 
-  // Needs DeviceInfo::is_gpu. The kernel is fully loaded, so launching it never waits for a loader.
+  // Needs DeviceInfo::runs_simt. Its first launch may wait for a loader or a compiler.
   template <typename Args>
   Kernel<Args> load(const KernelImage& image, const std::string& entry) {
     return {load_kernel(image, entry)};

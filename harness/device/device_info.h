@@ -10,17 +10,18 @@
 
 namespace gpubench {
 
-enum class Vendor : std::uint8_t { unknown, cpu, nvidia, amd, iluvatar };
+enum class Vendor : std::uint8_t { unknown, cpu, nvidia, amd, intel, iluvatar };
 
 template <>
-inline constexpr auto kEnumNames<Vendor> = names("unknown", "cpu", "nvidia", "amd", "iluvatar");
+inline constexpr auto kEnumNames<Vendor> =
+    names("unknown", "cpu", "nvidia", "amd", "intel", "iluvatar");
 
 // The warp size of a device that has none, or does not say.
 inline constexpr int kDefaultWarpSize = 32;
 
 // Sizes are zero, and text is empty, where they are not known.
 struct DeviceInfo {
-  std::string id;  // "cpu", "cuda:0".
+  std::string id;  // "cpu", "cuda:0", "hip:1", "sycl:0".
   std::string backend;
   int index = 0;
   std::string name;
@@ -32,9 +33,11 @@ struct DeviceInfo {
   std::string driver;
   std::string local_cpus;  // The processors nearest to a GPU, such as "0-15,32-47".
 
-  bool is_gpu = false;  // Has its own memory, and runs KernelImages.
+  bool is_gpu = false;
+  bool runs_simt = false;  // Runs KernelImages, as every GPU does, and SYCL's CPU device.
   int warp_size = kDefaultWarpSize;
-  int processors = 1;  // Multiprocessors, or the threads that this process may use.
+  std::vector<int> warp_sizes;  // Those to choose from, if there is a choice.
+  int processors = 1;           // Multiprocessors, or the threads that this process may use.
   std::int64_t memory_bytes = 0;
   std::int64_t host_memory_bytes = 0;  // Available when the device was listed.
   std::int64_t cache_bytes = 0;        // All that must be displaced for a cold start.
@@ -45,12 +48,16 @@ struct DeviceInfo {
 
   bool has_events = false;
   bool has_graphs = false;
-  bool confidential = false;  // Confidential Computing is on.
+  bool has_grid_barrier = false;  // All the blocks of a launch can wait for each other.
+  double clock_ticks_per_s = 0;   // Of the clock that kernels can read.
+  bool confidential = false;      // Confidential Computing is on.
   bool mig = false;
   bool mps = false;
   std::string watched_by;  // The variable that shows a profiler, or that makes launches block.
   bool assumed = false;    // Described by a table, and not present.
   std::vector<std::string> notices;
+
+  [[nodiscard]] bool has_clock() const { return clock_ticks_per_s > 0; }
 };
 
 // Absent if they cannot be read, which is not the same as there being none.
@@ -72,11 +79,12 @@ struct Telemetry {
   ThrottleReasons throttle_reasons;
 };
 
-enum class BackendState : std::uint8_t { ready, no_devices, not_built, broken };
+// Only `broken` means that a GPU may be present and unusable.
+enum class BackendState : std::uint8_t { ready, no_devices, not_built, not_loaded, broken };
 
 template <>
 inline constexpr auto kEnumNames<BackendState> =
-    names("ready", "no_devices", "not_built", "broken");
+    names("ready", "no_devices", "not_built", "not_loaded", "broken");
 
 struct BackendReport {
   std::string name;
@@ -87,5 +95,10 @@ struct BackendReport {
 
 // Every back end's answer to "what is here?".
 using Machine = std::vector<BackendReport>;
+
+// In the order in which their GPUs are numbered.
+inline constexpr auto kBackends = names("cuda", "hip", "sycl", "cpu");
+using BackendNames = std::vector<std::string_view>;
+inline BackendNames all_backends() { return {kBackends.begin(), kBackends.end()}; }
 
 }  // namespace gpubench

@@ -1,89 +1,67 @@
-// All that a portable GPU kernel may use of its device. This is the mapping to CUDA.
+// All that a portable GPU kernel may use of its device. One source compiles as CUDA, HIP and SYCL.
 //
 //   template <int kWarp>
 //   GPUBENCH_DEVICE void scale(const ScaleArgs& args) { ... }
-//   GPUBENCH_KERNEL(scale_fp32, ScaleArgs, scale<simt::kWarpSize>)
+//   GPUBENCH_KERNEL(scale_fp32, ScaleArgs, scale<kWarp>)
 //
-// Grids and blocks have one dimension. Every lane of a warp must reach a ballot or shuffle.
+// Inside GPUBENCH_KERNEL, kWarp is the warp size: from 4 to 64, and not the same on all of one
+// vendor's devices. Grids and blocks have one dimension. Every lane of a warp must reach a ballot
+// or shuffle, and lanes are not otherwise in step. Each mapping defines, in gpubench::simt:
+//
+//   thread_in_block(), block_threads(), block_index(), block_count()
+//   block_barrier()             also orders the block's accesses to shared and global memory
+//   block_shared<T>()           the block's one uninitialized T; call it once in a kernel
+//   ballot(vote)                a LaneMask
+//   shuffle(value, from_lane)   for values of 4 and 8 bytes
+//   count_lanes(mask), first_lane(mask)   the latter is -1 if there is none
+//   atomic_add, atomic_exchange           relaxed: they order nothing else
+//   load_through_last_level(word)         a load that the last level of cache must see
+//   Bytes16                     moves in one instruction; its address must be a multiple of 16
+//   Fp16, Bf16                  they convert to and from float, and round to nearest
+//
+// SYCL lacks the following, so kernels that use them go in a file that is marked NOT_SYCL in CMake:
+//
+//   clock_ticks()               rises at DeviceInfo::clock_ticks_per_s
+//   nap(ns)                     for up to twice that long
+//   load_from_host(word)        sees what the host stores while the kernel runs
 #pragma once
-
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
 
 #include <cstdint>
 
-#define GPUBENCH_DEVICE __device__ __forceinline__
-#define GPUBENCH_KERNEL(entry, Args, ...) \
-  extern "C" __global__ void entry(const Args args) { __VA_ARGS__(args); }
-
 namespace gpubench::simt {
-
-inline constexpr int kWarpSize = 32;
-inline constexpr unsigned kAllLanes = 0xffffffffU;
-
-GPUBENCH_DEVICE unsigned thread_in_block() { return threadIdx.x; }
-GPUBENCH_DEVICE unsigned block_index() { return blockIdx.x; }
-GPUBENCH_DEVICE unsigned block_count() { return gridDim.x; }
-GPUBENCH_DEVICE std::int64_t thread_index() {
-  return (std::int64_t{blockIdx.x} * blockDim.x) + threadIdx.x;
-}
-GPUBENCH_DEVICE std::int64_t thread_count() { return std::int64_t{gridDim.x} * blockDim.x; }
-
-GPUBENCH_DEVICE void block_barrier() { __syncthreads(); }
-// The block's one uninitialized T.
-template <typename T>
-GPUBENCH_DEVICE T& block_shared() {
-  __shared__ T value;
-  return value;
-}
 
 // Wide enough for the warps of any vendor.
 using LaneMask = std::uint64_t;
-GPUBENCH_DEVICE LaneMask ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
-GPUBENCH_DEVICE int count_lanes(LaneMask mask) { return __popcll(mask); }
-// -1 if there is none.
-GPUBENCH_DEVICE int first_lane(LaneMask mask) { return __ffsll(static_cast<long long>(mask)) - 1; }
+
+}  // namespace gpubench::simt
+
+// The HIP stand-in names a mapping of its own.
+#if defined(GPUBENCH_SIMT_MAPPING)
+#include GPUBENCH_SIMT_MAPPING
+#elif defined(SYCL_LANGUAGE_VERSION)
+#include "device/simt/sycl.h"
+#elif defined(__HIP__)
+#include "device/simt/hip.h"
+#else
+#include "device/simt/cuda.h"
+#endif
+
+namespace gpubench::simt {
+
+GPUBENCH_DEVICE std::int64_t thread_index() {
+  return (std::int64_t{block_index()} * block_threads()) + thread_in_block();
+}
+GPUBENCH_DEVICE std::int64_t thread_count() {
+  return std::int64_t{block_count()} * block_threads();
+}
+
 template <typename T>
-GPUBENCH_DEVICE T shuffle(T value, int from_lane) {
-  return __shfl_sync(kAllLanes, value, from_lane);
+GPUBENCH_DEVICE float widen(T value) {
+  return static_cast<float>(value);
 }
-
-// Relaxed: they order nothing else.
-GPUBENCH_DEVICE void atomic_add(std::uint64_t* sum, std::uint64_t amount) {
-  atomicAdd(reinterpret_cast<unsigned long long*>(sum), amount);
-}
-template <typename T>
-GPUBENCH_DEVICE T atomic_exchange(T* place, T value) {
-  return atomicExch(place, value);
-}
-// Sees what the host stores while the kernel runs.
-GPUBENCH_DEVICE std::uint32_t load_from_host(const std::uint32_t* word) {
-  return *static_cast<const volatile std::uint32_t*>(word);
-}
-// Bypasses the first-level cache, so that the last level sees every access.
-GPUBENCH_DEVICE std::uint32_t load_through_last_level(const std::uint32_t* word) {
-  return __ldcg(word);
-}
-
-GPUBENCH_DEVICE std::uint64_t nanoseconds() {
-  std::uint64_t now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-}
-GPUBENCH_DEVICE void nap(unsigned ns) { __nanosleep(ns); }
-
-// Moves in one instruction; its address must be a multiple of 16.
-using Bytes16 = uint4;
-
-using Fp16 = __half;
-using Bf16 = __nv_bfloat16;
-GPUBENCH_DEVICE float widen(float value) { return value; }
-GPUBENCH_DEVICE float widen(Fp16 value) { return __half2float(value); }
-GPUBENCH_DEVICE float widen(Bf16 value) { return __bfloat162float(value); }
-// Rounds to nearest.
 template <typename T>
 GPUBENCH_DEVICE T narrow(float value) {
-  return T(value);
+  return static_cast<T>(value);
 }
 
 }  // namespace gpubench::simt

@@ -40,7 +40,7 @@ void for_each_line(Buffer& buffer, Stream& stream, int threads, const Visit& vis
 
 Evictor::Evictor(Device& device, Stream& stream)
     : info_(device.info()), stream_(stream), buffer_(allocate_sweep(device)) {
-  if (info_.is_gpu) {
+  if (info_.runs_simt) {
     kernel_ = device.load<SweepArgs>(measure_image(), "measure_sweep");
     stream.fill(buffer_, 0);
   } else {
@@ -52,7 +52,7 @@ Evictor::Evictor(Device& device, Stream& stream)
 }
 
 void Evictor::evict() {
-  if (info_.is_gpu) {
+  if (info_.runs_simt) {
     const std::int64_t sectors = bytes() / kSectorBytes;
     stream_.launch(kernel_, striding_grid(info_, sectors),
                    {.words = buffer_.on<std::uint32_t>(stream_), .sectors = sectors});

@@ -16,7 +16,9 @@ class FlagGate final : public Gate {
  public:
   FlagGate(Device& device, Stream& stream)
       : stream_(stream),
-        kernel_(device.load<GateArgs>(measure_image(), "measure_gate")),
+        kernel_(device.load<GateArgs>(clock_image(), "measure_gate")),
+        patience_ticks_(
+            static_cast<std::uint64_t>(kPatienceSeconds * device.info().clock_ticks_per_s)),
         buffer_(device.allocate(Memory::pinned, sizeof(GateFlags))),
         flags_(*new(buffer_.host().data()) GateFlags{}) {}
 
@@ -24,7 +26,7 @@ class FlagGate final : public Gate {
     stream_.launch(kernel_, {},
                    {.flags = buffer_.on<GateFlags>(stream_),
                     .ticket = ++ticket_,
-                    .patience_ns = kPatienceSeconds * 1'000'000'000});
+                    .patience_ticks = patience_ticks_});
   }
 
   bool open() noexcept override {
@@ -41,10 +43,11 @@ class FlagGate final : public Gate {
   }
 
  private:
-  static constexpr std::uint64_t kPatienceSeconds = 1;
+  static constexpr double kPatienceSeconds = 1;
 
   Stream& stream_;
   Kernel<GateArgs> kernel_;
+  std::uint64_t patience_ticks_;
   Buffer buffer_;
   GateFlags& flags_;
   std::uint32_t ticket_ = 0;
@@ -53,12 +56,11 @@ class FlagGate final : public Gate {
 // A kernel waits for twice as long as the host needed last time. It hears nothing from the host.
 class DelayGate final : public Gate {
  public:
-  DelayGate(Device& device, Stream& stream)
-      : stream_(stream), kernel_(device.load<DelayArgs>(measure_image(), "measure_delay")) {}
+  explicit DelayGate(Pause& pause) : pause_(pause) {}
 
   void close() override {
     since_closed_ = {};
-    stream_.launch(kernel_, {}, {.wait_ns = static_cast<std::uint64_t>(delay_ * 1e9)});
+    pause_.enqueue(delay_);
   }
 
   bool open() noexcept override {
@@ -71,8 +73,7 @@ class DelayGate final : public Gate {
   }
 
  private:
-  Stream& stream_;
-  Kernel<DelayArgs> kernel_;
+  Pause& pause_;
   Stopwatch since_closed_;
   double delay_ = 1e-3;
 };
@@ -91,18 +92,19 @@ class NoGate final : public Gate {
 
 }  // namespace
 
-std::unique_ptr<Gate> make_gate(GateKind kind, Device& device, Stream& stream) {
+std::unique_ptr<Gate> make_gate(GateKind kind, Device& device, Stream& stream, Pause* pause) {
   if (kind == GateKind::flag) return std::make_unique<FlagGate>(device, stream);
-  if (kind == GateKind::delay) return std::make_unique<DelayGate>(device, stream);
+  if (kind == GateKind::delay) return std::make_unique<DelayGate>(*pause);
   return std::make_unique<NoGate>(stream);
 }
 
 GateKind choose_gate(const DeviceInfo& device, TimerKind timer, bool blocks_host,
                      std::int64_t operations) {
   if (timer == TimerKind::host || blocks_host || !device.watched_by.empty()) return GateKind::none;
-  // Under Confidential Computing, mapped memory is reportedly managed, and a poll could stall.
-  return device.confidential || operations > kMostGatedOperations ? GateKind::delay
-                                                                  : GateKind::flag;
+  // A clock bounds the polling. Under Confidential Computing, mapped memory is reportedly managed,
+  // and a poll could stall.
+  const bool can_poll = device.has_clock() && !device.confidential;
+  return can_poll && operations <= kMostGatedOperations ? GateKind::flag : GateKind::delay;
 }
 
 }  // namespace gpubench

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "device/device.h"
+#include "measure/pause.h"
 #include "measure/round.h"
 
 namespace gpubench {
@@ -30,7 +31,8 @@ class Gate {
   virtual void check() {}
 };
 
-std::unique_ptr<Gate> make_gate(GateKind kind, Device& device, Stream& stream);
+// Only the delay gate needs `pause`.
+std::unique_ptr<Gate> make_gate(GateKind kind, Device& device, Stream& stream, Pause* pause);
 
 // The surest gate that cannot deadlock, for a sample of that many kernels and copies.
 GateKind choose_gate(const DeviceInfo& device, TimerKind timer, bool blocks_host,

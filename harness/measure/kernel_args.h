@@ -8,9 +8,11 @@
 namespace gpubench {
 
 const KernelImage& measure_image();
+// These need DeviceInfo::clock_ticks_per_s.
+const KernelImage& clock_image();
 
 struct StampArgs {
-  std::uint64_t* nanoseconds;
+  std::uint64_t* ticks;
 };
 
 // In mapped host memory. Each word has one writer while a kernel runs, and guards no other data.
@@ -22,12 +24,18 @@ struct GateFlags {
 struct GateArgs {
   GateFlags* flags;
   std::uint32_t ticket;
-  std::uint64_t patience_ns;
+  std::uint64_t patience_ticks;
 };
 
 struct DelayArgs {
-  std::uint64_t wait_ns;
-  std::uint32_t nap_ns;  // Afterwards, and without reading the clock, so in steps below its tick.
+  std::uint64_t wait_ticks;
+  std::uint32_t tick_ns;  // Rounded down.
+  std::uint32_t nap_ns;   // Afterwards, and without reading the clock, so in steps below its tick.
+};
+
+struct SpinArgs {
+  std::int64_t rounds;
+  std::uint32_t* result;
 };
 
 // One word is read in each sector, the unit in which a cache is filled.

@@ -27,8 +27,9 @@ Round time_with_fallbacks(Rig& rig, Trial& trial, const Traits& traits, const Ro
         throw CaseFailure(Failure::bad_timer,
                           fmt::format("{}; timer 'auto' would change to another", fault.what()));
       }
-      settings.timer =
-          settings.timer == TimerKind::event ? TimerKind::globaltimer : TimerKind::host;
+      settings.timer = settings.timer == TimerKind::event && rig.device().info().has_clock()
+                           ? TimerKind::globaltimer
+                           : TimerKind::host;
       warnings.push_back({"timer_changed", fmt::format("{}, so the {} timer is used", fault.what(),
                                                        name_of(settings.timer))});
     }
@@ -63,19 +64,18 @@ RoundReport measure_case(Rig& rig, const Workload& workload, const RoundRequest&
 
 std::vector<TimerCheck> check_timers(Rig& rig) {
   constexpr double kWait = 0.02;
-  constexpr std::size_t kTries = 5;
   const DeviceInfo& device = rig.device().info();
   std::vector<TimerCheck> checks;
   if (device.has_events) checks.push_back({.timer = TimerKind::event});
-  if (device.is_gpu) checks.push_back({.timer = TimerKind::globaltimer});
+  if (device.has_clock()) checks.push_back({.timer = TimerKind::globaltimer});
   checks.push_back({.timer = TimerKind::host});
   for (TimerCheck& check : checks) {
     try {
       const CalibratedTimer& timer = rig.timer(check.timer);
       check.calibration = timer.calibration;
-      check.waited = kWait;
-      check.measured =
-          std::ranges::min(rig.time_waits(*timer.timer, check.timer, kWait, kTries).seconds);
+      const TimedWait wait = rig.time_wait(*timer.timer, check.timer, kWait);
+      check.waited = wait.waited;
+      check.measured = wait.measured;
     } catch (const TimerFault& fault) {
       check.fault = fault.what();
     }

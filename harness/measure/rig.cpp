@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/statistics.h"
+#include "core/stopwatch.h"
 
 namespace gpubench {
 namespace {
@@ -20,10 +21,7 @@ std::vector<double> overheads(const Readings& readings) {
 
 Rig::Rig(std::unique_ptr<Device> device)
     : device_(std::move(device)), stream_(device_->make_stream()) {
-  if (!device_->info().is_gpu) return;
-  delay_ = device_->load<DelayArgs>(measure_image(), "measure_delay");
-  stream_->launch(delay_, {}, {});
-  stream_->synchronize();
+  if (device_->info().runs_simt) pause_ = make_pause(*device_, *stream_);
 }
 
 const CalibratedTimer& Rig::timer(TimerKind kind) {
@@ -40,7 +38,7 @@ const CalibratedTimer& Rig::timer(TimerKind kind) {
 
 Gate& Rig::gate(GateKind kind) {
   std::unique_ptr<Gate>& gate = gates_[kind];
-  if (!gate) gate = make_gate(kind, *device_, *stream_);
+  if (!gate) gate = make_gate(kind, *device_, *stream_, pause_.get());
   return *gate;
 }
 
@@ -51,10 +49,30 @@ void Rig::make_room(double bytes) {
   if (evictor_ && bytes + static_cast<double>(evictor_->bytes()) > capacity / 2) evictor_.reset();
 }
 
+// The best of a few tries, which allows for being preempted.
+TimedWait Rig::time_wait(Timer& timer, TimerKind kind, double seconds) {
+  constexpr std::size_t kTries = 5;
+  if (!pause_ || device_->info().has_clock()) {
+    return {.waited = seconds,
+            .measured = std::ranges::min(time_waits(timer, kind, seconds, kTries).seconds)};
+  }
+  // The length of a spin is whatever the host's clock says it was.
+  TimedWait best{.waited = 1, .measured = 0};
+  for (std::size_t i = 0; i < kTries; ++i) {
+    stream_->synchronize();
+    const Stopwatch host;
+    const Readings readings =
+        time_burst(timer, gate(GateKind::none), {.work = [&] { pause_->enqueue(seconds / 2); }});
+    const TimedWait wait{.waited = host.seconds(), .measured = readings.seconds.front()};
+    if (wait.measured / wait.waited >= best.measured / best.waited) best = wait;
+  }
+  return best;
+}
+
 Readings Rig::time_waits(Timer& timer, TimerKind kind, double seconds, std::size_t count) {
   const auto wait = [&] {
-    if (device_->info().is_gpu) {
-      stream_->launch(delay_, {}, {.wait_ns = static_cast<std::uint64_t>(seconds * 1e9)});
+    if (pause_) {
+      pause_->enqueue(seconds);
     } else {
       std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
     }
@@ -68,7 +86,11 @@ CalibratedTimer Rig::calibrate(TimerKind kind) {
   time_burst(*timer, gate(GateKind::none), {});  // A first launch may wait for the device.
   const Readings empty = time_own_work(*timer, kind, {.count = kEmptyIntervals});
   Calibration calibration{.tick = timer->tick(), .empty = median(empty.seconds)};
-  if (!empty.enclosing.empty()) check_against_stamps(*timer, kind, empty);
+  // A profiler works between the two clocks that these compare.
+  if (kind == TimerKind::event && device_->info().watched_by.empty()) {
+    device_->info().has_clock() ? check_against_stamps(*timer, kind, empty)
+                                : check_against_host(*timer, kind);
+  }
   if (calibration.tick == 0) calibration.tick = find_tick_from_readings(*timer, kind);
   return {.timer = std::move(timer), .calibration = calibration};
 }
@@ -86,8 +108,8 @@ Readings Rig::time_own_work(Timer& timer, TimerKind kind, const Burst& burst) {
 double Rig::find_tick_from_readings(Timer& timer, TimerKind kind) {
   constexpr std::size_t kWaits = 12;
   constexpr double kRounding = 0.5e-9;
-  std::uint32_t nap_ns = 1;
-  const auto wait = [&] { stream_->launch(delay_, {}, {.nap_ns = nap_ns *= 2}); };
+  std::uint32_t steps = 1;
+  const auto wait = [&] { pause_->enqueue_nap(steps *= 2); };
   const Readings readings = time_own_work(timer, kind, {.count = kWaits, .work = wait});
   double tick = 0;
   double previous = 0;
@@ -105,13 +127,25 @@ void Rig::check_against_stamps(Timer& timer, TimerKind kind, const Readings& emp
   constexpr double kWait = 2e-3;
   constexpr std::size_t kTries = 4;
   constexpr double kTolerance = 0.005;
-  if (!device_->info().watched_by.empty()) return;  // A profiler works between the two.
   const Readings waits = time_waits(timer, kind, kWait, kTries);
   const double missing = std::ranges::min(overheads(waits)) - median(overheads(empty));
   if (missing > (kTolerance * kWait) + (2 * waits.enclosing_tick)) {
     throw TimerFault(fmt::format("the {} timer runs {:.0f}% slower than the device's clock",
                                  name_of(kind), 100 * missing / median(waits.enclosing)));
   }
+}
+
+// The host also sees the launch and its own waking, which a longer wait makes less of.
+void Rig::check_against_host(Timer& timer, TimerKind kind) {
+  constexpr double kTolerance = 0.05;
+  double missing = 1;
+  for (const double seconds : {2e-3, 20e-3, 200e-3}) {
+    const TimedWait wait = time_wait(timer, kind, seconds);
+    missing = 1 - (wait.measured / wait.waited);
+    if (missing <= kTolerance) return;
+  }
+  throw TimerFault(fmt::format("the {} timer runs {:.0f}% slower than the host's clock",
+                               name_of(kind), 100 * missing));
 }
 
 }  // namespace gpubench

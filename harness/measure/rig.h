@@ -17,6 +17,11 @@ struct CalibratedTimer {
   Calibration calibration;
 };
 
+struct TimedWait {
+  double waited = 0;
+  double measured = 0;
+};
+
 class Rig {
  public:
   // Throws CaseFailure if the device cannot run our kernels.
@@ -34,18 +39,20 @@ class Rig {
   // True for the first warm-up since the device was opened.
   bool leave_idle() { return std::exchange(idle_, false); }
 
-  // Times `count` waits whose length the device's own clock sets, or the host's on a CPU.
-  Readings time_waits(Timer& timer, TimerKind kind, double seconds, std::size_t count);
+  // A wait of about that length, as a timer sees it and as another clock does.
+  TimedWait time_wait(Timer& timer, TimerKind kind, double seconds);
 
  private:
   CalibratedTimer calibrate(TimerKind kind);
+  Readings time_waits(Timer& timer, TimerKind kind, double seconds, std::size_t count);
   Readings time_own_work(Timer& timer, TimerKind kind, const Burst& burst);
   double find_tick_from_readings(Timer& timer, TimerKind kind);
   void check_against_stamps(Timer& timer, TimerKind kind, const Readings& empty);
+  void check_against_host(Timer& timer, TimerKind kind);
 
   std::unique_ptr<Device> device_;
   std::shared_ptr<Stream> stream_;
-  Kernel<DelayArgs> delay_;
+  std::unique_ptr<Pause> pause_;
   std::map<GateKind, std::unique_ptr<Gate>> gates_;
   std::map<TimerKind, CalibratedTimer> timers_;
   std::map<TimerKind, std::string> faults_;

@@ -52,10 +52,10 @@ void Sampler::choose_batch() {
   constexpr double kCloseEnough = 0.8;
   constexpr std::size_t kTries = 2;
   constexpr std::int64_t kMostOnHost = 100'000;
-  const bool gpu = rig_.device().info().is_gpu;
-  const double wanted = std::max(calibration().tick, calibration().empty) * (gpu ? 100 : 1000);
+  const bool queued = rig_.device().info().runs_simt;
+  const double wanted = std::max(calibration().tick, calibration().empty) * (queued ? 100 : 1000);
   const auto most =
-      static_cast<double>(gpu ? kMostGatedOperations / traits_.operations : kMostOnHost);
+      static_cast<double>(queued ? kMostGatedOperations / traits_.operations : kMostOnHost);
   while (method_.launches_per_sample < most) {
     const double shortest = std::ranges::min(time_batches(kTries, {}).seconds);
     if (shortest >= kCloseEnough * wanted) return;

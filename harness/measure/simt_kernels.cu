@@ -3,51 +3,13 @@
 
 namespace gpubench {
 
-// Ends any wait on a clock that has stopped.
-constexpr int kMostClockReads = 1 << 20;
-
-GPUBENCH_DEVICE void stamp(const StampArgs& args) { *args.nanoseconds = simt::nanoseconds(); }
-
-// Stores the clock's smallest step, or zero if it never moved.
-GPUBENCH_DEVICE void find_tick(const StampArgs& args) {
-  constexpr int kSteps = 16;
-  std::uint64_t smallest = 0;
-  std::uint64_t before = simt::nanoseconds();
-  for (int reads = 0, steps = 0; reads < kMostClockReads && steps < kSteps; ++reads) {
-    const std::uint64_t now = simt::nanoseconds();
-    if (now <= before) continue;
-    if (smallest == 0 || now - before < smallest) smallest = now - before;
-    ++steps;
-    before = simt::nanoseconds();
+// Each round needs the result of the last, and no compiler can shorten the chain.
+GPUBENCH_DEVICE void spin(const SpinArgs& args) {
+  std::uint32_t state = 1;
+  for (std::int64_t round = 0; round < args.rounds; ++round) {
+    state = (state ^ (state >> 15U)) * 0x2c1b3c6dU;
   }
-  *args.nanoseconds = smallest;
-}
-
-GPUBENCH_DEVICE void wait_for_ticket(const GateArgs& args) {
-  // After one expiry the samples behind it are void, so they need not wait as well.
-  if (simt::load_from_host(&args.flags->expired) != 0) return;
-  constexpr int kMostPolls = 1 << 30;
-  const std::uint64_t start = simt::nanoseconds();
-  for (int polls = 0; simt::load_from_host(&args.flags->opened) < args.ticket; ++polls) {
-    if (simt::nanoseconds() - start > args.patience_ns || polls == kMostPolls) {
-      args.flags->expired = 1;
-      return;
-    }
-  }
-}
-
-GPUBENCH_DEVICE void delay(const DelayArgs& args) {
-  constexpr std::uint64_t kShortestNap = 64;
-  constexpr std::uint64_t kLongestNap = 50'000;
-  const std::uint64_t start = simt::nanoseconds();
-  for (int reads = 0; reads < kMostClockReads; ++reads) {
-    const std::uint64_t waited = simt::nanoseconds() - start;
-    if (waited >= args.wait_ns) break;
-    // A nap may last twice as long as asked.
-    const std::uint64_t half = (args.wait_ns - waited) / 2;
-    simt::nap(static_cast<unsigned>(kShortestNap + (half < kLongestNap ? half : kLongestNap)));
-  }
-  if (args.nap_ns != 0) simt::nap(args.nap_ns);
+  *args.result = state;
 }
 
 GPUBENCH_DEVICE void sweep(const SweepArgs& args) {
@@ -61,10 +23,7 @@ GPUBENCH_DEVICE void sweep(const SweepArgs& args) {
   if (seen != 0) args.words[1] = seen;  // Never, but the compiler must keep the loads.
 }
 
-GPUBENCH_KERNEL(measure_stamp, StampArgs, stamp)
-GPUBENCH_KERNEL(measure_tick, StampArgs, find_tick)
-GPUBENCH_KERNEL(measure_gate, GateArgs, wait_for_ticket)
-GPUBENCH_KERNEL(measure_delay, DelayArgs, delay)
+GPUBENCH_KERNEL(measure_spin, SpinArgs, spin)
 GPUBENCH_KERNEL(measure_sweep, SweepArgs, sweep)
 
 }  // namespace gpubench

@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "core/heartbeat.h"
+#include "core/stopwatch.h"
 #include "measure/kernel_args.h"
 
 namespace gpubench {
@@ -66,11 +67,12 @@ class StampTimer final : public Timer {
  public:
   StampTimer(Device& device, Stream& stream)
       : stream_(stream),
-        kernel_(device.load<StampArgs>(measure_image(), "measure_stamp")),
+        ticks_per_s_(device.info().clock_ticks_per_s),
+        kernel_(device.load<StampArgs>(clock_image(), "measure_stamp")),
         stamps_(device.allocate(Memory::device, 2 * kTimerSlots * sizeof(std::uint64_t))) {
-    stream.launch(device.load<StampArgs>(measure_image(), "measure_tick"), {},
+    stream.launch(device.load<StampArgs>(clock_image(), "measure_tick"), {},
                   {stamps_.on<std::uint64_t>(stream)});
-    tick_ = static_cast<double>(fetch(1).front()) / 1e9;
+    tick_ = static_cast<double>(fetch(1).front()) / ticks_per_s_;
     if (tick_ == 0) throw TimerFault("the device's clock does not move");
   }
 
@@ -89,8 +91,8 @@ class StampTimer final : public Timer {
   [[nodiscard]] double tick() const override { return tick_; }
 
  private:
-  static double between(std::uint64_t start, std::uint64_t stop) {
-    return checked(static_cast<double>(static_cast<std::int64_t>(stop - start)) / 1e9,
+  [[nodiscard]] double between(std::uint64_t start, std::uint64_t stop) const {
+    return checked(static_cast<double>(static_cast<std::int64_t>(stop - start)) / ticks_per_s_,
                    TimerKind::globaltimer);
   }
 
@@ -100,62 +102,115 @@ class StampTimer final : public Timer {
 
   std::vector<std::uint64_t> fetch(std::size_t count) {
     std::vector<std::uint64_t> stamps(count);
-    stream_.read(std::as_writable_bytes(std::span(stamps)), stamps_, 0);
+    stream_.read(std::as_writable_bytes(std::span(stamps)), stamps_);
     return stamps;
   }
 
   Stream& stream_;
+  double ticks_per_s_;
   Kernel<StampArgs> kernel_;
   Buffer stamps_;
   double tick_ = 0;
 };
 
-// Each pair of events lies between two stamps, which bound what it may report.
-class EventTimer final : public Timer {
+// The two events of each slot.
+class EventPairs {
  public:
-  EventTimer(Device& device, Stream& stream) : witness_(device, stream) {
+  explicit EventPairs(Stream& stream) {
     for (std::size_t i = 0; i < kTimerSlots; ++i) {
       starts_.push_back(stream.make_event());
       stops_.push_back(stream.make_event());
     }
   }
 
+  void start(std::size_t slot) { starts_[slot]->record(); }
+  void stop(std::size_t slot) { stops_[slot]->record(); }
+  // From the start of one slot to the stop of another.
+  [[nodiscard]] double seconds(std::size_t first, std::size_t last) const {
+    return checked(stops_[last]->seconds_since(*starts_[first]), TimerKind::event);
+  }
+
+ private:
+  std::vector<std::unique_ptr<Event>> starts_;
+  std::vector<std::unique_ptr<Event>> stops_;
+};
+
+void check_within(double event_seconds, double limit, const char* whose) {
+  constexpr double kNominalEventTick = 1e-6;
+  constexpr double kClockRateError = 1.001;
+  if (event_seconds <= (limit * kClockRateError) + kNominalEventTick) return;
+  throw TimerFault(fmt::format("the event timer gave a longer time than {} clock allows", whose));
+}
+
+// Each pair of events lies between two stamps, which bound what it may report.
+class EventTimer final : public Timer {
+ public:
+  EventTimer(Device& device, Stream& stream) : witness_(device, stream), events_(stream) {}
+
   void start(std::size_t slot) override {
     witness_.start(slot);
-    starts_[slot]->record();
+    events_.start(slot);
   }
 
   void stop(std::size_t slot) override {
-    stops_[slot]->record();
+    events_.stop(slot);
     witness_.stop(slot);
   }
 
   Readings read(std::size_t count) override {
-    constexpr double kNominalEventTick = 1e-6;
-    constexpr double kClockRateError = 1.001;
     Readings readings = witness_.read(count);
     readings.enclosing = readings.seconds;
     readings.enclosing_tick = witness_.tick();
     for (std::size_t i = 0; i < count; ++i) {
-      readings.seconds[i] = checked(stops_[i]->seconds_since(*starts_[i]), TimerKind::event);
-      if (readings.seconds[i] >
-          (readings.enclosing[i] * kClockRateError) + (2 * witness_.tick()) + kNominalEventTick) {
-        throw TimerFault("the event timer gave a longer time than the device's clock allows");
-      }
+      readings.seconds[i] = events_.seconds(i, i);
+      check_within(readings.seconds[i], readings.enclosing[i] + (2 * witness_.tick()),
+                   "the device's");
     }
     return readings;
   }
 
  private:
   StampTimer witness_;
-  std::vector<std::unique_ptr<Event>> starts_;
-  std::vector<std::unique_ptr<Event>> stops_;
+  EventPairs events_;
+};
+
+// Where kernels can read no clock, the host's bounds a whole burst.
+class UnstampedEventTimer final : public Timer {
+ public:
+  explicit UnstampedEventTimer(Stream& stream) : stream_(stream), events_(stream) {}
+
+  void start(std::size_t slot) override {
+    if (slot == 0) witness_ = {};
+    events_.start(slot);
+  }
+
+  void stop(std::size_t slot) override { events_.stop(slot); }
+
+  Readings read(std::size_t count) override {
+    stream_.synchronize();
+    const double limit = witness_.seconds();
+    Readings readings{.elapsed = events_.seconds(0, count - 1)};
+    double total = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      total += readings.seconds.emplace_back(events_.seconds(i, i));
+    }
+    check_within(std::max(total, readings.elapsed), limit, "the host's");
+    return readings;
+  }
+
+ private:
+  Stream& stream_;
+  Stopwatch witness_;
+  EventPairs events_;
 };
 
 }  // namespace
 
 std::unique_ptr<Timer> make_timer(TimerKind kind, Device& device, Stream& stream) {
-  if (kind == TimerKind::event) return std::make_unique<EventTimer>(device, stream);
+  if (kind == TimerKind::event) {
+    if (device.info().has_clock()) return std::make_unique<EventTimer>(device, stream);
+    return std::make_unique<UnstampedEventTimer>(stream);
+  }
   if (kind == TimerKind::globaltimer) return std::make_unique<StampTimer>(device, stream);
   return std::make_unique<HostTimer>(stream);
 }

@@ -54,9 +54,13 @@ void write_device(std::ostream& out, const Painter& paint, const DeviceInfo& dev
   if (device.peak_bytes_per_s) {
     line("peak", format_rate(*device.peak_bytes_per_s, "B/s") + ": " + device.peak_origin);
   }
-  if (device.is_gpu) {
-    line("units", fmt::format("{}, in warps of {}", counted(device.processors, "multiprocessor"),
-                              device.warp_size));
+  if (device.is_gpu) line("units", counted(device.processors, "multiprocessor"));
+  if (device.runs_simt) {
+    line("warps",
+         counted(device.warp_size, "lane") +
+             (device.warp_sizes.size() < 2
+                  ? ""
+                  : fmt::format("; --warp-size takes {}", fmt::join(device.warp_sizes, ", "))));
   }
   line("peers", fmt::to_string(fmt::join(device.peers, ", ")));
   std::map<Support, std::vector<std::string_view>> dtypes;

@@ -191,7 +191,9 @@ std::string closing_line(const Results& results) {
 std::string describe_device(const DeviceInfo& device) {
   std::string text = device.id + ": " + device.name;
   if (!device.arch.empty()) text += " (" + device.arch + ")";
+  if (!device.is_gpu && device.runs_simt) text += ", a CPU";
   if (!device.is_gpu) text += ", " + counted(device.processors, "thread");
+  if (device.warp_sizes.size() > 1) text += fmt::format(", warps of {}", device.warp_size);
   if (!device.driver.empty()) text += ", driver " + device.driver;
   if (device.assumed) text += ", assumed and not present";
   return text;

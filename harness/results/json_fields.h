@@ -52,17 +52,20 @@ inline constexpr auto kFields<DeviceInfo> = std::tuple(
     field("vendor", &DeviceInfo::vendor), field("arch", &DeviceInfo::arch),
     field("uuid", &DeviceInfo::uuid), field("pci_address", &DeviceInfo::pci_address),
     field("driver", &DeviceInfo::driver), field("local_cpus", &DeviceInfo::local_cpus),
-    field("is_gpu", &DeviceInfo::is_gpu), field("warp_size", &DeviceInfo::warp_size),
+    field("is_gpu", &DeviceInfo::is_gpu), field("runs_simt", &DeviceInfo::runs_simt),
+    field("warp_size", &DeviceInfo::warp_size), field("warp_sizes", &DeviceInfo::warp_sizes),
     field("processors", &DeviceInfo::processors), field("memory_bytes", &DeviceInfo::memory_bytes),
     field("host_memory_bytes", &DeviceInfo::host_memory_bytes),
     field("cache_bytes", &DeviceInfo::cache_bytes),
     field("peak_bytes_per_s", &DeviceInfo::peak_bytes_per_s),
     field("peak_origin", &DeviceInfo::peak_origin), field("gpu_count", &DeviceInfo::gpu_count),
     field("peers", &DeviceInfo::peers), field("has_events", &DeviceInfo::has_events),
-    field("has_graphs", &DeviceInfo::has_graphs), field("confidential", &DeviceInfo::confidential),
-    field("mig", &DeviceInfo::mig), field("mps", &DeviceInfo::mps),
-    field("watched_by", &DeviceInfo::watched_by), field("assumed", &DeviceInfo::assumed),
-    field("notices", &DeviceInfo::notices));
+    field("has_graphs", &DeviceInfo::has_graphs),
+    field("has_grid_barrier", &DeviceInfo::has_grid_barrier),
+    field("clock_ticks_per_s", &DeviceInfo::clock_ticks_per_s),
+    field("confidential", &DeviceInfo::confidential), field("mig", &DeviceInfo::mig),
+    field("mps", &DeviceInfo::mps), field("watched_by", &DeviceInfo::watched_by),
+    field("assumed", &DeviceInfo::assumed), field("notices", &DeviceInfo::notices));
 
 template <>
 inline constexpr auto kFields<Telemetry> = std::tuple(

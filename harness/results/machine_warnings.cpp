@@ -74,7 +74,7 @@ void warn_of_clocks(const DeviceInfo& device, std::span<const Round> rounds,
       merge_warnings(notes,
                      {{"no_sensors",
                        "the device's sensors cannot be read, so throttling and other processes "
-                       "would go unseen; install the driver's management library"}});
+                       "would go unseen; on NVIDIA install NVML, and on AMD ROCm SMI"}});
     }
     if (round.telemetry.clock_hz) clocks.insert(*round.telemetry.clock_hz);
   }

@@ -24,8 +24,9 @@ namespace {
 // An index means different cards to different processes; a UUID does not. Runs that are bound to
 // different processors may go side by side.
 std::string lock_name(const DeviceInfo& device, const Context& context) {
-  std::string name = device.uuid.empty() ? device.id + device.pci_address : device.uuid;
-  if (!device.is_gpu) name += "-" + content_hash(context.cpu_affinity);
+  std::string name = device.uuid.empty() ? device.pci_address : device.uuid;
+  if (name.empty()) name = device.id;
+  if (!device.is_gpu) name = "cpu-" + content_hash(context.cpu_affinity);
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
   return "gpubench-" + name + ".lock";
 }

@@ -27,13 +27,13 @@ Json fingerprint(const Results& planned) {
   Json devices;
   for (const DeviceInfo& device : planned.plan.devices) {
     devices.push_back(Json::array({device.id, device.name, device.uuid, device.driver,
-                                   device.confidential, device.watched_by}));
+                                   device.warp_size, device.confidential, device.watched_by}));
   }
   return {
       {"build of gpubench", content_hash(read_file("/proc/self/exe", SIZE_MAX))},
       {"CPU or memory binding", planned.context.cpu_affinity + " " + planned.context.memory_policy},
       {"host", content_hash(planned.context.host)},
-      {"device or its driver", content_hash(dump(devices))},
+      {"device, its warp size or its driver", content_hash(dump(devices))},
       {"suite, or a flag that alters its cases,", cases}};
 }
 

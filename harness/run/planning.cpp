@@ -8,7 +8,6 @@
 #include "core/stopwatch.h"
 #include "core/units.h"
 #include "run/interruption.h"
-#include "suite/device_choice.h"
 
 namespace gpubench {
 namespace {
@@ -36,7 +35,11 @@ Suite load_with_overrides(const PlanRequest& request, Workloads workloads) {
 
 }  // namespace
 
-Machine survey_by_worker(bool with_gpus, double timeout, Observer& observer) {
+DeviceChoice PlanRequest::device_choice() const {
+  return at_location({"--device"}, [&] { return DeviceChoice(device, warp_size); });
+}
+
+Machine survey_by_worker(const BackendNames& backends, double timeout, Observer& observer) {
   constexpr double kWorthMentioning = 5;
   const Stopwatch waited;
   bool mentioned = false;
@@ -45,27 +48,28 @@ Machine survey_by_worker(bool with_gpus, double timeout, Observer& observer) {
     if (waited.seconds() < kWorthMentioning || std::exchange(mentioned, true)) return;
     observer.notice("waiting up to " + format_duration(timeout) + " for the list of devices");
   };
-  std::string problem;
-  try {
-    return Worker(while_waiting).list_devices(with_gpus, timeout);
-  } catch (const CaseFailure& failure) {
-    problem = fmt::format("while the driver listed its devices, {}", failure.what());
+  Machine machine;
+  for (const std::string_view name : backends) {
+    const bool has_driver = name != "cpu";
+    try {
+      machine.push_back(
+          Worker(while_waiting).list_backend(name, has_driver ? timeout : kDefaultDriverTimeout));
+    } catch (const CaseFailure& failure) {
+      if (!has_driver) throw CouldNotTell(fmt::format("cannot list devices: {}", failure.what()));
+      machine.push_back(
+          {.name = std::string(name),
+           .state = BackendState::broken,
+           .detail = fmt::format("while the driver listed its devices, {}", failure.what())});
+    }
   }
-  try {
-    Machine machine = Worker(while_waiting).list_devices(false, kDefaultDriverTimeout);
-    machine.insert(machine.begin(),
-                   {.name = "cuda", .state = BackendState::broken, .detail = problem});
-    return machine;
-  } catch (const CaseFailure& failure) {
-    throw CouldNotTell(fmt::format("cannot list devices: {}", failure.what()));
-  }
+  return machine;
 }
 
 Machine annotate(Machine machine) {
   const std::optional<bool> confidential = confidential_override();
   for (BackendReport& backend : machine) {
     for (DeviceInfo& device : backend.devices) {
-      if (device.is_gpu && confidential) device.confidential = *confidential;
+      if (device.backend == "cuda" && confidential) device.confidential = *confidential;
       if (device.confidential) {
         device.notices.emplace_back(
             "Confidential Computing is on, so timer 'auto' is globaltimer, and not events");
@@ -80,8 +84,7 @@ Machine annotate(Machine machine) {
 
 PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const Survey& survey,
                         Observer& observer) {
-  const DeviceChoice choice =
-      at_location({"--device"}, [&] { return DeviceChoice(request.device); });
+  const DeviceChoice choice = request.device_choice();
   confidential_override();
   const Suite suite = load_with_overrides(request, workloads);
   std::vector<Case> cases = expand_suite(suite, request.filter);
@@ -93,7 +96,7 @@ PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const S
     }
   }
 
-  Machine machine = annotate(survey(!choice.cpu_only() || suite.required_gpus > 0));
+  Machine machine = annotate(survey(suite.required_gpus > 0 ? all_backends() : choice.backends()));
   if (const std::ptrdiff_t gpus = std::ssize(gpus_of(machine)); gpus < suite.required_gpus) {
     throw CouldNotTell(fmt::format("the suite requires {}, and found {} ({})",
                                    counted(suite.required_gpus, "GPU"), gpus,

@@ -8,6 +8,7 @@
 
 #include "run/observer.h"
 #include "run/worker.h"
+#include "suite/device_choice.h"
 #include "suite/expansion.h"
 #include "suite/plan.h"
 
@@ -23,14 +24,18 @@ struct PlanRequest {
   std::vector<Override> overrides;  // Later ones win, and all beat the environment.
   CaseFilter filter;
   std::string device;
+  std::optional<int> warp_size;
   bool no_skips = false;
+
+  // Throws InputError.
+  [[nodiscard]] DeviceChoice device_choice() const;
 };
 
-// Answers "what is here?", and need not look for GPUs if its argument is false.
-using Survey = std::function<Machine(bool with_gpus)>;
+// Answers "what is here?", for those back ends at least.
+using Survey = std::function<Machine(const BackendNames&)>;
 
-// Asks a worker. A driver that hangs or crashes is reported as a broken back end.
-Machine survey_by_worker(bool with_gpus, double timeout, Observer& observer);
+// Asks a worker for each back end. One whose driver hangs or crashes is reported as broken.
+Machine survey_by_worker(const BackendNames& backends, double timeout, Observer& observer);
 // Adds what the environment and the capability table have to say. Throws InputError.
 Machine annotate(Machine machine);
 

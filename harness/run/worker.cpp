@@ -45,8 +45,8 @@ std::string Worker::await_line(double timeout) {
                     fmt::format("it hung: there was no progress for {}", format_seconds(timeout)));
 }
 
-Machine Worker::list_devices(bool with_gpus, double timeout) {
-  return ask<Machine>(Order::list, with_gpus, timeout);
+BackendReport Worker::list_backend(std::string_view name, double timeout) {
+  return ask<BackendReport>(Order::list, name, timeout);
 }
 
 void Worker::open(const DeviceInfo& device, double timeout) {

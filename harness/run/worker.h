@@ -22,7 +22,7 @@ class Worker {
 
   explicit Worker(WhileWaiting while_waiting) : while_waiting_(std::move(while_waiting)) {}
 
-  Machine list_devices(bool with_gpus, double timeout);
+  BackendReport list_backend(std::string_view name, double timeout);
   void open(const DeviceInfo& device, double timeout);
   RoundReport measure(const RoundRequest& request);
   std::vector<TimerCheck> check_timers(double timeout);

@@ -35,7 +35,7 @@ class Server {
 
  private:
   Json obey(Order order, const Json& argument) {
-    if (order == Order::list) return list_devices(argument.get<bool>());
+    if (order == Order::list) return list_backend(argument.get<std::string>());
     if (order == Order::open) {
       rig_ = std::make_unique<Rig>(open_device(argument.get<DeviceInfo>()));
       return true;

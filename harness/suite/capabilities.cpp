@@ -37,6 +37,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {Vendor::amd,      "gfx", 0x940,  0x1000,  {kNative, kNative, kNative,   kNative,   kNative}},
     {Vendor::amd,      "gfx", 0x1100, 0x1300,  {kNative, kNative, kNative,   kNative,   kNative}},
     {Vendor::amd,      "gfx", 0x900,  0x1100,  {kNative, kNative, kNative,   kEmulated, kNative}},
+    {Vendor::intel,    "pvc", 0,      kAny,    {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::intel,    "bmg", 0,      kAny,    {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::intel,    "lnl", 0,      kAny,    {kNative, kNative, kNative,   kNative,   kNative}},
+    {Vendor::intel,    "acm", 0,      kAny,    {kAbsent, kNative, kNative,   kNative,   kNative}},
 });
 constexpr Rule kCautious =
     {Vendor::unknown,  "",    0,      kAny,    {kAbsent, kNative, kNative,   kEmulated, kNative}};

@@ -11,12 +11,17 @@ namespace {
 
 constexpr auto kKinds = names("cpu", "gpu", "all", "cuda", "hip", "sycl");
 
-bool has_broken_backend(const Machine& machine) {
-  return std::ranges::count(machine, BackendState::broken, &BackendReport::state) != 0;
+bool is_broken(const BackendReport& report) { return report.state == BackendState::broken; }
+
+bool spans_backends(const std::string& kind) { return kind == "gpu" || kind == "all"; }
+
+// Past a broken back end, it is not known which GPU has which number.
+std::vector<DeviceInfo> numbered_gpus(const Machine& machine) {
+  return gpus_of({machine.begin(), std::ranges::find_if(machine, is_broken)});
 }
 
 std::vector<DeviceInfo> devices_of_kind(const Machine& machine, const std::string& kind) {
-  if (kind == "gpu" || kind == "all") return gpus_of(machine);
+  if (spans_backends(kind)) return numbered_gpus(machine);
   const auto report = std::ranges::find(machine, kind, &BackendReport::name);
   if (report == machine.end()) {
     throw CouldNotTell(fmt::format("--device {}: there is no {} back end here ({})", kind, kind,
@@ -25,52 +30,100 @@ std::vector<DeviceInfo> devices_of_kind(const Machine& machine, const std::strin
   return report->devices;
 }
 
-}  // namespace
-
-DeviceChoice::DeviceChoice(std::string_view list) {
-  if (list.empty()) return;
-  for (const std::string& item : split(list, ',')) {
-    const std::size_t colon = item.find(':');
-    Wish wish{.kind = std::string(kKinds.at(choose(item.substr(0, colon), kKinds, "device")))};
-    if (colon != std::string::npos) {
-      const char* const end = item.data() + item.size();
-      const auto [rest, error] =
-          std::from_chars(item.data() + colon + 1, end, wish.index.emplace());
-      if (error != std::errc() || rest != end || wish.kind == "all") {
-        throw InputError(in_quotes(item) + " is not a device; write, for example, gpu:1 or cuda:0");
-      }
-    }
-    wishes_.push_back(wish);
-  }
+[[noreturn]] void refuse_broken(const Machine& machine) {
+  const std::vector<DeviceInfo> others = gpus_of(machine);
+  throw CouldNotTell(fmt::format(
+      "{} GPU is unusable ({}); --device {} instead", others.empty() ? "the" : "a",
+      describe_gpus(machine),
+      others.empty() ? "cpu measures the CPU" : others.front().id + " measures one that works"));
 }
 
-bool DeviceChoice::cpu_only() const {
-  return !is_default() &&
-         std::ranges::all_of(wishes_, [](const Wish& wish) { return wish.kind == "cpu"; });
+}  // namespace
+
+DeviceChoice::DeviceChoice(std::string_view list, std::optional<int> warp_size)
+    : warp_size_(warp_size) {
+  if (list.empty()) return;
+  for (const std::string& item : split(list, ',')) wishes_.push_back(parse(item));
+}
+
+DeviceChoice::Wish DeviceChoice::parse(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  Wish wish{.kind = std::string(kKinds.at(choose(text.substr(0, colon), kKinds, "device"))),
+            .wants_cpu = to_lower(text) == "sycl:cpu"};
+  if (colon == std::string::npos || wish.wants_cpu) return wish;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data() + colon + 1, end, wish.index.emplace());
+  if (error != std::errc() || rest != end || wish.kind == "all") {
+    throw InputError(in_quotes(text) + " is not a device; write, for example, gpu:1 or cuda:0");
+  }
+  return wish;
+}
+
+BackendNames DeviceChoice::backends() const {
+  BackendNames needed;
+  std::ranges::copy_if(kBackends, std::back_inserter(needed), [&](std::string_view name) {
+    return is_default() || std::ranges::any_of(wishes_, [&](const Wish& wish) {
+             return wish.kind == name || spans_backends(wish.kind);
+           });
+  });
+  return needed;
+}
+
+std::vector<DeviceInfo> DeviceChoice::grant(const Wish& wish, const Machine& machine) {
+  std::vector<DeviceInfo> found = devices_of_kind(machine, wish.kind);
+  if (wish.wants_cpu) std::erase_if(found, [](const DeviceInfo& device) { return device.is_gpu; });
+  const std::size_t index = wish.index.value_or(0);
+  if (spans_backends(wish.kind) && (wish.kind == "all" || index >= found.size()) &&
+      std::ranges::any_of(machine, is_broken)) {
+    refuse_broken(machine);
+  }
+  if (index >= found.size()) {
+    std::string which = wish.wants_cpu ? ":cpu" : "";
+    if (wish.index) which = fmt::format(":{}", index);
+    throw CouldNotTell(fmt::format("--device {}{}: there is no such device ({})", wish.kind, which,
+                                   describe_gpus(machine)));
+  }
+  return wish.kind == "all" ? found : std::vector{found[index]};
 }
 
 std::vector<DeviceInfo> DeviceChoice::select(const Machine& machine) const {
+  std::vector<Wish> wishes = wishes_;
   if (is_default()) {
-    if (!gpus_of(machine).empty()) return {gpus_of(machine).front()};
-    if (!has_broken_backend(machine)) return devices_of_kind(machine, "cpu");
-    throw CouldNotTell(fmt::format(
-        "the GPU is unusable ({}); --device cpu measures the CPU instead", describe_gpus(machine)));
+    const bool has_gpu = !gpus_of(machine).empty() || std::ranges::any_of(machine, is_broken);
+    wishes.push_back({.kind = has_gpu ? "gpu" : "cpu"});
   }
   std::vector<DeviceInfo> chosen;
-  for (const Wish& wish : wishes_) {
-    std::vector<DeviceInfo> found = devices_of_kind(machine, wish.kind);
-    const std::size_t index = wish.index.value_or(0);
-    if (index >= found.size()) {
-      throw CouldNotTell(fmt::format("--device {}{}: there is no such device ({})", wish.kind,
-                                     wish.index ? fmt::format(":{}", index) : "",
-                                     describe_gpus(machine)));
-    }
-    if (wish.kind != "all") found = {found[index]};
-    for (const DeviceInfo& device : found) {
+  for (const Wish& wish : wishes) {
+    for (const DeviceInfo& device : grant(wish, machine)) {
       if (std::ranges::count(chosen, device.id, &DeviceInfo::id) == 0) chosen.push_back(device);
     }
   }
-  return chosen;
+  return with_warp_size(std::move(chosen));
+}
+
+std::vector<DeviceInfo> DeviceChoice::select_or_all(const Machine& machine) const {
+  if (!is_default()) return select(machine);
+  std::vector<DeviceInfo> devices = gpus_of(machine);
+  devices.push_back(grant({.kind = "cpu"}, machine).front());
+  return with_warp_size(std::move(devices));
+}
+
+std::vector<DeviceInfo> DeviceChoice::with_warp_size(std::vector<DeviceInfo> devices) const {
+  if (!warp_size_) return devices;
+  const auto refuse = [&](const DeviceInfo& device, const std::string& what) {
+    throw CouldNotTell(fmt::format("--warp-size {}: {} has {}", *warp_size_, device.id, what));
+  };
+  if (std::ranges::none_of(devices, &DeviceInfo::runs_simt)) refuse(devices.front(), "no warps");
+  for (DeviceInfo& device : devices) {
+    if (!device.runs_simt) continue;
+    const std::vector<int> offered =
+        device.warp_sizes.empty() ? std::vector{device.warp_size} : device.warp_sizes;
+    if (std::ranges::count(offered, *warp_size_) == 0) {
+      refuse(device, fmt::format("warps of {} lanes only", fmt::join(offered, ", ")));
+    }
+    device.warp_size = *warp_size_;
+  }
+  return devices;
 }
 
 std::vector<DeviceInfo> gpus_of(const Machine& machine) {
@@ -85,9 +138,8 @@ std::string describe_gpus(const Machine& machine) {
   std::vector<std::string> parts;
   for (const BackendReport& report : machine) {
     if (report.name == "cpu") continue;
-    parts.push_back(
-        report.name + ": " +
-        (report.devices.empty() ? report.detail : counted(report.devices.size(), "GPU")));
+    const std::size_t gpus = gpus_of({report}).size();
+    parts.push_back(report.name + ": " + (gpus == 0 ? report.detail : counted(gpus, "GPU")));
   }
   return parts.empty() ? "no GPU was looked for" : fmt::to_string(fmt::join(parts, "; "));
 }

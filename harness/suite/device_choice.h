@@ -12,20 +12,31 @@ namespace gpubench {
 
 class DeviceChoice {
  public:
-  // Empty text is the default: the first GPU, or the CPU where there is none. Throws InputError.
-  explicit DeviceChoice(std::string_view list);
+  // Empty text is the default: the first GPU, or the CPU where there is none. `warp_size` is for
+  // every chosen device that has warps. Throws InputError.
+  explicit DeviceChoice(std::string_view list, std::optional<int> warp_size = std::nullopt);
 
   [[nodiscard]] bool is_default() const { return wishes_.empty(); }
-  [[nodiscard]] bool cpu_only() const;
-  // Throws CouldNotTell if one is absent. A broken driver is never a reason to take the CPU.
+  // Those that must be asked for their devices. No other driver is loaded, so none can interfere.
+  [[nodiscard]] BackendNames backends() const;
+  // Throws CouldNotTell if one is absent. A broken driver is never a reason to take another device.
   [[nodiscard]] std::vector<DeviceInfo> select(const Machine& machine) const;
+  // As `select`, but the default is every GPU that works, and the CPU.
+  [[nodiscard]] std::vector<DeviceInfo> select_or_all(const Machine& machine) const;
 
  private:
   struct Wish {
     std::string kind;
     std::optional<std::size_t> index;
+    bool wants_cpu = false;  // sycl:cpu.
   };
+
+  static Wish parse(const std::string& text);
+  static std::vector<DeviceInfo> grant(const Wish& wish, const Machine& machine);
+  [[nodiscard]] std::vector<DeviceInfo> with_warp_size(std::vector<DeviceInfo> devices) const;
+
   std::vector<Wish> wishes_;
+  std::optional<int> warp_size_;
 };
 
 std::vector<DeviceInfo> gpus_of(const Machine& machine);

@@ -29,6 +29,7 @@ constexpr auto kModels = std::to_array<Model>({
     {"mi210",   "AMD Instinct MI210",     Vendor::amd,      "gfx90a",  64, 64,  8},
     {"mi300x",  "AMD Instinct MI300X",    Vendor::amd,      "gfx942",  64, 192, 256},
     {"rx6800",  "AMD Radeon RX 6800",     Vendor::amd,      "gfx1030", 32, 16,  128},
+    {"rx7900xtx", "AMD Radeon RX 7900 XTX", Vendor::amd,    "gfx1100", 32, 24,  96},
     {"bi-v150", "Iluvatar BI-V150",       Vendor::iluvatar, "sm_71",   64, 32,  0},
 });
 // clang-format on
@@ -56,11 +57,14 @@ Machine assume_machine(std::string_view list) {
                                .vendor = model.vendor,
                                .arch = std::string(model.arch),
                                .is_gpu = true,
+                               .runs_simt = true,
                                .warp_size = model.warp_size,
                                .memory_bytes = model.memory_gib << 30U,
                                .cache_bytes = model.cache_mib << 20U,
                                .has_events = true,
                                .has_graphs = true,
+                               .has_grid_barrier = true,
+                               .clock_ticks_per_s = 1e9,
                                .assumed = true});
   }
   // Cards of one model are assumed to reach each other.

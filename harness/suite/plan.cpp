@@ -42,7 +42,7 @@ void gate_dtypes(Case& item, const Benchmark& benchmark, const DeviceInfo& devic
 void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
   MeasureSettings& measure = item.measure;
   if (!measure.timer_forced && device.confidential) measure.timer = TimerKind::globaltimer;
-  const bool has_timer = measure.timer == TimerKind::event ? device.has_events : device.is_gpu;
+  const bool has_timer = measure.timer == TimerKind::event ? device.has_events : device.has_clock();
   if (measure.timer != TimerKind::host && !has_timer) {
     if (measure.timer_forced) {
       item.warnings.push_back(

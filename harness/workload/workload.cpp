@@ -16,7 +16,7 @@ ParamSpec threads_param() {
 }
 
 void resolve_threads(Params& params, const DeviceInfo& device) {
-  if (device.is_gpu) {
+  if (device.runs_simt) {
     params.erase("threads");
   } else if (params.is("threads", kAuto)) {
     params.set("threads", std::int64_t{device.processors});

@@ -184,10 +184,10 @@ GPUBENCH_DEVICE void pool(const CacheArgs& args) {
   }
 }
 
-GPUBENCH_KERNEL(cache_find_misses, CacheArgs, find_misses<simt::kWarpSize>)
-GPUBENCH_KERNEL(cache_insert_misses, CacheArgs, insert_misses<simt::kWarpSize>)
-GPUBENCH_KERNEL(cache_locate, CacheArgs, locate<simt::kWarpSize>)
-GPUBENCH_KERNEL(cache_pool_int8, CacheArgs, pool<simt::kWarpSize, Int8Row>)
-GPUBENCH_KERNEL(cache_pool_fp16, CacheArgs, pool<simt::kWarpSize, Fp16Row>)
+GPUBENCH_KERNEL(cache_find_misses, CacheArgs, find_misses<kWarp>)
+GPUBENCH_KERNEL(cache_insert_misses, CacheArgs, insert_misses<kWarp>)
+GPUBENCH_KERNEL(cache_locate, CacheArgs, locate<kWarp>)
+GPUBENCH_KERNEL(cache_pool_int8, CacheArgs, pool<kWarp, Int8Row>)
+GPUBENCH_KERNEL(cache_pool_fp16, CacheArgs, pool<kWarp, Fp16Row>)
 
 }  // namespace gpubench::cache

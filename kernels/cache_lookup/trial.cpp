@@ -79,7 +79,7 @@ class CacheTrial final : public Trial {
     locations_ = allocate(args_.locations, geometry.positions());
     output_ = allocate(args_.output, std::int64_t{geometry.bags()} * geometry.dim);
     tally_ = allocate(args_.tally, 1);
-    if (device.info().is_gpu) {
+    if (device.info().runs_simt) {
       run_batch_ = load_simt_kernels(geometry, device, stream);
     } else {
       run_batch_ = std::bind_front(&CpuCache::run_batch, CpuCache(geometry, threads));

@@ -25,11 +25,11 @@ double slots_of(const Params& params) { return params.real("sets") * params.real
 int row_bytes_of(const Params& params, const DeviceInfo& device) {
   const auto dim = static_cast<int>(params.integer("dim"));
   return round_up(params.is("dtype", "int8") ? kScaleAndBiasBytes + dim : 2 * dim,
-                  device.is_gpu ? 16 : 1);
+                  device.runs_simt ? 16 : 1);
 }
 
 std::optional<Note> find_obstacle(const Params& params, const DeviceInfo& device) {
-  if (device.is_gpu && params.integer("ways") > device.warp_size) {
+  if (device.runs_simt && params.integer("ways") > device.warp_size) {
     return Note{"unsupported", fmt::format("{} ways cannot be scanned by a warp of {} lanes",
                                            params.integer("ways"), device.warp_size)};
   }

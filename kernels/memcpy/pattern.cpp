@@ -37,7 +37,7 @@ void for_each_piece(std::size_t size, const Visit& visit) {
 
 void write_pattern(Stream& stream, Buffer& buffer) {
   for_each_piece(buffer.size(), [&](std::size_t offset, std::span<std::byte> piece) {
-    stream.write(buffer, offset, piece);
+    stream.write({buffer, offset}, piece);
   });
 }
 
@@ -47,7 +47,7 @@ void check_pattern(Stream& stream, Buffer& buffer, std::size_t bytes) {
     const std::size_t copied = std::min(bytes - std::min(bytes, offset), expected.size());
     std::ranges::fill(expected.subspan(copied), std::byte{kPoison});
     found.resize(expected.size());
-    stream.read(found, buffer, offset);
+    stream.read(found, {buffer, offset});
     if (std::memcmp(found.data(), expected.data(), found.size()) == 0) return;
     const auto [wrong, right] = std::ranges::mismatch(found, expected);
     throw CaseFailure(Failure::wrong_result,

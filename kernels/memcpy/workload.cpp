@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "device/grid.h"
+#include "device/staging_pool.h"
 #include "kernels/memcpy/cpu_kernel.h"
 #include "kernels/memcpy/pattern.h"
 
@@ -17,6 +18,10 @@ constexpr std::size_t kGuardBytes = 64;
 
 bool involves_host(const Params& params) {
   return params.is("direction", "h2d") || params.is("direction", "d2h");
+}
+
+bool is_staged(const Params& params) {
+  return involves_host(params) && params.is("host_memory", "staged");
 }
 
 class CopyTrial final : public Trial {
@@ -40,8 +45,7 @@ class CopyTrial final : public Trial {
 
   void poison_outputs() override {
     stream_.synchronize();
-    to_.stream->fill(to_.buffer, kPoison);
-    to_.stream->synchronize();
+    to_.stream->fill_and_wait(to_.buffer, kPoison, to_.buffer.size());
   }
 
   Counters check_outputs() override {
@@ -60,13 +64,14 @@ class CopyTrial final : public Trial {
   std::function<void()> choose_engine(const Params& params, Device& device) {
     const DeviceInfo& info = device.info();
     const bool by_kernel = params.is("engine", "kernel");
-    if (info.is_gpu && !by_kernel)
+    if (is_staged(params)) return stage(device, params.is("direction", "h2d"));
+    if (info.runs_simt && !by_kernel)
       return [this] { stream_.copy(to_.buffer, from_.buffer, bytes_); };
 
     const CopyArgs args{.to = to_.buffer.on<std::uint8_t>(stream_),
                         .from = from_.buffer.on<std::uint8_t>(stream_),
                         .bytes = params.integer("bytes")};
-    if (info.is_gpu) {
+    if (info.runs_simt) {
       return [this, args, kernel = device.load<CopyArgs>(memcpy_image(), "copy_bytes"),
               grid = striding_grid(info, args.bytes / 16 / kLoadsInFlight)] {
         stream_.launch(kernel, grid, args);
@@ -78,10 +83,19 @@ class CopyTrial final : public Trial {
     return [=] { copy_with_vectors(args, threads, around_cache); };
   }
 
+  // The pageable end is taken once, since asking a buffer for it waits for the stream.
+  std::function<void()> stage(Device& device, bool upwards) {
+    StagingPool& pool = pool_.emplace(device);
+    const std::span<std::byte> host = (upwards ? from_ : to_).buffer.host().first(bytes_);
+    if (upwards) return [this, &pool, host] { pool.upload(stream_, to_.buffer, host); };
+    return [this, &pool, host] { pool.download(stream_, host, from_.buffer); };
+  }
+
   Stream& stream_;
   std::size_t bytes_;
   End from_;
   End to_;
+  std::optional<StagingPool> pool_;
   std::function<void()> launch_;
 };
 
@@ -114,11 +128,11 @@ std::optional<Note> peer_obstacle(const Params& params, const DeviceInfo& device
 std::optional<Note> find_obstacle(const Params& params, const DeviceInfo& device) {
   if (params.is("direction", "peer")) return peer_obstacle(params, device);
   if (!involves_host(params)) return std::nullopt;
-  if (!device.is_gpu) {
+  if (!device.runs_simt) {
     return Note{"unsupported",
                 "h2d and d2h need a GPU: the CPU has one memory, and d2d copies within it"};
   }
-  if (params.is("engine", "kernel") && params.is("host_memory", "pageable")) {
+  if (params.is("engine", "kernel") && !params.is("host_memory", "pinned")) {
     return Note{"unsupported", "a kernel cannot address pageable host memory"};
   }
   return std::nullopt;
@@ -134,7 +148,7 @@ class Memcpy final : public Workload {
         .image = &memcpy_image(),
         .awkward_cases = R"([
             {bytes: [1, 4099, 300007], direction: [h2d, d2h, d2d, peer], engine: [copy, kernel]},
-            {bytes: 300007, direction: [h2d, d2h], host_memory: pageable}])",
+            {bytes: 300007, direction: [h2d, d2h], host_memory: [pageable, staged]}])",
         .params = {
             {.name = "bytes",
              .type = ParamType::bytes,
@@ -149,8 +163,9 @@ class Memcpy final : public Workload {
             {.name = "host_memory",
              .type = ParamType::choice,
              .fallback = "pinned",
-             .help = "The host's end of h2d and d2h",
-             .choices = {"pinned", "pageable"}},
+             .help =
+                 "The host's end of h2d and d2h; staged is pageable, through our pinned buffers",
+             .choices = {"pinned", "pageable", "staged"}},
             {.name = "engine",
              .type = ParamType::choice,
              .fallback = "copy",
@@ -219,6 +234,7 @@ class Memcpy final : public Workload {
     needs.traits.blocks_host = !pinned || device.confidential;
     needs.traits.capturable = pinned;
     needs.traits.reaches_host = true;
+    if (is_staged(params)) needs.host_bytes += StagingPool::kBlocks * StagingPool::kBlockBytes;
     if (pinned && device.confidential) {
       needs.warnings.push_back(
           {"confidential_host_memory",

@@ -40,7 +40,7 @@ class RnnTrial final : public Trial {
           device.allocate(Memory::device, size.rows() * size.output_width() * size_of(dtype_)));
       tensors.layers.push_back(layers_.back().on(stream));
     }
-    engine_ = device.info().is_gpu
+    engine_ = device.info().runs_simt
                   ? make_simt_engine(problem_, tensors, device, stream)
                   : make_cpu_engine(problem_, tensors, static_cast<int>(params.integer("threads")));
   }

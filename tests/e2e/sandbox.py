@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 GPUBENCH = str(Path(os.environ.get("GPUBENCH", ROOT / "build/test/bin/gpubench")).resolve())
+PLUGIN = Path(GPUBENCH).parents[1] / "lib/gpubench/libgpubench-sycl.so"
 STANDIN = os.environ.get("GPUBENCH_STANDIN", "")
 
 # Settings under which a case costs a few launches.
@@ -44,6 +45,7 @@ class CpuTest(unittest.TestCase):
     """No GPU is visible."""
 
     environment = {"CUDA_VISIBLE_DEVICES": ""}
+    other_gpus = {"HIP_VISIBLE_DEVICES": "-1", "GPUBENCH_SYCL_PLUGIN": "no-plug-in"}
     device_flags = ["--device", "cpu"]
 
     def setUp(self):
@@ -57,7 +59,7 @@ class CpuTest(unittest.TestCase):
                      if not name.startswith(("GPUBENCH_", "STANDIN_GPU_", "NO_COLOR"))}
         changes = {f"STANDIN_GPU_{name.upper()}" if name.islower() else name: str(value)
                    for name, value in {**self.environment, **changes}.items()}
-        return {**inherited, "GPUBENCH_LOCK_DIR": str(self.folder), **changes}
+        return {**inherited, **self.other_gpus, "GPUBENCH_LOCK_DIR": str(self.folder), **changes}
 
     def suite(self, *benchmarks, base=BRIEF, **measure):
         text = json.dumps({"measure": {**base, **measure}, "benchmarks": benchmarks})
@@ -126,9 +128,22 @@ class StandInTest(CpuTest):
         return [entry["kernel"] for entry in self.log(type="launch")]
 
 
+class SyclTest(CpuTest):
+    """SYCL's CPU device runs the GPU kernels."""
+
+    other_gpus = {"HIP_VISIBLE_DEVICES": "-1", "ONEAPI_DEVICE_SELECTOR": "opencl:cpu"}
+    device_flags = ["--device", "sycl"]
+
+    @classmethod
+    def setUpClass(cls):
+        if not PLUGIN.exists():
+            raise unittest.SkipTest("the SYCL plug-in needs DPC++")
+
+
 class HardwareTest(CpuTest):
     environment = {}
-    device_flags = ["--device", "cuda"]
+    other_gpus = {}
+    device_flags = ["--device", "gpu"]
 
     @classmethod
     def setUpClass(cls):

@@ -1,7 +1,8 @@
 # Each folder here is one program, <folder>_tests, that tests the layer of the same name.
 #
-# A test whose suite or instantiation is named Gpu... is registered three times: as h100.* and t4.*
-# on the stand-in, and as gpu.* on a real GPU. It skips itself where its GPU is missing.
+# A test whose suite or instantiation is named Gpu... runs on each stand-in (h100.*, t4.*), through
+# SYCL's CPU device at three warp sizes (sycl16.* and so on), and as gpu.* on a real GPU, where it
+# skips itself if there is none. One named GpuDriver... is not for SYCL.
 
 find_package(GTest 1.11 CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
@@ -14,7 +15,7 @@ target_compile_definitions(gpubench_test_support
 # Optimizing assertions would double the time to compile them, and the layers do the real work.
 target_compile_options(gpubench_test_support PUBLIC -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(gpubench_test_support PUBLIC
-  gpubench_backends gpubench_kernels gpubench_suite
+  gpubench_backends gpubench_kernels gpubench_measure
   GTest::gmock GTest::gtest_main hwy::hwy nlohmann_json::nlohmann_json rapidcheck)
 
 function(gpubench_register_tests program prefix filter)
@@ -22,10 +23,38 @@ function(gpubench_register_tests program prefix filter)
     NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300 ${ARGN})
 endfunction()
 
-set(find_standin "")
-if(GPUBENCH_STANDIN)
-  set(find_standin ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${GPUBENCH_STANDIN}")
-endif()
+# Runs all of a program's tests of GPU code in one process, which then loads each kernel once. If
+# `absence` is not empty, it is the reason to skip them. The rest are environment variables.
+function(gpubench_test_on device program filter absence)
+  set(name ${device}.${program})
+  if(absence)
+    add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "skipped: ${absence}")
+    set_tests_properties(${name} PROPERTIES LABELS unit SKIP_REGULAR_EXPRESSION "^skipped: ")
+  else()
+    add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 "--gtest_filter=${filter}")
+    set_tests_properties(${name} PROPERTIES LABELS unit ENVIRONMENT_MODIFICATION "${ARGN}"
+      FAIL_REGULAR_EXPRESSION "SKIPPED;PASSED  . 0 tests")
+  endif()
+endfunction()
+
+function(gpubench_test_on_every_device program)
+  gpubench_register_tests(${program} gpu. "Gpu*" LABELS gpu RESOURCE_LOCK gpu)
+  set(absence "")
+  if(NOT GPUBENCH_STANDIN)
+    set(absence "the stand-in GPU needs a CUDA 13 toolkit")
+  endif()
+  set(cuda GPUBENCH_TEST_DEVICE=set:cuda "LD_LIBRARY_PATH=path_list_prepend:${GPUBENCH_STANDIN}")
+  gpubench_test_on(h100 ${program} "Gpu*" "${absence}" ${cuda} STANDIN_GPU_DEVICES=set:h100,h100)
+  gpubench_test_on(t4 ${program} "Gpu*-*Peer*" "${absence}" ${cuda} STANDIN_GPU_DEVICES=set:t4)
+  set(absence "")
+  if(NOT GPUBENCH_HAS_SYCL)
+    set(absence "the SYCL plug-in needs DPC++")
+  endif()
+  foreach(lanes IN ITEMS 16 32 64)
+    gpubench_test_on(sycl${lanes} ${program} "Gpu*-GpuDriver*" "${absence}"
+      GPUBENCH_TEST_DEVICE=set:sycl:cpu GPUBENCH_TEST_WARP_SIZE=set:${lanes})
+  endforeach()
+endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
 list(REMOVE_ITEM folders support)
@@ -43,10 +72,7 @@ foreach(folder IN LISTS folders)
 
   # Threads that spin at a barrier would starve each other when tests run side by side.
   gpubench_register_tests(${program} "" "-Gpu*" LABELS unit ENVIRONMENT OMP_WAIT_POLICY=passive)
-  gpubench_register_tests(${program} gpu. "Gpu*" LABELS gpu RESOURCE_LOCK gpu)
-  foreach(model IN ITEMS h100 t4)
-    # Two of them, so that there is a peer to copy to.
-    gpubench_register_tests(${program} ${model}. "Gpu*" LABELS unit
-      ENVIRONMENT "STANDIN_GPU_DEVICES=${model},${model}" ${find_standin})
-  endforeach()
+  if(folder MATCHES "^(backends|kernels|measure)$")
+    gpubench_test_on_every_device(${program})
+  endif()
 endforeach()

@@ -5,18 +5,25 @@
 namespace gpubench {
 namespace {
 
+class ReachedMarker final : public Marker {
+ public:
+  void wait() override {}
+};
+
 // Does its work at once, so there is never any to wait for.
 class CpuStream final : public Stream {
  public:
   void synchronize() override {}
   void drain() noexcept override {}
+  std::unique_ptr<Marker> mark() override { return std::make_unique<ReachedMarker>(); }
+  void wait_for(const Marker& /*marker*/) override {}
 
  private:
   void enqueue_copy(Endpoint to, Endpoint from, std::size_t bytes) override {
     std::memcpy(to.address, from.address, bytes);
   }
-  void enqueue_fill(Endpoint to, std::uint8_t value, std::size_t bytes) override {
-    std::memset(to.address, value, bytes);
+  void enqueue_fill(std::byte* to, std::uint8_t value, std::size_t bytes) override {
+    std::memset(to, value, bytes);
   }
 };
 

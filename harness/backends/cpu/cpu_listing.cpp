@@ -57,7 +57,6 @@ BackendReport list_cpu_devices() {
   if (limits.processors && *limits.processors < cpu.processors) {
     cpu.processors = std::max(1, static_cast<int>(*limits.processors));
   }
-  cpu.memory_bytes = cpu.host_memory_bytes = limits.memory_bytes.value_or(0);
 
   if (const Topology topology = load_topology()) {
     cpu.cache_bytes = outer_cache_bytes(topology.get());

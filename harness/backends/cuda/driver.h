@@ -6,42 +6,61 @@
 
 #include <string>
 
+#include "backends/driver/call.h"
 #include "core/shared_library.h"
 
 namespace gpubench::cuda {
 
-// Throws the CaseFailure that fits the result.
-[[noreturn]] void fail(CUresult result, const char* call);
-// "CUDA_ERROR_OUT_OF_MEMORY (out of memory)".
-std::string describe(CUresult result);
 // 12040 is "12.4".
 std::string version_text(int version);
 
-// One driver function. Calling it throws on failure; `attempt` returns the result. A function that
-// the driver lacks fails when it is called, so it costs one feature.
-template <typename Pointer>
-struct Call {
-  const char* name;
-  Pointer pointer;
-
-  template <typename... Args>
-  CUresult attempt(Args... args) const {
-    return pointer == nullptr ? CUDA_ERROR_NOT_SUPPORTED : pointer(args...);
-  }
-  template <typename... Args>
-  void operator()(Args... args) const {
-    if (const CUresult result = attempt(args...); result != CUDA_SUCCESS) fail(result, name);
-  }
-};
-
 class Driver {
  public:
+  using Attribute = CUdevice_attribute;
+  using Address = CUdeviceptr;
+  using Stream = CUstream;
+  using Event = CUevent;
+  using Graph = CUgraph;
+  using GraphExec = CUgraphExec;
+  using Module = CUmodule;
+  using Function = CUfunction;
+
+  static constexpr const char* kBackend = "cuda";
+  static constexpr int kCooperativeLaunch = CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH;
+  static constexpr int kL2CacheSize = CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE;
+  static constexpr int kMultiprocessorCount = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+  static constexpr int kWarpSize = CU_DEVICE_ATTRIBUTE_WARP_SIZE;
+  static constexpr CUstreamCaptureMode kCaptureThisThread = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+
+  // A device's primary context, which vendor libraries use too.
+  class Context {
+   public:
+    explicit Context(int index);
+    Context(const Context&) = delete;
+    Context& operator=(const Context&) = delete;
+    ~Context() { get().DevicePrimaryCtxRelease.attempt(device_); }
+
+    void activate() const { get().CtxSetCurrent(context_); }
+    [[nodiscard]] int let_current_device_in() const {
+      return get().CtxEnablePeerAccess.attempt(context_, 0U);
+    }
+
+   private:
+    CUdevice device_{};
+    CUcontext context_ = nullptr;
+  };
+
+  static const Driver& get();
+  // "CUDA_ERROR_OUT_OF_MEMORY (out of memory)".
+  static std::string describe(int result);
+  static unsigned timing_event_flags() { return CU_EVENT_DEFAULT; }
+
   SharedLibrary library{"libcuda.so.1"};
 
   // The version fixes the signature, whichever toolkit compiled this and whichever driver runs it.
   // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define GPUBENCH_CALL(name, version)                                 \
-  Call<PFN_cu##name##_v##version> name {                             \
+  driver::Call<Driver, PFN_cu##name##_v##version> name {             \
     "cu" #name, find<PFN_cu##name##_v##version>("cu" #name, version) \
   }
   // NOLINTEND(bugprone-macro-parentheses)
@@ -74,6 +93,7 @@ class Driver {
   GPUBENCH_CALL(StreamCreate, 2000);
   GPUBENCH_CALL(StreamDestroy, 4000);
   GPUBENCH_CALL(StreamSynchronize, 2000);
+  GPUBENCH_CALL(StreamWaitEvent, 3020);
   GPUBENCH_CALL(StreamBeginCapture, 10010);
   GPUBENCH_CALL(StreamEndCapture, 10000);
   GPUBENCH_CALL(GraphInstantiateWithFlags, 11040);
@@ -84,6 +104,7 @@ class Driver {
   GPUBENCH_CALL(EventCreate, 2000);
   GPUBENCH_CALL(EventDestroy, 4000);
   GPUBENCH_CALL(EventRecord, 2000);
+  GPUBENCH_CALL(EventSynchronize, 2000);
   GPUBENCH_CALL(EventElapsedTime, 2000);
   GPUBENCH_CALL(ModuleLoadData, 2000);
   GPUBENCH_CALL(ModuleUnload, 2000);
@@ -99,7 +120,5 @@ class Driver {
   }
   void* find_address(const char* name, int version) const;
 };
-
-const Driver& driver();
 
 }  // namespace gpubench::cuda

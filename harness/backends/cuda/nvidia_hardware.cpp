@@ -1,27 +1,20 @@
 #include "backends/cuda/nvidia_hardware.h"
 
-#include "core/files.h"
-#include "core/text.h"
+#include "backends/pci.h"
 
 namespace gpubench::cuda {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kPciDevices = "sys/bus/pci/devices";
-
 bool is_nvidia_pci_device(const std::string& address, const fs::path& root) {
-  return read_line(root / kPciDevices / to_lower(address) / "vendor") == "0x10de";
-}
-
-std::string processors_near(const std::string& address, const fs::path& root) {
-  return read_line(root / kPciDevices / to_lower(address) / "local_cpulist").value_or("");
+  return pci_fact(address, "vendor", root) == "0x10de";
 }
 
 std::optional<std::string> find_gpu_without_driver(const fs::path& root) {
   std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(root / kPciDevices, error)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(pci_devices(root), error)) {
     const std::string address = entry.path().filename();
-    const bool is_display = read_line(entry.path() / "class").value_or("").starts_with("0x03");
+    const bool is_display = pci_fact(address, "class", root).starts_with("0x03");
     if (!is_display || !is_nvidia_pci_device(address, root)) continue;
     const fs::path owner = fs::read_symlink(entry.path() / "driver", error).filename();
     if (owner.empty() || owner == "nouveau") {

@@ -1,11 +1,8 @@
 #include "backends/backends.h"
 
-#include <numeric>
-
-#include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/resource_limits.h"
 #include "backends/cuda/nvidia_hardware.h"
-#include "core/random.h"
+#include "backends/hip/amd_hardware.h"
 #include "device/threads.h"
 #include "support/support.h"
 
@@ -16,6 +13,7 @@ namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::Each;
 using testing::HasSubstr;
+using testing::MatchesRegex;
 using testing::Optional;
 
 constexpr std::int64_t kGiB = 1 << 30;
@@ -34,6 +32,13 @@ class MockMachine : public testing::Test {
     root.write(card / "vendor", vendor);
     root.write(card / "class", kind);
     if (!driver.empty()) fs::create_symlink("../drivers/" + driver, root.path() / card / "driver");
+  }
+  void add_kfd_node(int node, const std::string& properties) {
+    root.write("dev/kfd", "");
+    root.write(kfd_node(node) / "properties", properties);
+  }
+  static fs::path kfd_node(int node) {
+    return "sys/class/kfd/kfd/topology/nodes/" + std::to_string(node);
   }
   [[nodiscard]] ResourceLimits limits() const { return read_resource_limits(root.path()); }
 
@@ -98,8 +103,48 @@ TEST_F(MockMachine, NouveauIsNotADriverForCuda) {
   EXPECT_THAT(cuda::find_gpu_without_driver(root.path()), Optional(HasSubstr("0000:01:00.0")));
 }
 
+TEST_F(MockMachine, AnAmdAcceleratorIsToldFromGraphicsAndFromAProcessor) {
+  const auto found = [&] { return hip::find_amd_gpus(root.path()); };
+  EXPECT_EQ(found(), hip::Presence::none);
+  add_kfd_node(0, "cpu_cores_count 64\nsimd_count 0\ngfx_target_version 0\n");
+  EXPECT_EQ(found(), hip::Presence::none);
+  add_kfd_node(1, "simd_count 32\ngfx_target_version 90012\n");
+  add_kfd_node(2, "simd_count 192\ngfx_target_version 110000\n");
+  EXPECT_EQ(found(), hip::Presence::graphics);
+  add_kfd_node(3, "simd_count 1216\ngfx_target_version 90402\n");
+  EXPECT_EQ(found(), hip::Presence::accelerator);
+  fs::remove(root.path() / "dev/kfd");  // As in a container that was given no GPU.
+  EXPECT_EQ(found(), hip::Presence::none);
+}
+
+TEST_F(MockMachine, OnlyAnUnclaimedAmdGpuCountsAsMissingItsDriver) {
+  add_card("0000:01:00.0", "0x1002\n", "0x120000\n", "amdgpu");
+  add_card("0000:01:00.1", "0x1002\n", "0x040300\n", "");
+  add_card("0000:02:00.0", "0x10de\n", "0x030200\n", "");
+  add_kfd_node(1, "simd_count 1216\ngfx_target_version 90402\n");
+  EXPECT_EQ(hip::find_unreachable_gpu(root.path()), std::nullopt);
+  add_card("0000:c1:00.0", "0x1002\n", "0x120000\n", "");
+  EXPECT_THAT(hip::find_unreachable_gpu(root.path()), Optional(HasSubstr("0000:c1:00.0")));
+}
+
+TEST_F(MockMachine, AnAmdGpusLastLevelIsItsInfinityCacheIfItHasOne) {
+  const auto mebibytes = [&](const char* arch, const char* address) {
+    const DeviceInfo gpu{.arch = arch, .pci_address = address, .cache_bytes = 4 << 20};
+    return hip::last_level_cache_bytes(gpu, root.path()) >> 20;
+  };
+  // A Radeon RX 7900 XT, which has less than the most of its architecture.
+  add_kfd_node(1, "simd_count 168\nlocation_id 49920\ndomain 1\n");
+  root.write(kfd_node(1) / "caches/0/properties", "level 2\nsize 6144\nsibling_map 1,1,0\n");
+  root.write(kfd_node(1) / "caches/1/properties", "sibling_map 1,1,0\nlevel 3\nsize 81920\n");
+  EXPECT_EQ(mebibytes("gfx1100", "0001:c3:00.0"), 80);
+  EXPECT_EQ(mebibytes("gfx1100", "0000:c3:00.0"), 96);
+  EXPECT_EQ(mebibytes("gfx942", "0001:c4:00.0"), 256);
+  EXPECT_EQ(mebibytes("gfx90a", ""), 4);
+  EXPECT_EQ(mebibytes("gfx1300", "nonsense"), 0);
+}
+
 TEST(CpuBackend, IsListedLastWithWhatTheProcessMayUse) {
-  const Machine machine = list_devices();
+  const Machine machine = list_devices(all_backends());
   ASSERT_EQ(machine.back().devices.size(), 1);
   const DeviceInfo& cpu = machine.back().devices.front();
   EXPECT_EQ(cpu.id, "cpu");
@@ -124,31 +169,6 @@ TEST(CpuBackend, ATeamsSharesCoverEveryItemOnce) {
   }
 }
 
-// Sends data through each pair of memories, without waiting in between.
-void expect_copies_arrive(Device& device) {
-  const std::shared_ptr<Stream> stream = device.make_stream();
-  Random random(kDataSeed);
-  std::vector<std::uint64_t> sent(125);
-  for (const Memory from : {Memory::device, Memory::pinned, Memory::pageable}) {
-    for (const Memory to : {Memory::device, Memory::pinned, Memory::pageable}) {
-      for (std::uint64_t& word : sent) word = random.next();
-      Buffer source = device.allocate(from, 1000);
-      Buffer target = device.allocate(to, 1008);
-      stream->write(source, 0, std::as_bytes(std::span(sent)));
-      stream->fill(target, 0);
-      stream->copy(target, source, 1000);
-      std::vector<std::uint64_t> expected = sent;
-      expected.push_back(0);
-      EXPECT_EQ(stream->read<std::uint64_t>(target), expected);
-      EXPECT_THROW(stream->copy(target, source, 1001), std::logic_error);
-    }
-  }
-}
-
-TEST(CpuBackend, CopiesArrive) {
-  expect_copies_arrive(*open_device(list_cpu_devices().devices.front()));
-}
-
 class GpuBackend : public testing::Test {
  protected:
   void SetUp() override {
@@ -158,13 +178,22 @@ class GpuBackend : public testing::Test {
   std::unique_ptr<Device> device;
 };
 
-TEST_F(GpuBackend, DescribesItsDevice) {
+// For CUDA and HIP, and not SYCL.
+class GpuDriver : public GpuBackend {};
+
+TEST_F(GpuDriver, DescribesItsDevice) {
   const DeviceInfo& info = device->info();
-  EXPECT_EQ(info.id, "cuda:0");
-  EXPECT_EQ(info.vendor, Vendor::nvidia);
-  EXPECT_THAT(info.arch, testing::MatchesRegex("sm_[0-9]{2,3}"));
-  EXPECT_THAT(info.uuid, testing::MatchesRegex("GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"));
-  EXPECT_EQ(info.warp_size, 32);
+  if (info.backend == "cuda") {
+    EXPECT_EQ(info.vendor, Vendor::nvidia);
+    EXPECT_THAT(info.arch, MatchesRegex("sm_[0-9]{2,3}"));
+    EXPECT_THAT(info.uuid, MatchesRegex("GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"));
+  } else {
+    EXPECT_EQ(info.vendor, Vendor::amd);
+    EXPECT_THAT(info.arch, MatchesRegex("gfx[0-9a-f]{3,4}"));
+    EXPECT_THAT(info.uuid, MatchesRegex("(GPU-[0-9a-f]{16})?"));
+  }
+  EXPECT_EQ(info.id, info.backend + ":0");
+  EXPECT_EQ(info.warp_size, info.arch.starts_with("gfx9") ? 64 : 32);
   EXPECT_GT(info.cache_bytes, 0);
   EXPECT_GT(info.memory_bytes, info.cache_bytes);
   EXPECT_GT(info.host_memory_bytes, 0);
@@ -172,21 +201,7 @@ TEST_F(GpuBackend, DescribesItsDevice) {
   EXPECT_THAT(info.peers, Each(AllOf(testing::Gt(0), testing::Lt(info.gpu_count))));
 }
 
-TEST_F(GpuBackend, CopiesArrive) { expect_copies_arrive(*device); }
-
-TEST_F(GpuBackend, TheHostWaitsForACopyBeforeItTouchesPinnedMemory) {
-  const std::shared_ptr<Stream> stream = device->make_stream();
-  Buffer on_device = device->allocate(Memory::device, 256);
-  Buffer pinned = device->allocate(Memory::pinned, 256);
-  std::ranges::fill(pinned.host(), std::byte{1});
-  stream->copy(on_device, pinned, 256);
-  std::ranges::fill(pinned.host(), std::byte{2});
-  stream->copy(pinned, on_device, 256);
-  const std::span<std::byte> arrived = pinned.host();
-  EXPECT_EQ(std::ranges::count(arrived, std::byte{1}), 256);
-}
-
-TEST_F(GpuBackend, AGraphRunsWhenItIsLaunchedAndNotWhenItIsCaptured) {
+TEST_F(GpuDriver, AGraphRunsWhenItIsLaunchedAndNotWhenItIsCaptured) {
   const std::shared_ptr<Stream> stream = device->make_stream();
   Buffer buffer = device->allocate(Memory::device, 16);
   stream->fill(buffer, 1);
@@ -196,18 +211,25 @@ TEST_F(GpuBackend, AGraphRunsWhenItIsLaunchedAndNotWhenItIsCaptured) {
   EXPECT_THAT(stream->read<std::uint8_t>(buffer), Each(2));
 }
 
-TEST_F(GpuBackend, TooLargeAnAllocationFailsWithTheFigures) {
+TEST_F(GpuDriver, TooLargeAnAllocationFailsWithTheFigures) {
   EXPECT_THAT(failure_from(Failure::out_of_memory,
                            [&] { device->allocate(Memory::device, std::size_t{2} << 40U); }),
-              AllOf(HasSubstr("2.00 TiB on cuda:0"), HasSubstr("is free")));
-  expect_copies_arrive(*device);
+              AllOf(HasSubstr("2.00 TiB on " + device->info().id), HasSubstr("is free")));
+}
+
+TEST_F(GpuBackend, StillWorksAfterAnAllocationHasFailed) {
+  failure_from(Failure::out_of_memory,
+               [&] { device->allocate(Memory::device, std::size_t{2} << 40U); });
+  const std::shared_ptr<Stream> stream = device->make_stream();
+  Buffer buffer = device->upload(*stream, std::vector{1, 2, 3});
+  EXPECT_THAT(stream->read<int>(buffer), testing::ElementsAre(1, 2, 3));
 }
 
 TEST_F(GpuBackend, AnIndexThatNowMeansAnotherCardIsRefused) {
   DeviceInfo planned = device->info();
   planned.uuid = "GPU-removed";
   EXPECT_EQ(failure_from(Failure::device_unusable, [&] { open_device(planned); }),
-            "GPU-removed is no longer cuda:0");
+            "GPU-removed is no longer " + planned.id);
 }
 
 }  // namespace

@@ -39,6 +39,9 @@ Geometry one_set(int ways, int tables, int batch, int bag_size) {
 
 class CacheLookup : public OnEachDevice {
  protected:
+  // As many ways as a warp has lanes, which is 32 for the CPU.
+  [[nodiscard]] int lanes() const { return device->info().warp_size; }
+
   // The device's counters after `traffic`, which verification also holds the model to.
   void expect_tally(const Geometry& geometry, const Traffic& traffic, const cache::Tally& tally) {
     for (const int threads : thread_counts()) {
@@ -65,11 +68,16 @@ TEST_P(CacheLookup, PoolsRowsOfAwkwardWidths) {
 }
 
 TEST_P(CacheLookup, FollowsTheModelThroughHitsEvictionsAndConflicts) {
-  for (const auto& [sets, ways] : {std::pair(13, 1), {1, 32}, {3, 7}, {2, 31}, {11, 5}}) {
+  for (const auto& [sets, ways] : {std::pair(13, 1),
+                                   {1, lanes()},
+                                   {3, 7},
+                                   {std::max(1, 64 / lanes()), lanes() - 1},
+                                   {11, 5}}) {
     SCOPED_TRACE(fmt::format("{} sets of {}", sets, ways));
+    const int batch = ways > 32 ? 19 : 11;
     Counters counters =
-        verify(cache::workload(), small_case({{"sets", sets}, {"ways", ways}, {"batch", 11}}));
-    EXPECT_EQ(counters["requested_indices"], 4 * 3 * 11 * 3);
+        verify(cache::workload(), small_case({{"sets", sets}, {"ways", ways}, {"batch", batch}}));
+    EXPECT_EQ(counters["requested_indices"], 4 * 3 * batch * 3);
     // The traffic has to reach every path for the comparison to mean something.
     EXPECT_LT(counters["unique_indices"], counters["requested_indices"]);
     EXPECT_LT(counters["unique_misses"], counters["unique_indices"]);
@@ -84,12 +92,12 @@ TEST_P(CacheLookup, HandlesExtremeShapes) {
   verify(cache::workload(), small_case({{"sets", 1}, {"ways", 1}}));
   verify(cache::workload(), small_case({{"tables", 1}, {"batch", 1}, {"bag_size", 300}}));
   verify(cache::workload(), {{"tables", 2}, {"rows", 40}, {"batch", 3}, {"load_factor", 1.0}});
-  if (!device->info().is_gpu) verify(cache::workload(), small_case({{"ways", 67}, {"sets", 1}}));
+  if (!device->info().runs_simt) verify(cache::workload(), small_case({{"ways", 67}, {"sets", 1}}));
 }
 
 TEST_P(CacheLookup, StridesOverMoreWorkThanTheGridHolds) {
   DeviceInfo small = device->info();
-  small.processors = 1;  // 2048 threads, in 64 warps.
+  small.processors = 1;  // 2048 threads.
   stream.reset();
   device = open_device(small);
   stream = device->make_stream();
@@ -122,19 +130,32 @@ TEST_P(CacheLookup, CountsRepeatedBatchesAsFbgemmDoes) {
   for (const Traffic& batch : {Traffic{1, 1, 3, 4}, Traffic{2, 1, 3, 4}, Traffic{5, 6, 7, 8}}) {
     for (std::uint64_t i = 0; i < kRepeats; ++i) std::ranges::copy(batch, back_inserter(traffic));
   }
-  expect_tally(one_set(32, 2, 2, 1), traffic,
+  expect_tally(one_set(lanes(), 2, 2, 1), traffic,
                {3 * kRepeats, 12 * kRepeats, 11 * kRepeats, 8, 0, 0});
 }
 
 TEST_P(CacheLookup, CountsConflictsAsFbgemmDoes) {
   constexpr int kBags = 17;
   for (const std::uint64_t extra : {0, 1, 10}) {
-    const std::uint64_t keys = 32 + extra;
+    const std::uint64_t keys = lanes() + extra;
     Traffic traffic(kBags * keys);
     for (std::size_t i = 0; i < traffic.size(); ++i) traffic[i] = static_cast<int>(i % keys);
-    expect_tally(one_set(32, 1, kBags, static_cast<int>(keys)), traffic,
+    expect_tally(one_set(lanes(), 1, kBags, static_cast<int>(keys)), traffic,
                  {1, kBags * keys, keys, keys, extra, kBags * extra});
   }
+}
+
+// A kernel that assumes 32 lanes leaves half of 64 ways unused. One that assumes 64 never looks at
+// half of 32.
+TEST_P(CacheLookup, EveryLaneServesAWayOfItsOwn) {
+  const auto ways = static_cast<std::uint64_t>(lanes());
+  Traffic traffic(3 * ways);
+  for (std::uint64_t i = 0; i < ways; ++i) {
+    traffic[i] = static_cast<int>(i);                      // They fill the set,
+    traffic[ways + i] = static_cast<int>(ways - 1 - i);    // are all found again,
+    traffic[(2 * ways) + i] = static_cast<int>(ways + i);  // and are all replaced.
+  }
+  expect_tally(one_set(lanes(), 1, 1, lanes()), traffic, {3, 3 * ways, 3 * ways, 2 * ways, 0, 0});
 }
 
 TEST_P(CacheLookup, VerifyingAgainStartsFromAnEmptyCache) {
@@ -220,7 +241,7 @@ TEST(CacheCheck, FindsThatAHitWasServedFromADamagedLine) {
 
 TEST(CacheWork, WaysComeFromTheWarpAndSetsFromTheLoadFactor) {
   for (const int lanes : {32, 64}) {
-    const DeviceInfo gpu{.is_gpu = true, .warp_size = lanes};
+    const DeviceInfo gpu{.runs_simt = true, .warp_size = lanes};
     const Params params =
         resolved(cache::workload(), {{"tables", 2}, {"rows", 1000}, {"load_factor", 0.1}}, gpu);
     EXPECT_EQ(params.integer("ways"), lanes);

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "device/staging_pool.h"
 #include "kernels/memcpy/workload.h"
 #include "workload_fixture.h"
 
@@ -47,8 +48,8 @@ class Transfers : public OnEachDevice {};
 
 TEST_P(Transfers, CrossTheLinkInEveryWay) {
   for (const char* direction : {"h2d", "d2h"}) {
-    for (const Params& way :
-         {Params{}, Params{{"host_memory", "pageable"}}, Params{{"engine", "kernel"}}}) {
+    for (const Params& way : {Params{}, Params{{"host_memory", "pageable"}},
+                              Params{{"host_memory", "staged"}}, Params{{"engine", "kernel"}}}) {
       for (const int bytes : {1, 4097, 70'001}) {
         verify(copy::workload(), with(way, {{"bytes", bytes}, {"direction", direction}}));
       }
@@ -59,7 +60,20 @@ TEST_P(Transfers, CrossTheLinkInEveryWay) {
   }
 }
 
-TEST_P(Transfers, ReachAPeerInBothDirections) {
+TEST_P(Transfers, AreStagedThroughMoreBlocksThanThePoolHas) {
+  constexpr auto kBytes =
+      static_cast<std::int64_t>((StagingPool::kBlocks + 1) * StagingPool::kBlockBytes) + 3;
+  for (const char* direction : {"h2d", "d2h"}) {
+    verify(copy::workload(),
+           {{"bytes", kBytes}, {"direction", direction}, {"host_memory", "staged"}});
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpu, Transfers, testing::Values(OnEachDevice::kOnGpu), OnEachDevice::name);
+
+class PeerTransfers : public OnEachDevice {};
+
+TEST_P(PeerTransfers, ReachAPeerInBothDirections) {
   if (device->info().peers.empty()) GTEST_SKIP() << "this GPU has no peer";
   for (const char* engine : {"copy", "kernel"}) {
     for (const char* far_end : {"src", "dst"}) {
@@ -73,7 +87,8 @@ TEST_P(Transfers, ReachAPeerInBothDirections) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Gpu, Transfers, testing::Values(OnEachDevice::kOnGpu), OnEachDevice::name);
+INSTANTIATE_TEST_SUITE_P(GpuDriver, PeerTransfers, testing::Values(OnEachDevice::kOnGpu),
+                         OnEachDevice::name);
 
 TEST(MemcpyCheck, FindsOneWrongBitAnywhereAndAnOverrun) {
   constexpr std::size_t kBytes = (std::size_t{1} << 20U) + 3;
@@ -97,7 +112,7 @@ TEST(MemcpyCheck, FindsABlockThatWasCopiedToTheWrongPlace) {
 }
 
 TEST(MemcpyWork, CountsOnceOverALinkAndTwiceWithinAMemory) {
-  const DeviceInfo gpu{.is_gpu = true, .peak_bytes_per_s = 1e12};
+  const DeviceInfo gpu{.runs_simt = true, .peak_bytes_per_s = 1e12};
   const auto needs = [&](const Params& params) {
     return copy::workload().needs(resolved(copy::workload(), with(params, {{"bytes", 1000}}), gpu),
                                   gpu);

@@ -44,7 +44,7 @@ TEST_P(RnnRelu, IsRightAtAwkwardShapes) {
 TEST_P(RnnRelu, IsRightWithEveryCombinationOfOptions) {
   for (unsigned options = 0; options < 32; ++options) {
     const auto chosen = [&](unsigned bit) { return ((options >> bit) & 1U) != 0; };
-    const int hidden = device->info().is_gpu ? 7 : 37;
+    const int hidden = device->info().runs_simt ? 7 : 37;
     verify(rnn::workload(), with(shape(3, 2, chosen(0) ? hidden : 5, hidden),
                                  {{"skip_input", chosen(0)},
                                   {"bidirectional", chosen(1)},

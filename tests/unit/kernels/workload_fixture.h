@@ -8,14 +8,13 @@
 #include <memory>
 
 #include "backends/backends.h"
-#include "backends/cpu/cpu_backend.h"
 #include "kernels/builtin.h"
 #include "support/support.h"
 
 namespace gpubench::test {
 
 inline DeviceInfo cpu_info() {
-  static const DeviceInfo kCpu = list_cpu_devices().devices.front();
+  static const DeviceInfo kCpu = list_backend("cpu").devices.front();
   return kCpu;
 }
 
@@ -57,7 +56,7 @@ class OnEachDevice : public testing::TestWithParam<std::int64_t> {
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 
   [[nodiscard]] std::vector<int> thread_counts() const {
-    return device->info().is_gpu ? std::vector{1} : std::vector{1, 2, 3};
+    return device->info().runs_simt ? std::vector{1} : std::vector{1, 2, 3};
   }
 
   std::unique_ptr<Trial> prepare(const Workload& workload, const Params& written) {

@@ -42,10 +42,11 @@ class SecretlySynchronizing final : public Workload {
   const Workload& honest_ = find_workload(builtin_workloads(), "memcpy");
 };
 
-TEST(GpuGate, OneThatExpiresIsReportedAndItsSamplesAreDiscarded) {
+TEST(GpuDriverGate, OneThatExpiresIsReportedAndItsSamplesAreDiscarded) {
   const std::optional<DeviceInfo> gpu = test::gpu_or_skip();
   if (!gpu) return;
-  if (gpu->confidential || !gpu->watched_by.empty()) GTEST_SKIP() << "the flag gate is not used";
+  if (choose_gate(*gpu, TimerKind::event, false, 1) != GateKind::flag)
+    GTEST_SKIP() << "the flag gate is not used";
   const SecretlySynchronizing workload;
   RoundRequest request{
       .params = {{"bytes", std::int64_t{4096}}},
@@ -61,21 +62,41 @@ TEST(GpuGate, OneThatExpiresIsReportedAndItsSamplesAreDiscarded) {
   EXPECT_EQ(report.round.samples.size(), 3);
 }
 
+TEST(GpuTimers, EachAgreesWithAnotherClock) {
+  const std::optional<DeviceInfo> gpu = test::gpu_or_skip();
+  if (!gpu) return;
+  Rig rig(open_device(*gpu));
+  const std::vector<TimerCheck> checks = check_timers(rig);
+  ASSERT_EQ(checks.size(), gpu->has_clock() ? 3 : 2);
+  for (const TimerCheck& check : checks) {
+    if (check.timer == TimerKind::event && gpu->confidential) continue;
+    EXPECT_EQ(check.fault, "") << name_of(check.timer);
+    EXPECT_GT(check.calibration.tick, 0);
+    // A stand-in's time is not the host's, and the host's may be stretched by anything.
+    if (!gpu->has_clock()) {
+      EXPECT_GT(check.measured, 0);
+      EXPECT_LE(check.measured, 1.01 * check.waited);
+    } else if (check.timer != TimerKind::host) {
+      EXPECT_NEAR(check.measured / check.waited, 1, 0.02) << name_of(check.timer);
+    }
+  }
+}
+
 TEST(Gate, TheSurestThatCannotDeadlockIsChosen) {
-  const DeviceInfo gpu{.is_gpu = true};
+  const DeviceInfo gpu{.clock_ticks_per_s = 1e9};
   const auto with = [](const DeviceInfo& device, bool blocks_host, std::int64_t operations) {
     return choose_gate(device, TimerKind::event, blocks_host, operations);
   };
   EXPECT_THAT((std::vector{with(gpu, false, 256), with(gpu, false, 257), with(gpu, true, 1),
-                           with({.confidential = true}, false, 1),
-                           with({.watched_by = "A_PROFILER"}, false, 1)}),
+                           with({.clock_ticks_per_s = 1e9, .confidential = true}, false, 1),
+                           with({}, false, 1), with({.watched_by = "A_PROFILER"}, false, 1)}),
               ElementsAre(GateKind::flag, GateKind::delay, GateKind::none, GateKind::delay,
-                          GateKind::none));
+                          GateKind::delay, GateKind::none));
 }
 
 TEST(Evictor, AnUnknownCacheIsTakenToBeTheLargestKnown) {
   EXPECT_EQ(cache_bytes_to_evict({}), 256 << 20);
-  DeviceInfo cpu = list_devices(false).front().devices.front();
+  DeviceInfo cpu = list_devices({"cpu"}).front().devices.front();
   cpu.cache_bytes = 1 << 20;
   EXPECT_EQ(Rig(open_device(cpu)).evictor().bytes(), 2 << 20);
 }

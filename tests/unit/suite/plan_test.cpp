@@ -210,11 +210,66 @@ TEST(ChoosingDevices, ABrokenDriverIsNoReasonToTakeTheCpu) {
   EXPECT_THAT(chosen("cpu", machine), ElementsAre("cpu"));
 }
 
+TEST(ChoosingDevices, GpusAreNotNumberedPastABrokenBackEnd) {
+  Machine machine = assume_machine("t4, mi300x");
+  machine.insert(machine.begin() + 1, {.name = "other", .state = BackendState::broken});
+  EXPECT_THAT(chosen("", machine), ElementsAre("cuda:0"));
+  EXPECT_THAT(chosen("hip", machine), ElementsAre("hip:0"));
+  EXPECT_THROW(chosen("gpu:1", machine), CouldNotTell);
+  EXPECT_THROW(chosen("all", machine), CouldNotTell);
+  machine.erase(machine.begin());
+  EXPECT_THAT(error_from<CouldNotTell>([&] { chosen("", machine); }), HasSubstr("--device hip:0"));
+}
+
+BackendReport sycl_with(bool gpu) {
+  BackendReport report{.name = "sycl"};
+  if (gpu) {
+    report.devices.push_back(
+        {.id = "sycl:0", .is_gpu = true, .runs_simt = true, .warp_sizes = {16, 32}});
+  }
+  report.devices.push_back(
+      {.id = gpu ? "sycl:1" : "sycl:0", .runs_simt = true, .warp_sizes = {16, 32, 64}});
+  return report;
+}
+
+TEST(ChoosingDevices, SyclsCpuIsTakenOnlyByName) {
+  EXPECT_THAT(chosen("", {sycl_with(false)}), ElementsAre("cpu"));
+  EXPECT_THROW(chosen("gpu", {sycl_with(false)}), CouldNotTell);
+  EXPECT_THAT(chosen("sycl", {sycl_with(false)}), ElementsAre("sycl:0"));
+  EXPECT_THAT(chosen("all,sycl", {sycl_with(true)}), ElementsAre("sycl:0"));
+  EXPECT_THAT(chosen("SYCL:cpu", {sycl_with(true)}), ElementsAre("sycl:1"));
+  const Machine machine{sycl_with(true), {.name = "cpu", .devices = {small_cpu()}}};
+  EXPECT_THAT(DeviceChoice("").select_or_all(machine),
+              ElementsAre(testing::Field(&DeviceInfo::id, "sycl:0"),
+                          testing::Field(&DeviceInfo::id, "cpu")));
+}
+
+TEST(ChoosingDevices, OnlyTheBackEndsThatMatterAreAsked) {
+  EXPECT_THAT(DeviceChoice("cpu,hip:1").backends(), ElementsAre("hip", "cpu"));
+  EXPECT_EQ(DeviceChoice("gpu:1").backends(), all_backends());
+  EXPECT_EQ(DeviceChoice("").backends(), all_backends());
+}
+
+TEST(ChoosingDevices, AWarpSizeMustBeOneThatTheDeviceOffers) {
+  Machine machine = assume_machine("mi300x");
+  machine.push_back(sycl_with(true));
+  machine.push_back({.name = "cpu", .devices = {small_cpu()}});
+  const auto lanes = [&](const char* list, int size) {
+    return DeviceChoice(list, size).select(machine).front().warp_size;
+  };
+  EXPECT_EQ(lanes("sycl,cpu", 16), 16);
+  EXPECT_EQ(lanes("sycl:cpu,hip", 64), 64);
+  EXPECT_THAT(error_from<CouldNotTell>([&] { lanes("sycl", 64); }), HasSubstr("16, 32 lanes"));
+  EXPECT_THAT(error_from<CouldNotTell>([&] { lanes("hip", 32); }),
+              HasSubstr("hip:0 has warps of 64"));
+  EXPECT_THAT(error_from<CouldNotTell>([&] { lanes("cpu", 32); }), HasSubstr("no warps"));
+}
+
 TEST(ChoosingDevices, AMistypedOneIsBadInput) {
   EXPECT_THAT(error_from([] { chosen("cdua:0", {}); }), HasSubstr("did you mean 'cuda'?"));
   EXPECT_THAT(error_from([] { assume_machine("h10"); }), HasSubstr("did you mean 'h100'?"));
   for (const char* list :
-       {"gpu:", "gpu:-1", "gpu:1x", "all:0", "gpu,", "gpu:99999999999999999999"}) {
+       {"gpu:", "gpu:-1", "gpu:1x", "all:0", "hip:cpu", "gpu,", "gpu:99999999999999999999"}) {
     EXPECT_THROW(chosen(list, {}), InputError) << list;
   }
 }

@@ -57,13 +57,18 @@ std::string failure_from(Failure kind, const std::function<void()>& action) {
 }
 
 std::optional<DeviceInfo> gpu_or_skip() {
-  const Machine machine = list_devices();
-  if (const std::vector<DeviceInfo> gpus = gpus_of(machine); !gpus.empty()) return gpus.front();
-  if (environment("STANDIN_GPU_DEVICES") && machine.front().state != BackendState::not_built) {
-    ADD_FAILURE() << "the stand-in GPU did not load: " << describe_gpus(machine);
-  } else {
-    skip(describe_gpus(machine));
+  if (const std::optional<std::string> named = environment("GPUBENCH_TEST_DEVICE")) {
+    const std::optional<std::string> lanes = environment("GPUBENCH_TEST_WARP_SIZE");
+    const DeviceChoice choice(*named, lanes ? std::optional(std::stoi(*lanes)) : std::nullopt);
+    return choice.select(list_devices(choice.backends())).front();
   }
+  // One at a time, since a back end that is not needed may be slow to start.
+  Machine machine;
+  for (const std::string_view backend : kBackends) {
+    machine.push_back(list_backend(backend));
+    if (const std::vector<DeviceInfo> gpus = gpus_of(machine); !gpus.empty()) return gpus.front();
+  }
+  skip("there is no GPU");
   return std::nullopt;
 }
 

@@ -52,8 +52,9 @@ std::string error_from(const std::function<void()>& action) {
 // The message of the CaseFailure, which must be of this kind, that `action` throws.
 std::string failure_from(Failure kind, const std::function<void()>& action);
 
-// The first GPU. If there is none, the running test is marked as skipped, or as failed if it was
-// meant to have the stand-in; the caller then only has to return.
+// The device that GPUBENCH_TEST_DEVICE and GPUBENCH_TEST_WARP_SIZE name, which must be there, or
+// else the first GPU. If there is none, the running test is marked as skipped, and the caller only
+// has to return.
 std::optional<DeviceInfo> gpu_or_skip();
 
 struct FloatTensor {

@@ -1,0 +1,116 @@
+// Memory, peers and modules, for CUDA and HIP.
+#pragma once
+
+#include <map>
+
+#include "backends/driver/driver_stream.h"
+#include "backends/opening.h"
+#include "core/units.h"
+
+namespace gpubench::driver {
+
+// A `Vendor` has:
+//
+//   the types Api, and Sensors, which are made from a PCI address
+//   static BackendReport list()
+//   static const void* code_for(const KernelImage&, const DeviceInfo&)
+//   static std::string why_refused(const DeviceInfo&, int result), which is empty unless the result
+//       means that the device cannot load this build's code
+template <typename Vendor>
+class DriverDevice final : public Device {
+ public:
+  using Api = typename Vendor::Api;
+
+  explicit DriverDevice(const DeviceInfo& info)
+      : Device(info), context_(info.index), sensors_(info.pci_address) {}
+
+  std::shared_ptr<Stream> make_stream() override {
+    return std::make_shared<DriverStream<Api>>(context_);
+  }
+
+  Buffer allocate(Memory memory, std::size_t bytes) override {
+    if (bytes == 0) return {};
+    if (memory == Memory::pageable) return {Buffer::heap_storage(bytes), nullptr, bytes, memory};
+    context_.activate();
+    return memory == Memory::device ? allocate_on_device(bytes) : allocate_pinned(bytes);
+  }
+
+  Device& open_peer(int index) override {
+    std::unique_ptr<DriverDevice>& peer = peers_[index];
+    if (!peer) {
+      peer = std::make_unique<DriverDevice>(Vendor::list().devices.at(index));
+      context_.activate();
+      const int result = peer->context_.let_current_device_in();
+      if (result != kSuccess && result != kPeerAccessAlreadyEnabled) {
+        fail<Api>(result, "enabling peer access");
+      }
+    }
+    return *peer;
+  }
+
+  Telemetry read_telemetry() override { return sensors_.read(); }
+  ThrottleReasons throttle_reasons() override { return sensors_.throttle_reasons(); }
+
+ private:
+  using Address = typename Api::Address;
+
+  static const Api& api() { return Api::get(); }
+
+  Buffer allocate_on_device(std::size_t bytes) {
+    Address address{};
+    const int result = api().MemAlloc.attempt(&address, bytes);
+    if (result == kOutOfMemory) {
+      std::size_t free = 0;
+      std::size_t total = 0;
+      api().MemGetInfo(&free, &total);
+      throw CaseFailure(
+          Failure::out_of_memory,
+          fmt::format("out of memory: could not allocate {} on {}, where {} of {} is free",
+                      format_bytes(static_cast<double>(bytes)), info().id,
+                      format_bytes(static_cast<double>(free)),
+                      format_bytes(static_cast<double>(total))));
+    }
+    if (result != kSuccess) fail<Api>(result, api().MemAlloc.name);
+    auto* const block = std::bit_cast<std::byte*>(address);
+    Buffer::Storage storage(block, [address](std::byte*) { api().MemFree.attempt(address); });
+    return {std::move(storage), block, bytes, Memory::device};
+  }
+
+  static Buffer allocate_pinned(std::size_t bytes) {
+    void* host = nullptr;
+    api().MemHostAlloc(&host, bytes, kPortableAndMapped);
+    Buffer::Storage storage(static_cast<std::byte*>(host),
+                            [](std::byte* block) { api().MemFreeHost.attempt(block); });
+    Address mapped{};
+    api().MemHostGetDevicePointer(&mapped, host, 0U);
+    return {std::move(storage), std::bit_cast<std::byte*>(mapped), bytes, Memory::pinned};
+  }
+
+  void* load_kernel(const KernelImage& image, const std::string& entry) override {
+    context_.activate();
+    auto& module = modules_[&image];
+    if (!module) {
+      typename Api::Module loaded = nullptr;
+      check_load(api().ModuleLoadData.attempt(&loaded, Vendor::code_for(image, info())));
+      module.reset(loaded);
+    }
+    // With lazy loading, this is the call that puts the kernel on the device.
+    typename Api::Function function = nullptr;
+    check_load(api().ModuleGetFunction.attempt(&function, module.get(), entry.c_str()));
+    return function;
+  }
+
+  void check_load(int result) const {
+    if (result == kSuccess) return;
+    const std::string why = Vendor::why_refused(info(), result);
+    if (why.empty()) fail<Api>(result, "loading a kernel");
+    throw no_kernels_for(info(), fmt::format("{}. The driver said {}", why, Api::describe(result)));
+  }
+
+  typename Api::Context context_;
+  typename Vendor::Sensors sensors_;
+  std::map<const KernelImage*, Handle<Api, typename Api::Module, &Api::ModuleUnload>> modules_;
+  std::map<int, std::unique_ptr<DriverDevice>> peers_;
+};
+
+}  // namespace gpubench::driver

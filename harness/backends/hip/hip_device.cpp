@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "backends/driver/driver_device.h"
+#include "backends/hip/hip_backend.h"
+#include "backends/hip/runtime.h"
+#include "backends/hip/smi.h"
+
+namespace gpubench {
+namespace {
+
+struct Amd {
+  using Api = hip::Runtime;
+  using Sensors = hip::SmiDevice;
+
+  static BackendReport list() { return list_hip_devices(); }
+
+  // Chosen here, since some releases of HIP abort when they are given nothing that fits.
+  static const void* code_for(const KernelImage& image, const DeviceInfo& device) {
+    std::vector<std::string_view> built;
+    for (const CodeObject& object : image.hip_code_objects) {
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): ELF states its own size.
+      if (object.arch == device.arch) return object.bytes.data();
+      built.push_back(object.arch);
+    }
+    if (device.arch.empty()) throw no_kernels_for(device, "HIP does not say which it needs");
+    throw no_kernels_for(
+        device,
+        fmt::format("{}; build with -DGPUBENCH_HIP_ARCHITECTURES={}",
+                    built.empty() ? "none was built for AMD's GPUs, which takes clang 19 or later"
+                                  : fmt::format("they were built for {}", fmt::join(built, " ")),
+                    device.arch));
+  }
+
+  static std::string why_refused(const DeviceInfo& /*device*/, int result) {
+    constexpr int kInvalidKernelFile = 218;
+    constexpr int kSharedObjectInitFailed = 303;
+    if (result != driver::kNoBinaryForGpu && result != driver::kInvalidImage &&
+        result != kInvalidKernelFile && result != kSharedObjectInitFailed) {
+      return "";
+    }
+    return "the code object for it was refused; update ROCm, or set GPUBENCH_HIP_COMPILER to this "
+           "ROCm's amdclang++ and build again";
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_hip_device(const DeviceInfo& info) {
+  check_still_listed(info, list_hip_devices());  // Which also starts the runtime.
+  return std::make_unique<driver::DriverDevice<Amd>>(info);
+}
+
+}  // namespace gpubench

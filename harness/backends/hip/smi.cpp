@@ -1,0 +1,186 @@
+#include "backends/hip/smi.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include "backends/hip/runtime.h"
+#include "backends/pci.h"
+
+namespace gpubench::hip {
+namespace {
+
+// Constants and layouts of rocm_smi.h.
+constexpr int kSuccess = 0;
+constexpr int kNotSupported = 2;
+constexpr std::uint32_t kFirstSensor = 0;
+constexpr std::uint32_t kEdgeSensor = 0;
+constexpr std::uint32_t kJunctionSensor = 1;
+constexpr int kCurrentTemperature = 0;
+
+struct ProcessInfo {
+  std::uint32_t id;
+  std::uint32_t address_space;
+  std::uint64_t memory;
+  std::uint64_t copy_time;
+  std::uint32_t occupancy;
+};
+
+constexpr auto kThrottleCauses = names("processor hot", "power cap", "thermal slowdown",
+                                       "voltage regulator heat", "memory heat");
+
+template <typename... Args>
+int call(const char* name, Args... args) {
+  // ROCm 7 and Debian number the library 1, and ROCm 6 numbers it 7.
+  static const SharedLibrary kLibrary = SharedLibrary::first_of(rocm_library_paths(
+      {"librocm_smi64.so.1", "librocm_smi64.so.7", "librocm_smi64.so.6", "librocm_smi64.so.5"}));
+  static const bool kReady = [] {
+    const auto initialize = kLibrary.find<int (*)(std::uint64_t)>("rsmi_init");
+    return initialize != nullptr && initialize(0) == kSuccess;
+  }();
+  const auto function = kLibrary.find<int (*)(Args...)>(name);
+  return kReady && function != nullptr ? function(args...) : kNotSupported;
+}
+
+template <typename Value, typename... Args>
+std::optional<double> query(const char* name, double factor, Args... args) {
+  Value value = 0;
+  if (call(name, args..., &value) != kSuccess) return std::nullopt;
+  return static_cast<double>(value) * factor;
+}
+
+std::optional<std::uint32_t> find_index(const std::string& pci_address) {
+  constexpr std::uint64_t kCard = 0xffffffff0000fff8;  // The other bits may number a partition.
+  const std::optional<std::uint64_t> wanted = pack_pci_address(pci_address);
+  std::uint32_t count = 0;
+  if (!wanted || call("rsmi_num_monitor_devices", &count) != kSuccess) return std::nullopt;
+  std::optional<std::uint32_t> same_card;
+  for (std::uint32_t index = 0; index < count; ++index) {
+    std::uint64_t address = 0;
+    if (call("rsmi_dev_pci_id_get", index, &address) != kSuccess) continue;
+    if (address == *wanted) return index;
+    if (((address ^ *wanted) & kCard) == 0 && !same_card) same_card = index;
+  }
+  return same_card;
+}
+
+// This process is among those that have a queue on the device.
+std::optional<int> other_processes(std::uint32_t device) {
+  constexpr std::uint32_t kMost = 1024;
+  std::vector<ProcessInfo> processes(kMost);
+  std::uint32_t count = kMost;
+  if (call("rsmi_compute_process_info_get", processes.data(), &count) != kSuccess) {
+    return std::nullopt;
+  }
+  processes.resize(std::min(count, kMost));
+  const auto users = std::ranges::count_if(processes, [&](const ProcessInfo& process) {
+    std::vector<std::uint32_t> devices(kMost);
+    std::uint32_t used = kMost;
+    if (call("rsmi_compute_process_gpus_get", process.id, devices.data(), &used) != kSuccess) {
+      return false;
+    }
+    devices.resize(std::min(used, kMost));
+    return std::ranges::count(devices, device) != 0;
+  });
+  return users == 0 ? std::nullopt : std::optional(static_cast<int>(users - 1));
+}
+
+// From tenths of a gigatransfer each second.
+std::optional<int> pcie_generation(std::optional<std::uint16_t> speed) {
+  constexpr std::array<std::uint16_t, 6> kSpeeds{25, 50, 80, 160, 320, 640};
+  const auto* found = std::ranges::find(kSpeeds, speed.value_or(0));
+  if (found == kSpeeds.end()) return std::nullopt;
+  return static_cast<int>(found - kSpeeds.begin()) + 1;
+}
+
+// Linux gives 255 for a width that it does not know.
+std::optional<int> pcie_width(int lanes) {
+  constexpr int kWidest = 32;
+  return lanes > 0 && lanes <= kWidest ? std::optional(lanes) : std::nullopt;
+}
+
+std::optional<double> hertz(std::optional<std::uint16_t> megahertz) {
+  return megahertz.value_or(0) == 0 ? std::nullopt : std::optional(megahertz.value_or(0) * 1e6);
+}
+
+}  // namespace
+
+// A field is all ones if the device does not have it, and stays so if the library does not.
+class SmiDevice::Metrics {
+ public:
+  explicit Metrics(std::uint32_t device) {
+    if (call("rsmi_dev_gpu_metrics_info_get", device, bytes_.data()) != kSuccess) bytes_.clear();
+  }
+
+  template <typename Field>
+  [[nodiscard]] std::optional<Field> at(std::size_t offset) const {
+    Field value = std::numeric_limits<Field>::max();
+    if (!bytes_.empty()) std::memcpy(&value, &bytes_[offset], sizeof(value));
+    return value == std::numeric_limits<Field>::max() ? std::nullopt : std::optional(value);
+  }
+
+ private:
+  static constexpr std::size_t kRoom = std::size_t{64} << 10U;  // ROCm 7.0 fills 4,544 bytes.
+
+  std::vector<unsigned char> bytes_ = std::vector<unsigned char>(kRoom, 0xff);
+};
+
+SmiDevice::SmiDevice(const std::string& pci_address)
+    : index_(find_index(pci_address)), pci_address_(pci_address) {
+  throttle_reasons();  // Sets the counters' starting point.
+}
+
+ThrottleReasons SmiDevice::throttle_reasons() {
+  return index_ ? throttle_reasons(Metrics(*index_)) : std::nullopt;
+}
+
+// From MI300 on, there are counters of time spent throttled. Earlier cards have a word of flags,
+// whose meanings differ from chip to chip.
+ThrottleReasons SmiDevice::throttle_reasons(const Metrics& metrics) {
+  ThrottleReasons reasons;
+  for (std::size_t cause = 0; cause < latest_.size(); ++cause) {
+    const auto now = metrics.at<std::uint64_t>(metric::kThrottleResidencies + (8 * cause));
+    if (!now) continue;
+    if (!reasons) reasons.emplace();
+    if (*now > latest_[cause].value_or(*now)) reasons->emplace_back(kThrottleCauses.at(cause));
+    latest_[cause] = now;
+  }
+  const auto status = metrics.at<std::uint32_t>(metric::kThrottleStatus);
+  if (reasons || !status) return reasons;
+  if (*status == 0) return std::vector<std::string>();
+  return std::vector{fmt::format("throttle status {:#x}", *status)};
+}
+
+Telemetry SmiDevice::read() {
+  if (!index_) return {};
+  const std::uint32_t device = *index_;
+  const Metrics metrics(device);
+  const auto power = query<std::uint64_t>("rsmi_dev_current_socket_power_get", 1e-6, device);
+  const auto temperature = [&](std::uint32_t sensor) {
+    return query<std::int64_t>("rsmi_dev_temp_metric_get", 1e-3, device, sensor,
+                               kCurrentTemperature);
+  };
+  const std::optional<double> junction = temperature(kJunctionSensor);
+  const std::string widest = pci_fact(pci_address_, "max_link_width");
+  int most_lanes = 0;
+  std::from_chars(widest.data(), widest.data() + widest.size(), most_lanes);
+  return {
+      .clock_hz = hertz(metrics.at<std::uint16_t>(metric::kClockMegahertz)),
+      .memory_clock_hz = hertz(metrics.at<std::uint16_t>(metric::kMemoryClockMegahertz)),
+      .power_w = power ? power
+                       : query<std::uint64_t>("rsmi_dev_power_ave_get", 1e-6, device, kFirstSensor),
+      .power_limit_w = query<std::uint64_t>("rsmi_dev_power_cap_get", 1e-6, device, kFirstSensor),
+      .temperature_c = junction ? junction : temperature(kEdgeSensor),
+      .pcie_generation = pcie_generation(metrics.at<std::uint16_t>(metric::kLinkSpeed)),
+      .pcie_width = pcie_width(metrics.at<std::uint16_t>(metric::kLinkWidth).value_or(0)),
+      .pcie_max_width = pcie_width(most_lanes),
+      .other_processes = other_processes(device),
+      .throttle_reasons = throttle_reasons(metrics),
+  };
+}
+
+}  // namespace gpubench::hip

@@ -1,0 +1,44 @@
+#include "backends/opening.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace gpubench {
+
+std::string gpu_uuid_text(const std::array<unsigned char, 16>& bytes) {
+  if (bytes == std::array<unsigned char, 16>{}) return "";
+  std::string text = fmt::format("{:02x}", fmt::join(bytes, ""));
+  for (const std::size_t dash : {20, 16, 12, 8}) text.insert(dash, "-");
+  return "GPU-" + text;
+}
+
+void note_what_is_unknown(DeviceInfo& device) {
+  const auto known = [&](bool is_known, std::string_view what) {
+    if (!is_known) device.notices.push_back(fmt::format("its {} could not be read", what));
+    return is_known;
+  };
+  known(!device.arch.empty(), "architecture");
+  if (!known(device.warp_size > 0, "warp size")) device.warp_size = kDefaultWarpSize;
+  if (!known(device.processors > 0, "multiprocessor count")) device.processors = 1;
+  known(device.cache_bytes > 0, "cache size");
+  known(device.memory_bytes > 0, "memory size");
+}
+
+void check_still_listed(const DeviceInfo& planned, const BackendReport& now) {
+  if (now.state != BackendState::ready) throw CaseFailure(Failure::device_unusable, now.detail);
+  if (planned.index < std::ssize(now.devices)) {
+    // Not every card has a UUID.
+    const DeviceInfo& found = now.devices[planned.index];
+    if (found.uuid == planned.uuid && found.pci_address == planned.pci_address) return;
+  }
+  throw CaseFailure(Failure::device_unusable, (planned.uuid.empty() ? planned.name : planned.uuid) +
+                                                  " is no longer " + planned.id);
+}
+
+CaseFailure no_kernels_for(const DeviceInfo& device, const std::string& why) {
+  return {Failure::device_unusable,
+          fmt::format("{} ({}) can load none of this build's kernels: {}", device.name,
+                      device.arch.empty() ? "of an unknown architecture" : device.arch, why)};
+}
+
+}  // namespace gpubench

@@ -1,0 +1,24 @@
+// What Linux knows of a card, by an address such as "0000:3b:00.0".
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace gpubench {
+
+// `root` is the folder that holds sys/ and dev/.
+std::filesystem::path pci_devices(const std::filesystem::path& root = "/");
+// One of the card's files. Empty if it is not known.
+std::string pci_fact(const std::string& address, const char* file,
+                     const std::filesystem::path& root = "/");
+inline std::string processors_near(const std::string& address) {
+  return pci_fact(address, "local_cpulist");
+}
+
+// The domain in the upper 32 bits, and the bus, device and function in the lowest 16, as AMD's
+// driver and libraries write an address.
+std::optional<std::uint64_t> pack_pci_address(const std::string& address);
+
+}  // namespace gpubench

@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/opening.h"
+#include "backends/pci.h"
+#include "backends/sycl/plugin.h"
+#include "backends/sycl/sycl_backend.h"
+
+namespace gpubench {
+namespace {
+
+constexpr const char* kBackend = "sycl";
+
+void choose_warp_size(DeviceInfo& info, unsigned offered) {
+  constexpr unsigned kIntelsUsual = 16;
+  for (unsigned size = 1; size <= offered; size *= 2) {
+    if ((offered & size) != 0) info.warp_sizes.push_back(static_cast<int>(size));
+  }
+  info.warp_size = (offered & kIntelsUsual) != 0 ? kIntelsUsual : info.warp_sizes.back();
+}
+
+DeviceInfo describe_device(int index, int count) {
+  plugin::DeviceFacts facts{};
+  plugin::check(plugin::table().describe(index, &facts), "describe a device");
+  DeviceInfo info{.id = fmt::format("{}:{}", kBackend, index),
+                  .backend = kBackend,
+                  .index = index,
+                  .name = std::string(trim(facts.name.data())),
+                  .vendor = facts.is_gpu ? Vendor::intel : Vendor::cpu,
+                  .arch = facts.arch.data(),
+                  .pci_address = facts.pci_address.data(),
+                  .driver = facts.driver.data(),
+                  .is_gpu = facts.is_gpu,
+                  .runs_simt = true,
+                  .processors = facts.processors,
+                  .memory_bytes = facts.memory_bytes,
+                  .cache_bytes = facts.cache_bytes,
+                  .has_events = facts.has_events};
+  choose_warp_size(info, facts.warp_sizes);
+  for (int peer = 0; peer < std::min(count, 64); ++peer) {
+    if (((facts.peers >> peer) & 1U) != 0) info.peers.push_back(peer);
+  }
+  if (facts.is_gpu) {
+    info.uuid = gpu_uuid_text(facts.uuid);
+    info.local_cpus = processors_near(info.pci_address);
+  } else {
+    // SYCL gives the size of one core's cache.
+    info.cache_bytes = list_cpu_devices().devices.front().cache_bytes;
+    info.notices.emplace_back(
+        "this is a CPU that runs the GPU kernels, so its times are neither a GPU's nor the best "
+        "that this CPU can do");
+  }
+  note_what_is_unknown(info);
+  return info;
+}
+
+BackendReport list_or_throw() {
+  const plugin::Loaded& loaded = plugin::load();
+  if (loaded.table == nullptr) {
+    return {.name = kBackend, .state = loaded.state, .detail = loaded.problem};
+  }
+  int count = 0;
+  plugin::check(loaded.table->count_devices(&count), "list its devices");
+  BackendReport report{.name = kBackend,
+                       .state = count == 0 ? BackendState::no_devices : BackendState::ready};
+  for (int index = 0; index < count; ++index) {
+    report.devices.push_back(describe_device(index, count));
+  }
+  const auto gpus = static_cast<int>(std::ranges::count_if(report.devices, &DeviceInfo::is_gpu));
+  for (DeviceInfo& device : report.devices) device.gpu_count = gpus;
+  report.detail = gpus == 0 ? "the runtime sees no Intel GPU" : report.devices.front().driver;
+  return report;
+}
+
+}  // namespace
+
+BackendReport list_sycl_devices() {
+  try {
+    return list_or_throw();
+  } catch (const CaseFailure& failure) {
+    return {.name = kBackend, .state = BackendState::broken, .detail = failure.what()};
+  }
+}
+
+}  // namespace gpubench

@@ -1,0 +1,65 @@
+// The mapping of simt.h to CUDA.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cstdint>
+
+#define GPUBENCH_DEVICE __device__ __forceinline__
+#define GPUBENCH_KERNEL(entry, Args, ...)             \
+  extern "C" __global__ void entry(const Args args) { \
+    [[maybe_unused]] constexpr int kWarp = 32;        \
+    __VA_ARGS__(args);                                \
+  }
+
+namespace gpubench::simt {
+
+inline constexpr unsigned kAllLanes = 0xffffffffU;
+
+GPUBENCH_DEVICE unsigned thread_in_block() { return threadIdx.x; }
+GPUBENCH_DEVICE unsigned block_threads() { return blockDim.x; }
+GPUBENCH_DEVICE unsigned block_index() { return blockIdx.x; }
+GPUBENCH_DEVICE unsigned block_count() { return gridDim.x; }
+
+GPUBENCH_DEVICE void block_barrier() { __syncthreads(); }
+template <typename T>
+GPUBENCH_DEVICE T& block_shared() {
+  __shared__ T value;
+  return value;
+}
+
+GPUBENCH_DEVICE LaneMask ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
+GPUBENCH_DEVICE int count_lanes(LaneMask mask) { return __popcll(mask); }
+GPUBENCH_DEVICE int first_lane(LaneMask mask) { return __ffsll(static_cast<long long>(mask)) - 1; }
+template <typename T>
+GPUBENCH_DEVICE T shuffle(T value, int from_lane) {
+  return __shfl_sync(kAllLanes, value, from_lane);
+}
+
+GPUBENCH_DEVICE void atomic_add(std::uint64_t* sum, std::uint64_t amount) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(sum), amount);
+}
+template <typename T>
+GPUBENCH_DEVICE T atomic_exchange(T* place, T value) {
+  return atomicExch(place, value);
+}
+GPUBENCH_DEVICE std::uint32_t load_from_host(const std::uint32_t* word) {
+  return *static_cast<const volatile std::uint32_t*>(word);
+}
+GPUBENCH_DEVICE std::uint32_t load_through_last_level(const std::uint32_t* word) {
+  return __ldcg(word);
+}
+
+GPUBENCH_DEVICE std::uint64_t clock_ticks() {
+  std::uint64_t now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+GPUBENCH_DEVICE void nap(unsigned ns) { __nanosleep(ns); }
+
+using Bytes16 = uint4;
+using Fp16 = __half;
+using Bf16 = __nv_bfloat16;
+
+}  // namespace gpubench::simt
