@@ -129,7 +129,7 @@ class RoundSampling {
     const double start = clock_.seconds();
     const double own_deadline = settings_.samples ? allowance_.seconds : start + settings_.max_time;
     const double deadline = std::min(own_deadline, allowance_.seconds);
-    const bool automatic_warm_up = !settings_.warmup_launches && !settings_.warmup_seconds;
+    const bool automatic_warm_up = settings_.automatic_warm_up();
     while (true) {
       round_.stop = sample_until(deadline);
       if (!has_drifted(round_.samples, settings_.precision, sampler_.resolution())) break;

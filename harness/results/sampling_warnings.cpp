@@ -23,7 +23,7 @@ std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rou
     notes.push_back({"not_steady",
                      "times never became steady in at least one round; raise 'warmup' or "
                      "'max_time', lock the clocks, or quieten the machine"});
-  } else if (!item.measure.warmup_launches && !item.measure.warmup_seconds &&
+  } else if (item.measure.automatic_warm_up() &&
              std::ranges::any_of(rounds,
                                  [](const Round& round) { return !round.steady.has_value(); })) {
     notes.push_back({"short_warmup",

@@ -41,6 +41,7 @@ struct MeasureSettings {
   double max_time = 1;
   double timeout = 60;
 
+  [[nodiscard]] bool automatic_warm_up() const { return !warmup_launches && !warmup_seconds; }
   // Throws InputError.
   void set(std::string_view key, std::string_view text);
 };

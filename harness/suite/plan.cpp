@@ -174,8 +174,7 @@ Interval estimate_duration(const Plan& plan) {
         (1.0 * measure.samples.value_or(kFewestLaunches) * measure.launches_per_sample.value_or(1));
     const double least = kShortestCase + (item.memory_bytes / kSetUpBytesPerSecond) +
                          (launches * launch) + measure.warmup_seconds.value_or(0);
-    const int open_ended =
-        (measure.samples ? 0 : 1) + (measure.warmup_launches || measure.warmup_seconds ? 0 : 1);
+    const int open_ended = (measure.samples ? 0 : 1) + (measure.automatic_warm_up() ? 1 : 0);
     total.low += measure.rounds * least;
     total.high += measure.rounds * ((2 * least) + (open_ended * measure.max_time));
     if (gpu) rounds[item.device] = std::max(rounds[item.device], measure.rounds);

@@ -16,9 +16,9 @@ class EveryWorkload:
     def test_copies(self):
         self.suite({"workload": "memcpy", "params": {
             "bytes": [1, 100_003], "direction": ["h2d", "d2h", "d2d"],
-            "engine": ["copy", "kernel"], "host_memory": ["pinned", "pageable"]}})
+            "engine": ["copy", "kernel"], "host_memory": ["pinned", "pageable", "staged"]}})
         cases = self.verified()
-        self.assertEqual(len(cases), 20 if self.results()["devices"][0]["is_gpu"] else 8)
+        self.assertEqual(len(cases), 28 if self.results()["devices"][0]["runs_simt"] else 12)
         for case in cases:
             local = case["params"]["direction"] == "d2d"
             metrics = case["metrics"]
@@ -38,7 +38,7 @@ class EveryWorkload:
     def test_cache_lookups(self):
         self.suite(with_params(SMALL_CACHE, dtype=["int8", "fp16"]))
         for case in self.verified():
-            self.assertEqual(case["params"]["ways"], 32)
+            self.assertEqual(case["params"]["ways"], self.results()["devices"][0]["warp_size"])
             self.assertEqual(case["counters"]["requested_indices"], 3 * 2 * 5 * 7)
 
     def test_a_cold_sample(self):

@@ -62,6 +62,9 @@ TEST(Gate, Bf16DependsOnTheVendorAndTheArchitectureTogether) {
   expect(Vendor::iluvatar, Support::emulated, {"sm_71"});
   expect(Vendor::amd, Support::emulated, {"gfx906", "gfx90c", "gfx1030"});
   expect(Vendor::amd, Support::native, {"gfx908", "gfx90a:sramecc+:xnack-", "gfx942", "gfx1100"});
+  expect(Vendor::amd, Support::native, {"gfx950", "gfx1201"});
+  expect(Vendor::intel, Support::native, {"pvc", "pvc_vg", "acm_g10", "bmg_g21"});
+  expect(Vendor::intel, Support::emulated, {"tgllp", ""});
   expect(Vendor::cpu, Support::native, {"avx2", ""});
 }
 
