@@ -33,10 +33,8 @@ struct Amd {
   }
 
   static std::string why_refused(const DeviceInfo& /*device*/, int result) {
-    constexpr int kInvalidKernelFile = 218;
-    constexpr int kSharedObjectInitFailed = 303;
     if (result != driver::kNoBinaryForGpu && result != driver::kInvalidImage &&
-        result != kInvalidKernelFile && result != kSharedObjectInitFailed) {
+        result != hip::kInvalidKernelFile && result != hip::kSharedObjectInitFailed) {
       return "";
     }
     return "the code object for it was refused; update ROCm, or set GPUBENCH_HIP_COMPILER to this "

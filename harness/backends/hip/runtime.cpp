@@ -47,8 +47,6 @@ int Runtime::version() const {
 // An ordinary event writes the caches back and empties them, which the next interval would pay for.
 unsigned Runtime::timing_event_flags() const {
   constexpr int kRocm6 = 60'000'000;
-  constexpr unsigned kDisableSystemFence = 0x20000000;
-  constexpr unsigned kReleaseToDevice = 0x40000000;
   return version() >= kRocm6 ? kDisableSystemFence : kReleaseToDevice;
 }
 

@@ -13,6 +13,10 @@
 namespace gpubench::hip {
 
 inline constexpr int kInvalidDevice = 101;
+inline constexpr int kInvalidKernelFile = 218;
+inline constexpr int kSharedObjectInitFailed = 303;
+inline constexpr unsigned kDisableSystemFence = 0x20000000;  // From ROCm 6.
+inline constexpr unsigned kReleaseToDevice = 0x40000000;
 
 // hipDeviceProp_t was laid out afresh in ROCm 6, and each layout has a function of its own.
 struct PropertiesLayout {

@@ -9,47 +9,42 @@
 #include <vector>
 
 #include "backends/hip/runtime.h"
+#include "backends/hip/smi_abi.h"
 #include "backends/pci.h"
 
 namespace gpubench::hip {
 namespace {
 
-// Constants and layouts of rocm_smi.h.
-constexpr int kSuccess = 0;
-constexpr int kNotSupported = 2;
-constexpr std::uint32_t kFirstSensor = 0;
-constexpr std::uint32_t kEdgeSensor = 0;
-constexpr std::uint32_t kJunctionSensor = 1;
-constexpr int kCurrentTemperature = 0;
-
-struct ProcessInfo {
-  std::uint32_t id;
-  std::uint32_t address_space;
-  std::uint64_t memory;
-  std::uint64_t copy_time;
-  std::uint32_t occupancy;
-};
+using smi::kSuccess;
+using smi::ProcessInfo;
+namespace metric = smi::metric;
 
 constexpr auto kThrottleCauses = names("processor hot", "power cap", "thermal slowdown",
                                        "voltage regulator heat", "memory heat");
 
-template <typename... Args>
-int call(const char* name, Args... args) {
+// Null unless it is there and has started.
+const SharedLibrary* library() {
   // ROCm 7 and Debian number the library 1, and ROCm 6 numbers it 7.
   static const SharedLibrary kLibrary = SharedLibrary::first_of(rocm_library_paths(
       {"librocm_smi64.so.1", "librocm_smi64.so.7", "librocm_smi64.so.6", "librocm_smi64.so.5"}));
   static const bool kReady = [] {
-    const auto initialize = kLibrary.find<int (*)(std::uint64_t)>("rsmi_init");
+    const auto initialize = kLibrary.find<int (*)(std::uint64_t)>(smi::kInit.name);
     return initialize != nullptr && initialize(0) == kSuccess;
   }();
-  const auto function = kLibrary.find<int (*)(Args...)>(name);
-  return kReady && function != nullptr ? function(args...) : kNotSupported;
+  return kReady ? &kLibrary : nullptr;
 }
 
-template <typename Value, typename... Args>
-std::optional<double> query(const char* name, double factor, Args... args) {
+template <typename... Args>
+int call(smi::Function<Args...> function, std::type_identity_t<Args>... args) {
+  const auto pointer =
+      library() == nullptr ? nullptr : library()->find<int (*)(Args...)>(function.name);
+  return pointer == nullptr ? smi::kNotSupported : pointer(args...);
+}
+
+template <typename Value>
+std::optional<double> query(auto function, double factor, auto... args) {
   Value value = 0;
-  if (call(name, args..., &value) != kSuccess) return std::nullopt;
+  if (call(function, args..., &value) != kSuccess) return std::nullopt;
   return static_cast<double>(value) * factor;
 }
 
@@ -57,11 +52,11 @@ std::optional<std::uint32_t> find_index(const std::string& pci_address) {
   constexpr std::uint64_t kCard = 0xffffffff0000fff8;  // The other bits may number a partition.
   const std::optional<std::uint64_t> wanted = pack_pci_address(pci_address);
   std::uint32_t count = 0;
-  if (!wanted || call("rsmi_num_monitor_devices", &count) != kSuccess) return std::nullopt;
+  if (!wanted || call(smi::kCountDevices, &count) != kSuccess) return std::nullopt;
   std::optional<std::uint32_t> same_card;
   for (std::uint32_t index = 0; index < count; ++index) {
     std::uint64_t address = 0;
-    if (call("rsmi_dev_pci_id_get", index, &address) != kSuccess) continue;
+    if (call(smi::kPciAddress, index, &address) != kSuccess) continue;
     if (address == *wanted) return index;
     if (((address ^ *wanted) & kCard) == 0 && !same_card) same_card = index;
   }
@@ -73,14 +68,14 @@ std::optional<int> other_processes(std::uint32_t device) {
   constexpr std::uint32_t kMost = 1024;
   std::vector<ProcessInfo> processes(kMost);
   std::uint32_t count = kMost;
-  if (call("rsmi_compute_process_info_get", processes.data(), &count) != kSuccess) {
+  if (call(smi::kProcesses, processes.data(), &count) != kSuccess) {
     return std::nullopt;
   }
   processes.resize(std::min(count, kMost));
   const auto users = std::ranges::count_if(processes, [&](const ProcessInfo& process) {
     std::vector<std::uint32_t> devices(kMost);
     std::uint32_t used = kMost;
-    if (call("rsmi_compute_process_gpus_get", process.id, devices.data(), &used) != kSuccess) {
+    if (call(smi::kCardsOfProcess, process.id, devices.data(), &used) != kSuccess) {
       return false;
     }
     devices.resize(std::min(used, kMost));
@@ -113,7 +108,7 @@ std::optional<double> hertz(std::optional<std::uint16_t> megahertz) {
 class SmiDevice::Metrics {
  public:
   explicit Metrics(std::uint32_t device) {
-    if (call("rsmi_dev_gpu_metrics_info_get", device, bytes_.data()) != kSuccess) bytes_.clear();
+    if (call(smi::kMetrics, device, bytes_.data()) != kSuccess) bytes_.clear();
   }
 
   template <typename Field>
@@ -159,22 +154,21 @@ Telemetry SmiDevice::read() {
   if (!index_) return {};
   const std::uint32_t device = *index_;
   const Metrics metrics(device);
-  const auto power = query<std::uint64_t>("rsmi_dev_current_socket_power_get", 1e-6, device);
+  const auto power = query<std::uint64_t>(smi::kSocketPower, 1e-6, device);
   const auto temperature = [&](std::uint32_t sensor) {
-    return query<std::int64_t>("rsmi_dev_temp_metric_get", 1e-3, device, sensor,
-                               kCurrentTemperature);
+    return query<std::int64_t>(smi::kTemperature, 1e-3, device, sensor, smi::kCurrentTemperature);
   };
-  const std::optional<double> junction = temperature(kJunctionSensor);
+  const std::optional<double> junction = temperature(smi::kJunctionSensor);
   const std::string widest = pci_fact(pci_address_, "max_link_width");
   int most_lanes = 0;
   std::from_chars(widest.data(), widest.data() + widest.size(), most_lanes);
   return {
       .clock_hz = hertz(metrics.at<std::uint16_t>(metric::kClockMegahertz)),
       .memory_clock_hz = hertz(metrics.at<std::uint16_t>(metric::kMemoryClockMegahertz)),
-      .power_w = power ? power
-                       : query<std::uint64_t>("rsmi_dev_power_ave_get", 1e-6, device, kFirstSensor),
-      .power_limit_w = query<std::uint64_t>("rsmi_dev_power_cap_get", 1e-6, device, kFirstSensor),
-      .temperature_c = junction ? junction : temperature(kEdgeSensor),
+      .power_w =
+          power ? power : query<std::uint64_t>(smi::kAveragePower, 1e-6, device, smi::kFirstSensor),
+      .power_limit_w = query<std::uint64_t>(smi::kPowerCap, 1e-6, device, smi::kFirstSensor),
+      .temperature_c = junction ? junction : temperature(smi::kEdgeSensor),
       .pcie_generation = pcie_generation(metrics.at<std::uint16_t>(metric::kLinkSpeed)),
       .pcie_width = pcie_width(metrics.at<std::uint16_t>(metric::kLinkWidth).value_or(0)),
       .pcie_max_width = pcie_width(most_lanes),

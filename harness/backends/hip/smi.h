@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,16 +9,6 @@
 #include "device/device_info.h"
 
 namespace gpubench::hip {
-
-// Offsets in rsmi_gpu_metrics_t. Later releases only add to its end.
-namespace metric {
-inline constexpr std::size_t kClockMegahertz = 54;
-inline constexpr std::size_t kMemoryClockMegahertz = 58;
-inline constexpr std::size_t kThrottleStatus = 68;
-inline constexpr std::size_t kLinkWidth = 74;
-inline constexpr std::size_t kLinkSpeed = 76;
-inline constexpr std::size_t kThrottleResidencies = 432;
-}  // namespace metric
 
 class SmiDevice {
  public:
