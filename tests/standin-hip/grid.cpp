@@ -1,0 +1,122 @@
+#include "grid.h"
+
+#include <algorithm>
+#include <boost/context/fiber.hpp>
+#include <boost/context/protected_fixedsize_stack.hpp>
+#include <cstring>
+#include <vector>
+
+#include "api.h"
+
+namespace standin {
+namespace {
+
+namespace context = boost::context;
+
+// Stacks are kept for good. The latest is reused first, since it is still in the host's cache.
+struct StackPool {
+  static context::stack_context allocate() {
+    constexpr std::size_t kStackBytes = 64 << 10U;
+    if (idle.empty()) return context::protected_fixedsize_stack(kStackBytes).allocate();
+    const context::stack_context stack = idle.back();
+    idle.pop_back();
+    return stack;
+  }
+  static void deallocate(const context::stack_context& stack) { idle.push_back(stack); }
+
+  static inline std::vector<context::stack_context> idle;
+};
+
+enum class State : std::uint8_t { fresh, at_exchange, at_barrier, ended };
+
+struct Thread {
+  State state = State::fresh;
+  std::uint64_t offer = 0;
+  context::fiber fiber;
+  context::fiber scheduler;
+};
+
+Thread* self = nullptr;
+Offers offers;
+
+void pause(State state) {
+  Thread& thread = *self;
+  thread.state = state;
+  thread.scheduler = std::move(thread.scheduler).resume();
+}
+
+void resume(Thread& thread, const std::function<void()>& body) {
+  if (thread.state == State::fresh) {
+    thread.fiber = context::fiber(std::allocator_arg, StackPool(), [&](context::fiber&& scheduler) {
+      thread.scheduler = std::move(scheduler);
+      body();
+      thread.state = State::ended;
+      return std::move(thread.scheduler);
+    });
+  }
+  self = &thread;
+  thread.fiber = std::move(thread.fiber).resume();
+}
+
+// As far as the next barrier, so that a warp gets as far ahead of the others as it legally can.
+void run_warp(std::span<Thread> warp, unsigned first, const std::function<void()>& body) {
+  while (true) {
+    for (unsigned lane = 0; lane < warp.size(); ++lane) {
+      running.thread = first + lane;
+      if (warp[lane].state != State::ended) resume(warp[lane], body);
+    }
+    const auto offering = std::ranges::count(warp, State::at_exchange, &Thread::state);
+    if (offering == 0) return;
+    require(offering == std::ssize(warp), Code::launch_failure,
+            "only some lanes reached a ballot or shuffle");
+    poison(std::as_writable_bytes(std::span(offers.values).subspan(warp.size())));
+    offers.nonzero = 0;
+    for (unsigned lane = 0; lane < warp.size(); ++lane) {
+      offers.values[lane] = warp[lane].offer;
+      offers.nonzero |= std::uint64_t{warp[lane].offer != 0 ? 1U : 0U} << lane;
+    }
+  }
+}
+
+void run_block(std::span<Thread> block, const std::function<void()>& body) {
+  ++running.blocks_started;
+  for (Thread& thread : block) thread.state = State::fresh;
+  while (true) {
+    for (unsigned first = 0; first < block.size(); first += running.lanes) {
+      run_warp(block.subspan(first, std::min(running.lanes, running.threads - first)), first, body);
+    }
+    const auto waiting = std::ranges::count(block, State::at_barrier, &Thread::state);
+    if (waiting == 0) return;
+    require(waiting == std::ssize(block), Code::launch_failure,
+            "only some threads reached a barrier");
+  }
+}
+
+}  // namespace
+
+std::int64_t run_grid(const HostKernel& kernel, const std::byte* argument, Launch launch) {
+  static_cast<Launch&>(running) = launch;
+  const auto entry = launch.lanes == 64 ? kernel.at_64_lanes : kernel.at_32_lanes;
+  const std::function<void()> body = [&] { entry(argument); };
+  std::vector<Thread> block(launch.threads);
+  for (running.block = 0; running.block < launch.blocks; ++running.block) run_block(block, body);
+  return running.now_ns;
+}
+
+const Offers& exchange(std::uint64_t value) {
+  self->offer = value;
+  pause(State::at_exchange);
+  return offers;
+}
+
+void wait_for_block() { pause(State::at_barrier); }
+
+void poison(std::span<std::byte> bytes) {
+  constexpr std::uint64_t kPattern = 0x7ff77ff77ff77ff7;
+  for (; bytes.size() >= sizeof(kPattern); bytes = bytes.subspan(sizeof(kPattern))) {
+    std::memcpy(bytes.data(), &kPattern, sizeof(kPattern));
+  }
+  std::memcpy(bytes.data(), &kPattern, bytes.size());
+}
+
+}  // namespace standin

@@ -1,0 +1,50 @@
+// Runs a kernel that was compiled for the host, with a fiber for each thread.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace standin {
+
+struct HostKernel {
+  std::size_t argument_bytes;
+  void (*at_32_lanes)(const std::byte* argument);
+  void (*at_64_lanes)(const std::byte* argument);
+};
+
+bool enter_kernel(const char* name, HostKernel kernel) noexcept;
+
+struct Launch {
+  unsigned blocks;
+  unsigned threads;
+  unsigned lanes;
+  std::int64_t tick_ns;
+  std::int64_t now_ns;  // Rises as threads read the clock, poll and nap.
+};
+
+// Gives the time at which it ends.
+std::int64_t run_grid(const HostKernel& kernel, const std::byte* argument, Launch launch);
+
+// What the running thread sees.
+struct Running : Launch {
+  unsigned block;
+  unsigned thread;
+  std::uint64_t blocks_started;  // In this process.
+};
+inline Running running;
+
+struct Offers {
+  std::array<std::uint64_t, 64> values;
+  std::uint64_t nonzero;  // A bit for each lane.
+};
+
+// Waits for every lane of the warp to offer a value.
+const Offers& exchange(std::uint64_t value);
+void wait_for_block();
+
+// The pattern is a NaN in every format, and no index or marker that a kernel could expect.
+void poison(std::span<std::byte> bytes);
+
+}  // namespace standin
