@@ -1,8 +1,8 @@
 # Each folder here is one program, <folder>_tests, that tests the layer of the same name.
 #
-# A test whose suite or instantiation is named Gpu... runs on each stand-in (h100.*, t4.*), through
-# SYCL's CPU device at three warp sizes (sycl16.* and so on), and as gpu.* on a real GPU, where it
-# skips itself if there is none. One named GpuDriver... is not for SYCL.
+# A test whose suite or instantiation is named Gpu... runs on each stand-in (h100.*, t4.*, mi300x.*,
+# rx6800.*), through SYCL's CPU device at three warp sizes (sycl16.* and so on), and as gpu.* on a
+# real GPU, where it skips itself if there is none. One named GpuDriver... is not for SYCL.
 
 find_package(GTest 1.11 CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
@@ -37,6 +37,12 @@ function(gpubench_test_on device program filter absence)
   endif()
 endfunction()
 
+function(gpubench_test_on_hip name program filter devices)
+  gpubench_test_on(${name} ${program} "${filter}" "${GPUBENCH_STANDIN_HIP_ABSENCE}"
+    GPUBENCH_TEST_DEVICE=set:hip GPUBENCH_HIP_LIBRARY=unset: "ROCM_PATH=set:${GPUBENCH_STANDIN_HIP}"
+    STANDIN_HIP_DEVICES=set:${devices})
+endfunction()
+
 function(gpubench_test_on_every_device program)
   gpubench_register_tests(${program} gpu. "Gpu*" LABELS gpu RESOURCE_LOCK gpu)
   set(absence "")
@@ -46,6 +52,8 @@ function(gpubench_test_on_every_device program)
   set(cuda GPUBENCH_TEST_DEVICE=set:cuda "LD_LIBRARY_PATH=path_list_prepend:${GPUBENCH_STANDIN}")
   gpubench_test_on(h100 ${program} "Gpu*" "${absence}" ${cuda} STANDIN_GPU_DEVICES=set:h100,h100)
   gpubench_test_on(t4 ${program} "Gpu*-*Peer*" "${absence}" ${cuda} STANDIN_GPU_DEVICES=set:t4)
+  gpubench_test_on_hip(mi300x ${program} "Gpu*" mi300x,mi300x)
+  gpubench_test_on_hip(rx6800 ${program} "Gpu*-*Peer*" rx6800)
   set(absence "")
   if(NOT GPUBENCH_HAS_SYCL)
     set(absence "the SYCL plug-in needs DPC++")
@@ -71,8 +79,30 @@ foreach(folder IN LISTS folders)
   target_link_libraries(${program} PRIVATE gpubench_${folder} gpubench_test_support)
 
   # Threads that spin at a barrier would starve each other when tests run side by side.
-  gpubench_register_tests(${program} "" "-Gpu*" LABELS unit ENVIRONMENT OMP_WAIT_POLICY=passive)
+  gpubench_register_tests(${program} "" "-Gpu*:Rocm*"
+    LABELS unit ENVIRONMENT OMP_WAIT_POLICY=passive)
   if(folder MATCHES "^(backends|kernels|measure)$")
     gpubench_test_on_every_device(${program})
   endif()
 endforeach()
+
+# Each suite named Rocm... needs a certain runtime: the stand-in, the system's, or conda-forge's.
+gpubench_test_on_hip(standin_hip backends_tests "RocmStandIn.*" mi300x,rx6800)
+
+find_library(GPUBENCH_SYSTEM_HIP libamdhip64.so.5)
+find_library(GPUBENCH_SYSTEM_SMI librocm_smi64.so.1)
+set(absence "")
+if(NOT GPUBENCH_SYSTEM_HIP OR NOT GPUBENCH_SYSTEM_SMI)
+  set(absence "the system has no ROCm 5, from libamdhip64-dev and librocm-smi-dev")
+endif()
+gpubench_test_on(rocm5 backends_tests "RocmLibraries.*" "${absence}"
+  "GPUBENCH_HIP_LIBRARY=set:${GPUBENCH_SYSTEM_HIP}" "GPUBENCH_TEST_SMI=set:${GPUBENCH_SYSTEM_SMI}")
+
+set(absence "")
+if("$ENV{ROCM_RUNTIME_HOME}" STREQUAL "")
+  set(absence "ROCM_RUNTIME_HOME is not set; see scripts/install-rocm")
+endif()
+set(rocm "$ENV{ROCM_RUNTIME_HOME}/lib")
+gpubench_test_on(rocm6 backends_tests "RocmLibraries.*" "${absence}"
+  "GPUBENCH_HIP_LIBRARY=set:${rocm}/libamdhip64.so.6" "GPUBENCH_TEST_SMI=set:${rocm}/librocm_smi64.so"
+  "LD_LIBRARY_PATH=path_list_prepend:${rocm}")
