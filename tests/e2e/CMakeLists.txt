@@ -4,6 +4,23 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 file(GLOB modules CONFIGURE_DEPENDS test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
 
+# An LLVM before 19 cannot name the newer architectures.
+find_program(GPUBENCH_READELF NAMES llvm-readelf-22 llvm-readelf-21 llvm-readelf-20 llvm-readelf-19
+  llvm-readelf HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES llvm/bin)
+get_property(GPUBENCH_KERNEL_NAMES GLOBAL PROPERTY GPUBENCH_KERNEL_NAMES)
+get_property(GPUBENCH_KERNEL_SOURCES GLOBAL PROPERTY GPUBENCH_KERNEL_SOURCES)
+set(environment
+  "GPUBENCH=$<TARGET_FILE:gpubench>"
+  "GPUBENCH_STANDIN=${GPUBENCH_STANDIN}"
+  "GPUBENCH_STANDIN_HIP=${GPUBENCH_STANDIN_HIP}"
+  "GPUBENCH_STANDIN_HIP_ABSENCE=${GPUBENCH_STANDIN_HIP_ABSENCE}"
+  "GPUBENCH_READELF=${GPUBENCH_READELF}")
+# These lists are joined by colons.
+foreach(name IN ITEMS HIP_ARCHITECTURES HIP_TARGETS KERNEL_NAMES KERNEL_SOURCES)
+  string(REPLACE ";" ":" joined "${GPUBENCH_${name}}")
+  list(APPEND environment "GPUBENCH_${name}=${joined}")
+endforeach()
+
 foreach(path IN LISTS modules)
   get_filename_component(module "${path}" NAME_WE)
   file(STRINGS "${path}" classes REGEX "^class [A-Za-z0-9]+\\(.*Test\\):")
@@ -12,7 +29,7 @@ foreach(path IN LISTS modules)
     add_test(NAME e2e.${class} COMMAND Python3::Interpreter -B -m unittest -v ${module}.${class}
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
     set_tests_properties(e2e.${class} PROPERTIES LABELS e2e SKIP_REGULAR_EXPRESSION "Ran 0 tests"
-      ENVIRONMENT "GPUBENCH=$<TARGET_FILE:gpubench>;GPUBENCH_STANDIN=${GPUBENCH_STANDIN}")
+      ENVIRONMENT "${environment}")
     if(class MATCHES "^Slow")
       set_tests_properties(e2e.${class} PROPERTIES LABELS slow)
     elseif(class MATCHES "RealGpu")
