@@ -34,7 +34,8 @@ gpubench_add_layer(workload
 
 gpubench_add_layer(suite
   SOURCES axis_reader.cpp capabilities.cpp device_choice.cpp encoding.cpp expansion.cpp
-          known_devices.cpp measure_settings.cpp overrides.cpp plan.cpp suite.cpp yaml_tree.cpp
+          expect_entries.cpp expectation.cpp known_devices.cpp measure_settings.cpp overrides.cpp
+          plan.cpp suite.cpp yaml_tree.cpp
   USES gpubench_workload
   PRIVATE PkgConfig::yaml)
 
@@ -46,8 +47,8 @@ gpubench_add_kernels(gpubench_measure measure measure/simt_kernels.cu)
 gpubench_add_kernels(gpubench_measure clock measure/clock_kernels.cu NOT_SYCL)
 
 gpubench_add_layer(results
-  SOURCES csv_format.cpp json_format.cpp json_writer.cpp machine_warnings.cpp sampling_warnings.cpp
-          summary.cpp
+  SOURCES csv_format.cpp expectations.cpp json_format.cpp json_writer.cpp machine_warnings.cpp
+          sampling_warnings.cpp summary.cpp
   USES gpubench_measure nlohmann_json::nlohmann_json)
 
 gpubench_add_layer(run
@@ -59,5 +60,6 @@ gpubench_add_layer(run
 target_compile_definitions(gpubench_run PUBLIC "GPUBENCH_VERSION=\"${PROJECT_VERSION}\"")
 
 gpubench_add_layer(report
-  SOURCES console.cpp listings.cpp outputs.cpp results_table.cpp text_table.cpp
+  SOURCES comparison_table.cpp console.cpp listings.cpp outputs.cpp render.cpp results_table.cpp
+          text_table.cpp
   USES gpubench_run)

@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "kernels/builtin.h"
-#include "report/outputs.h"
+#include "report/render.h"
 #include "run/context.h"
 #include "run/interruption.h"
 #include "run/outcome.h"
@@ -8,7 +8,7 @@
 namespace gpubench {
 
 ExitStatus run_command(const Arguments& arguments, Console& console) {
-  const Outputs outputs(arguments.files, arguments.format);
+  const Outputs outputs(arguments.files, arguments.format, Format::gbench);
   outputs.check_not_overwriting(arguments.plan.suite);
   const bool resumable = !outputs.journal_path().empty();
   if (arguments.run.resume && !resumable) {
@@ -29,7 +29,7 @@ ExitStatus run_command(const Arguments& arguments, Console& console) {
   const std::optional<ExitStatus> signalled = interruption();
   Outcome outcome = signalled ? Outcome{*signalled, "interrupted"} : judge(results);
   try {
-    outputs.write(results);
+    outputs.write(render_results({&results, 1}));
     if (!is_unfinished(results)) journal.remove();
   } catch (const CouldNotTell& problem) {
     console.error(problem.what());

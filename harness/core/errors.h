@@ -9,8 +9,10 @@ namespace gpubench {
 
 enum class ExitStatus : std::uint8_t {
   passed = 0,
+  too_slow = 1,
   bad_input = 2,
   could_not_tell = 3,
+  unresolved = 4,
   case_failed = 5,
   interrupted = 130,
   terminated = 143,

@@ -93,6 +93,33 @@ bool glob_matches(const std::string& pattern, const std::string& text) {
   return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+std::string glob_escape(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) {
+    if (std::string_view("*?[\\").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+std::string shell_quote(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-+=.,:/@%").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const unsigned char c : text) {
+    if (c == '\'') {
+      word += R"('\'')";
+    } else if (std::iscntrl(c) != 0) {
+      word += fmt::format(R"('$'\{:03o}'')", c);
+    } else {
+      word += static_cast<char>(c);
+    }
+  }
+  return word + "'";
+}
+
 std::string printable(std::string_view text) {
   std::string safe;
   safe.reserve(text.size());

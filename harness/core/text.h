@@ -17,6 +17,11 @@ std::vector<std::string> split(std::string_view text, char separator);
 // Shell patterns, in which `*` also matches `/`.
 bool glob_matches(const std::string& pattern, const std::string& text);
 
+// A pattern that matches that text alone.
+std::string glob_escape(std::string_view text);
+// As one word of a POSIX shell's command, on one line.
+std::string shell_quote(std::string_view text);
+
 // Escapes control characters, so that a name cannot move the cursor or forge a line of a log.
 std::string printable(std::string_view text);
 // In quotes and of bounded length, for an error message.

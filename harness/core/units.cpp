@@ -109,6 +109,32 @@ std::int64_t whole_number(long double value, std::string_view text) {
   return static_cast<std::int64_t>(rounded);
 }
 
+double finite(long double value, std::string_view text) {
+  if (!std::isfinite(static_cast<double>(value))) {
+    throw InputError(in_quotes(text) + " is out of range");
+  }
+  return static_cast<double>(value);
+}
+
+double bytes_in_unit(std::string_view text, const Quantity& quantity) {
+  const std::string& name = quantity.unit;
+  if (name.size() == 1 && find_unit(kBytePrefixes, name + "B") != nullptr) {
+    throw InputError(fmt::format("the unit of {} is ambiguous; write {} or {}", in_quotes(text),
+                                 find_unit(kBytePrefixes, name + "iB")->name,
+                                 find_unit(kBytePrefixes, name + "B")->name));
+  }
+  const Unit* unit = find_unit(kBytePrefixes, name);
+  if (unit != nullptr && name.back() == 'b' && name != to_lower(name)) {
+    throw InputError(
+        fmt::format("the unit of {} means bits; did you mean '{}'?", in_quotes(text), unit->name));
+  }
+  if (unit == nullptr) unit = find_unit(kOtherByteUnits, name);
+  if (unit == nullptr) {
+    wrong_unit(text, quantity, names("KiB", "MiB", "GiB", "TiB", "kB", "MB", "GB", "TB", "B"));
+  }
+  return unit->factor;
+}
+
 std::string three_digits(double value, double base, std::span<const std::string_view> prefixes,
                          std::string_view unit) {
   if (value < 0) return "-" + three_digits(-value, base, prefixes, unit);
@@ -130,22 +156,30 @@ std::int64_t parse_count(std::string_view text) {
 
 std::int64_t parse_bytes(std::string_view text) {
   const Quantity quantity = parse_quantity(text);
-  const std::string& name = quantity.unit;
-  if (name.size() == 1 && find_unit(kBytePrefixes, name + "B") != nullptr) {
-    throw InputError(fmt::format("the unit of {} is ambiguous; write {} or {}", in_quotes(text),
-                                 find_unit(kBytePrefixes, name + "iB")->name,
-                                 find_unit(kBytePrefixes, name + "B")->name));
+  return whole_number(quantity.number * bytes_in_unit(text, quantity), text);
+}
+
+double parse_bandwidth(std::string_view text) {
+  Quantity quantity = parse_quantity(text);
+  if (quantity.unit.size() <= 2 || !to_lower(quantity.unit).ends_with("/s")) {
+    throw InputError(in_quotes(trim(text)) + " needs a unit of bandwidth, such as GB/s or GiB/s");
   }
-  const Unit* unit = find_unit(kBytePrefixes, name);
-  if (unit != nullptr && name.back() == 'b' && name != to_lower(name)) {
-    throw InputError(
-        fmt::format("the unit of {} means bits; did you mean '{}'?", in_quotes(text), unit->name));
+  quantity.unit.resize(quantity.unit.size() - 2);
+  return finite(quantity.number * bytes_in_unit(text, quantity), text);
+}
+
+double parse_flops(std::string_view text) {
+  constexpr auto kPrefixes =
+      std::to_array<Unit>({{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}, {"P", 1e15}});
+  const Quantity quantity = parse_quantity(text);
+  const std::string unit = to_lower(quantity.unit);
+  for (const std::string_view ending : names("flop/s", "flops", "flops/s")) {
+    if (!unit.ends_with(ending)) continue;
+    if (const Unit* prefix = find_unit(kPrefixes, unit.substr(0, unit.size() - ending.size()))) {
+      return finite(quantity.number * prefix->factor, text);
+    }
   }
-  if (unit == nullptr) unit = find_unit(kOtherByteUnits, name);
-  if (unit == nullptr) {
-    wrong_unit(text, quantity, names("KiB", "MiB", "GiB", "TiB", "kB", "MB", "GB", "TB", "B"));
-  }
-  return whole_number(quantity.number * unit->factor, text);
+  throw InputError(in_quotes(trim(text)) + " needs a unit such as GFLOP/s or TFLOP/s");
 }
 
 double parse_real(std::string_view text) {
@@ -165,9 +199,7 @@ double parse_seconds(std::string_view text) {
   }
   const Unit* unit = find_unit(kTimeUnits, quantity.unit);
   if (unit == nullptr) wrong_unit(text, quantity, names("s", "ms", "us", "ns", "min", "h"));
-  const double seconds = static_cast<double>(quantity.number) / unit->factor;
-  if (!std::isfinite(seconds)) throw InputError(in_quotes(text) + " is out of range");
-  return seconds;
+  return finite(static_cast<double>(quantity.number) / unit->factor, text);
 }
 
 bool parse_bool(std::string_view text) {

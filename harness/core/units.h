@@ -15,6 +15,9 @@ std::int64_t parse_bytes(std::string_view text);
 double parse_real(std::string_view text);
 // Needs one of ns, us, ms, s, min, h.
 double parse_seconds(std::string_view text);
+// These need a unit: "48 GB/s", "1.2 TiB/s"; "30 TFLOP/s", "5 GFLOPS".
+double parse_bandwidth(std::string_view text);
+double parse_flops(std::string_view text);
 bool parse_bool(std::string_view text);
 
 // Loses nothing, and parses back: "4KiB", "1MB", "1001".

@@ -8,28 +8,24 @@
 
 #include "core/descriptor.h"
 #include "core/files.h"
-#include "report/results_table.h"
-#include "results/formats.h"
 
 namespace gpubench {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kEndings = names(".txt", ".json", ".csv");
+constexpr auto kEndings = names(".txt", ".json", ".csv", ".md", ".html", ".xml", ".gbench.json");
 
 std::size_t formats_up_to(Format last) { return static_cast<std::size_t>(last) + 1; }
 
 Format format_of(const fs::path& file, Format last) {
   const std::string name = to_lower(file.filename().string());
   const auto endings = std::span(kEndings).first(formats_up_to(last));
-  for (const Format format : {Format::table, Format::json, Format::csv}) {
-    const auto i = static_cast<std::size_t>(format);
-    // That ending stands for Google Benchmark's layout, which ours would be mistaken for.
-    if (format <= last && name.ends_with(endings[i]) && !name.ends_with(".gbench.json")) {
-      return format;
-    }
-  }
+  // From the end, since Google Benchmark's ending includes ours.
+  const auto found = std::find_if(kEndings.rbegin(), kEndings.rend(),
+                                  [&](std::string_view ending) { return name.ends_with(ending); });
+  const auto index = static_cast<std::size_t>(kEndings.rend() - found) - 1;
+  if (index < endings.size()) return static_cast<Format>(index);
   throw InputError({"-o"}, fmt::format("cannot tell a format that this command writes from the "
                                        "ending of {} (valid: {}); --format sets standard output's",
                                        in_quotes(file.string()), fmt::join(endings, ", ")));
@@ -54,9 +50,14 @@ Outputs::Outputs(const std::vector<std::string>& files, std::string_view format,
 void Outputs::check_not_overwriting(const fs::path& input) const {
   for (const auto& [file, format] : files_) {
     if (std::error_code error; fs::equivalent(file, input, error)) {
-      throw InputError({"-o"}, in_quotes(file.string()) + " is the suite, and would be lost");
+      throw InputError({"-o"}, in_quotes(file.string()) + " is an input, and would be lost");
     }
   }
+}
+
+bool Outputs::includes(Format format) const {
+  return format == format_ ||
+         std::ranges::any_of(files_, [&](const auto& file) { return file.second == format; });
 }
 
 fs::path Outputs::journal_path() const {
@@ -82,14 +83,6 @@ void Outputs::write(const Renderer& render) const {
     problems.push_back("cannot write to standard output: " + errno_text());
   }
   if (!problems.empty()) throw CouldNotTell(fmt::to_string(fmt::join(problems, "; ")));
-}
-
-void Outputs::write(const Results& results) const {
-  write([&](std::ostream& out, Format format, const Painter& paint) {
-    if (format == Format::table) write_results_table(out, paint, results);
-    if (format == Format::json) write_json(out, results);
-    if (format == Format::csv) write_csv(out, results);
-  });
 }
 
 }  // namespace gpubench

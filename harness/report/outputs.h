@@ -8,32 +8,33 @@
 #include <string>
 #include <vector>
 
+#include "core/enum_names.h"
 #include "report/text_table.h"
-#include "results/results.h"
 
 namespace gpubench {
 
-enum class Format : std::uint8_t { table, json, csv };
+// Each command offers those up to some last one.
+enum class Format : std::uint8_t { table, json, csv, markdown, html, junit, gbench };
 
 template <>
-inline constexpr auto kEnumNames<Format> = names("table", "json", "csv");
+inline constexpr auto kEnumNames<Format> =
+    names("table", "json", "csv", "markdown", "html", "junit", "gbench");
 
 using Renderer = std::function<void(std::ostream&, Format, const Painter&)>;
 
 class Outputs {
  public:
   // Throws InputError for a file that cannot be written, and for a format beyond `last`.
-  Outputs(const std::vector<std::string>& files, std::string_view format,
-          Format last = Format::csv);
+  Outputs(const std::vector<std::string>& files, std::string_view format, Format last);
 
   // Throws InputError if one of the files is that input.
   void check_not_overwriting(const std::filesystem::path& input) const;
+  [[nodiscard]] bool includes(Format format) const;
   // Beside the first ordinary file; empty if there is none.
   [[nodiscard]] std::filesystem::path journal_path() const;
 
   // Writes all that it can, files first, and then throws CouldNotTell if anything failed.
   void write(const Renderer& render) const;
-  void write(const Results& results) const;
 
  private:
   std::vector<std::pair<std::filesystem::path, Format>> files_;

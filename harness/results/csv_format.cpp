@@ -161,4 +161,22 @@ void write_csv(std::ostream& out, const Results& results) {
   }
 }
 
+void write_comparison_csv(std::ostream& out, const Comparison& comparison) {
+  Row row;
+  row.plain(
+         "id,device,verdict,base_s,new_s,ratio,ci_low,ci_high,threshold,detectable,rounds_needed,"
+         "reason,notes")
+      .write(out);
+  for (const CaseComparison& item : comparison.cases) {
+    std::vector<std::string> notes;
+    notes.reserve(item.notes.size());
+    for (const Note& note : item.notes) notes.push_back(note.code + ": " + note.message);
+    row.text(item.id).text(item.device).plain(name_of(item.verdict));
+    row.number(item.base_seconds).number(item.new_seconds).number(item.ratio);
+    row.number(item.ci_low).number(item.ci_high).number(item.threshold).number(item.detectable);
+    row.number(item.rounds_needed).text(item.reason).text(fmt::to_string(fmt::join(notes, " | ")));
+    row.write(out);
+  }
+}
+
 }  // namespace gpubench

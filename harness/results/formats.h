@@ -10,4 +10,8 @@ namespace gpubench {
 void write_json(std::ostream& out, const Results& results);
 void write_csv(std::ostream& out, const Results& results);
 
+// The comparison alone, as `compare` gives it.
+void write_comparison_json(std::ostream& out, const Comparison& comparison);
+void write_comparison_csv(std::ostream& out, const Comparison& comparison);
+
 }  // namespace gpubench

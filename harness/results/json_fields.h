@@ -39,7 +39,8 @@ inline constexpr auto kFields<Substitution> =
 template <>
 inline constexpr auto kFields<Context> = std::tuple(
     field("host", &Context::host), field("date", &Context::date),
-    field("gpubench", &Context::gpubench), field("command", &Context::command),
+    field("gpubench", &Context::gpubench), field("build", &Context::build),
+    field("tool", &Context::tool), field("command", &Context::command),
     field("suite", &Context::suite), field("seed", &Context::seed),
     field("data_seed", &Context::data_seed), field("system", &Context::system),
     field("cpu_affinity", &Context::cpu_affinity), field("numa_nodes", &Context::numa_nodes),

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include "results/comparison_fields.h"
+#include "results/expectations.h"
 #include "results/formats.h"
 #include "results/json_fields.h"
 #include "results/json_writer.h"
@@ -80,17 +82,40 @@ void add_figures(JsonWriter& json, const Case& item, const Summary& summary,
       .end();
 }
 
+void add_expectations(JsonWriter& json, const Case& item, const std::optional<Summary>& summary,
+                      bool only_planned) {
+  json.array("expectations");
+  for (const Expectation& expectation : item.expectations) {
+    json.object()
+        .add("metric", expectation.metric)
+        .add("text", expectation.text)
+        .add("device", expectation.device)
+        .add("low", expectation.low)
+        .add("high", expectation.high)
+        .add("applies", expectation.applies);
+    if (!only_planned) {
+      const ExpectationResult result = judge_expectation(expectation, item, summary);
+      json.add("measured", result.measured)
+          .add("verdict", result.verdict)
+          .add("message", result.message);
+    }
+    json.end();
+  }
+  json.end();
+}
+
 void add_measurement(JsonWriter& json, const Case& item, const Measurement& measurement,
                      const DeviceInfo& device) {
   // A round is only ever kept if its output passed.
   json.add("verified", !measurement.rounds.empty());
-  if (const std::optional<Summary> summary = summarize(item, measurement.rounds)) {
+  const std::optional<Summary> summary = summarize(item, measurement.rounds);
+  if (summary) {
     add_figures(json, item, *summary, device);
   } else {
     json.add("seconds", std::nullopt).add("metrics", std::nullopt);
   }
   add_map(json, "counters", measurement.counters);
-  json.array("expectations").end();
+  add_expectations(json, item, summary, false);
   add_list(json, "rounds", measurement.rounds);
 }
 
@@ -102,6 +127,7 @@ void add_case(JsonWriter& json, const Results& results, std::size_t index) {
       .add("benchmark", item.benchmark)
       .add("workload", item.workload)
       .add("workload_version", item.workload_version)
+      .add("kernel_hash", item.kernel_hash)
       .add("device", results.device_of(item).id)
       .add("status", item.status)
       .add("reason", item.reason ? std::optional(item.reason->message) : std::nullopt)
@@ -121,7 +147,11 @@ void add_case(JsonWriter& json, const Results& results, std::size_t index) {
       .end();
   json.add("required", item.required).add("threshold", item.threshold);
   add_list(json, "warnings", item.warnings);
-  if (!results.only_planned()) add_measurement(json, item, measurement, results.device_of(item));
+  if (results.only_planned()) {
+    add_expectations(json, item, std::nullopt, true);
+  } else {
+    add_measurement(json, item, measurement, results.device_of(item));
+  }
   json.end();
 }
 
@@ -143,6 +173,7 @@ void write_json(std::ostream& out, const Results& results) {
   line("name", results.plan.name);
   line("context", results.context);
   line("devices", results.plan.devices);
+  if (results.comparison) line("comparison", *results.comparison);
   out << "  \"cases\": [";
   JsonWriter json;
   for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
@@ -151,6 +182,12 @@ void write_json(std::ostream& out, const Results& results) {
     out << (index == 0 ? "\n    " : ",\n    ") << json.text();
   }
   out << "\n  ]\n}\n";
+}
+
+void write_comparison_json(std::ostream& out, const Comparison& comparison) {
+  Json json = {{"format", "gpubench-comparison"}, {"version", kFormatVersion}};
+  json.update(comparison);
+  out << dump(json, 2) << '\n';
 }
 
 }  // namespace gpubench

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "measure/round.h"
+#include "results/comparison.h"
 #include "suite/plan.h"
 
 namespace gpubench {
@@ -15,6 +16,8 @@ struct Context {
   std::string host;
   std::string date;
   std::string gpubench;
+  std::string build;  // A hash of the program.
+  std::string tool;   // "nvbench" or "Google Benchmark", for results that are not gpubench's.
   std::vector<std::string> command;
   std::string suite;
   std::uint32_t seed = 0;  // Of the order of cases in each round.
@@ -26,9 +29,16 @@ struct Context {
   std::string cpu_governor;
 };
 
+// Where another tool kept only a mean, which then stands as one round of one sample.
+struct Scatter {
+  std::int64_t samples = 0;
+  double relative_deviation = 0;  // Their standard deviation, over their mean.
+};
+
 struct Measurement {
   std::vector<Round> rounds;  // None unless the case's status is `ok`.
   Counters counters;
+  std::optional<Scatter> scatter;
 };
 
 struct Results {
@@ -36,7 +46,11 @@ struct Results {
   Plan plan;
   std::vector<Measurement> measurements;  // One for each case, or none in a mere plan.
   bool complete = false;
+  std::optional<Comparison> comparison;
+  std::string file;  // Where they were read from, if they were.
 
+  // Then nothing was verified, and all of a case's rounds come from one process.
+  [[nodiscard]] bool imported() const { return !context.tool.empty(); }
   [[nodiscard]] bool only_planned() const { return measurements.empty(); }
   [[nodiscard]] const DeviceInfo& device_of(const Case& item) const {
     return plan.devices[item.device];

@@ -50,6 +50,7 @@ Context read_context(std::string suite) {
   return {.host = system.nodename,
           .date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
           .gpubench = GPUBENCH_VERSION,
+          .build = content_hash(read_file("/proc/self/exe", SIZE_MAX)),
           .command = read_command(),
           .suite = std::move(suite),
           .seed = std::random_device()(),

@@ -30,7 +30,7 @@ Json fingerprint(const Results& planned) {
                                    device.warp_size, device.confidential, device.watched_by}));
   }
   return {
-      {"build of gpubench", content_hash(read_file("/proc/self/exe", SIZE_MAX))},
+      {"build of gpubench", planned.context.build},
       {"CPU or memory binding", planned.context.cpu_affinity + " " + planned.context.memory_policy},
       {"host", content_hash(planned.context.host)},
       {"device, its warp size or its driver", content_hash(dump(devices))},

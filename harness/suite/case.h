@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "suite/expectation.h"
 #include "suite/measure_settings.h"
 #include "workload/workload.h"
 
@@ -37,6 +38,8 @@ struct Case {
   MeasureSettings measure;
   bool required = false;
   double threshold = 0;
+  std::vector<Expectation> expectations;
+  std::string kernel_hash;  // Of its GPU code; empty where only the build's hash covers it.
 
   Status status = Status::ok;
   std::optional<Note> reason;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "suite/expect_entries.h"
+
 namespace gpubench {
 namespace {
 
@@ -53,6 +55,27 @@ Params complete(const Suite& suite, const Benchmark& benchmark, const Axes& axes
   return params;
 }
 
+// A mistyped `where` would otherwise check nothing, and pass. A --set may rightly leave it no case.
+void check_expect_has_cases(const Benchmark& benchmark) {
+  for (const ExpectEntry& entry : benchmark.expect) {
+    bool found = entry.where.empty();
+    for (const Sweep& row : benchmark.rows) {
+      const Axes axes = axes_of(benchmark, row);
+      found = found || std::ranges::all_of(entry.where, [&](const Axis& wanted) {
+                const auto axis = std::ranges::find(axes, wanted.spec, &Axis::spec);
+                if (axis == axes.end()) {
+                  return !wanted.spec->fallback ||
+                         std::ranges::count(wanted.values, *wanted.spec->fallback) != 0;
+                }
+                return (*axis)->from_command_line() ||
+                       std::ranges::find_first_of(wanted.values, (*axis)->values) !=
+                           wanted.values.end();
+              });
+    }
+    if (!found) throw InputError(entry.place, "no case of this benchmark matches this 'where'");
+  }
+}
+
 [[noreturn]] void refuse_duplicate(const std::string& id, const Benchmark& first,
                                    const Benchmark& second, const Sweep& row) {
   const std::string cure =
@@ -85,6 +108,7 @@ std::vector<Case> expand_suite(const Suite& suite, const CaseFilter& filter) {
   for (std::size_t entry = 0; entry < suite.benchmarks.size(); ++entry) {
     const Benchmark& benchmark = suite.benchmarks[entry];
     const WorkloadSchema& schema = benchmark.workload->schema();
+    check_expect_has_cases(benchmark);
     for (const Sweep& row : benchmark.rows) {
       const Axes axes = axes_of(benchmark, row);
       for_each_combination(axes, [&](const Params& written) {

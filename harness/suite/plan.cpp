@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/files.h"
 #include "core/units.h"
+#include "suite/expect_entries.h"
 
 namespace gpubench {
 namespace {
@@ -89,6 +91,7 @@ void check_memory(Case& item, const Needs& needs, const DeviceInfo& device) {
 }
 
 void fit(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
+  attach_expectations(item, benchmark, device);
   gate_dtypes(item, benchmark, device);
   benchmark.workload->resolve(item.params, device);
   Needs needs = benchmark.workload->needs(item.params, device);
@@ -102,10 +105,20 @@ void fit(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
                      item.params.integer("threads"), counted(device.processors, "processor"))});
   }
   item.work = needs.work;
+  check_expectations_fit(item, benchmark);
   item.traits = needs.traits;
   item.peer = needs.peer;
   std::ranges::move(needs.warnings, std::back_inserter(item.warnings));
   if (item.status != Status::ok) item.warnings.clear();
+}
+
+std::string kernel_hash(const KernelImage* image, const DeviceInfo& device) {
+  if (image == nullptr) return "";
+  std::string_view code = device.backend == "cuda" ? image->cuda_fatbin : "";
+  for (const CodeObject& object : image->hip_code_objects) {
+    if (object.arch == device.arch) code = object.bytes;
+  }
+  return code.empty() ? "" : content_hash(code);
 }
 
 std::size_t hash_of(const Case& item) {
@@ -147,7 +160,15 @@ Plan make_plan(const Suite& suite, std::vector<Case> cases, std::vector<DeviceIn
   for (std::size_t i = count; i < count * plan.devices.size(); ++i) {
     plan.cases.emplace_back(plan.cases[i % count]).device = i / count;
   }
-  for (Case& item : plan.cases) fit(item, suite.benchmarks[item.entry], plan.devices[item.device]);
+  std::map<std::pair<const KernelImage*, std::size_t>, std::string> hashes;
+  for (Case& item : plan.cases) {
+    const Benchmark& benchmark = suite.benchmarks[item.entry];
+    fit(item, benchmark, plan.devices[item.device]);
+    const KernelImage* image = benchmark.workload->schema().image;
+    const auto [hash, fresh] = hashes.try_emplace({image, item.device});
+    if (fresh) hash->second = kernel_hash(image, plan.devices[item.device]);
+    item.kernel_hash = hash->second;
+  }
   for (std::size_t first = 0; first < plan.cases.size(); first += count) {
     share_identical_work(plan.cases, first, first + count);
   }

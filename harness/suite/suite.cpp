@@ -8,6 +8,7 @@
 #include "core/units.h"
 #include "suite/axis_reader.h"
 #include "suite/encoding.h"
+#include "suite/expect_entries.h"
 
 namespace gpubench {
 namespace {
@@ -126,7 +127,7 @@ class SuiteReader {
     }
     document_.expect_keys(node,
                           names("name", "description", "workload", "params", "cases", "measure",
-                                "on_unsupported", "required", "threshold"),
+                                "on_unsupported", "required", "threshold", "expect"),
                           "a benchmark");
     const Node* workload = node.find("workload");
     if (workload == nullptr) document_.refuse(node, "a benchmark needs a 'workload'");
@@ -149,6 +150,9 @@ class SuiteReader {
     read_into("on_unsupported", benchmark.on_unsupported,
               [](const auto& text) { return parse_enum<OnUnsupported>(text, "on_unsupported"); });
 
+    if (const Node* expect = optional_key(node, "expect")) {
+      benchmark.expect = read_expect(document_, *expect, schema, value_budget_);
+    }
     if (const Node* params = optional_key(node, "params"))
       benchmark.params = read_sweep(*params, schema);
     if (const Node* cases = node.find("cases")) {

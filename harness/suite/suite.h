@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "suite/capabilities.h"
+#include "suite/expectation.h"
 #include "suite/measure_settings.h"
 #include "workload/workload.h"
 
 namespace gpubench {
 
 inline constexpr std::size_t kMostCases = 1'000'000;
+inline constexpr double kDefaultThreshold = 0.03;
 inline constexpr std::size_t kLargestSuiteBytes = std::size_t{16} << 20U;
 
 // One parameter and the values that it takes.
@@ -29,6 +31,13 @@ struct Axis {
 // Axes that multiply; the last varies fastest.
 using Sweep = std::vector<Axis>;
 
+struct ExpectEntry {
+  Location place;
+  std::string device = "*";
+  Sweep where;  // A case must have one of each axis's values.
+  std::vector<Expectation> limits;
+};
+
 struct Benchmark {
   std::string name;
   Location where;
@@ -38,7 +47,8 @@ struct Benchmark {
   MeasureSettings measure;
   OnUnsupported on_unsupported = OnUnsupported::substitute;
   bool required = false;
-  double threshold = 0.03;
+  double threshold = kDefaultThreshold;
+  std::vector<ExpectEntry> expect;
   // Why this workload refuses a --set, by parameter. An error only if one of its cases is selected.
   std::map<std::string, std::string> refused_overrides;
 };

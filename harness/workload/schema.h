@@ -31,6 +31,8 @@ struct ParamSpec {
   std::vector<std::string_view> choices;
   double least = 1;
   double most = 1 << 30;
+  // It says how the work is done, and not what, so times compare though `auto` chose differently.
+  bool is_method = false;
 
   [[nodiscard]] bool is_number() const { return type <= ParamType::real; }
   // These throw InputError.

@@ -1,0 +1,78 @@
+#include "report/comparison_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/units.h"
+
+namespace gpubench {
+namespace {
+
+std::string seconds_text(std::optional<double> seconds) {
+  return seconds ? format_seconds(*seconds) : "";
+}
+
+std::string remarks_on(const CaseComparison& item) {
+  std::string text = item.reason;
+  for (const Note& note : item.notes) text += (text.empty() ? "" : "; ") + note.message;
+  return text;
+}
+
+}  // namespace
+
+std::string change_text(const CaseComparison& item) {
+  return item.ratio ? fmt::format("{:+.1f}%", 100 * (*item.ratio - 1)) : "";
+}
+
+std::string change_interval_text(const CaseComparison& item) {
+  if (!item.ci_low || !item.ci_high) return item.ratio ? "unknown" : "";
+  return fmt::format("{:+.1f}% to {:+.1f}%", std::floor(1000 * (*item.ci_low - 1)) / 10,
+                     std::ceil(1000 * (*item.ci_high - 1)) / 10);
+}
+
+Tone tone_of(Change verdict) {
+  if (verdict <= Change::incomparable) return Tone::bad;
+  return verdict <= Change::added ? Tone::doubtful : Tone::good;
+}
+
+void write_comparison_table(std::ostream& out, const Painter& paint, const Comparison& comparison) {
+  for (const BaselineRun& run : comparison.baseline) {
+    std::string text = "Baseline: " + run.file;
+    for (const std::string& fact : {run.date, run.host}) text += fact.empty() ? "" : ", " + fact;
+    out << paint(text) << '\n';
+  }
+  const std::vector<CaseComparison>& cases = comparison.cases;
+  const bool one_device = std::ranges::all_of(
+      cases, [&](const CaseComparison& item) { return item.device == cases.front().device; });
+  std::vector<std::vector<Cell>> rows;
+  rows.reserve(cases.size());
+  for (const CaseComparison& item : cases) {
+    rows.push_back({{item.id},
+                    {one_device ? "" : item.device},
+                    {seconds_text(item.base_seconds)},
+                    {seconds_text(item.new_seconds)},
+                    {change_text(item), Tone::strong},
+                    {change_interval_text(item)},
+                    {std::string(name_of(item.verdict)), tone_of(item.verdict)},
+                    {remarks_on(item), Tone::faint}});
+  }
+  out << '\n';
+  write_table(out, paint,
+              {{"case"},
+               {"device"},
+               {"base", true},
+               {"new", true},
+               {"change", true},
+               {"95% CI", true},
+               {"verdict"},
+               {"remarks"}},
+              rows);
+  out << '\n';
+  for (const Note& note : comparison.notes) out << paint("Note: " + note.message) << '\n';
+  out << paint(comparison.summary, comparison.status == ExitStatus::passed ? Tone::good : Tone::bad)
+      << '\n';
+}
+
+}  // namespace gpubench

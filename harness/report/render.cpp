@@ -1,0 +1,46 @@
+#include "report/render.h"
+
+#include "report/comparison_table.h"
+#include "report/results_table.h"
+#include "results/formats.h"
+
+namespace gpubench {
+namespace {
+
+void write_tables(std::ostream& out, const Painter& paint, std::span<const Results> runs) {
+  for (const Results& run : runs) {
+    if (runs.size() > 1)
+      out << (&run == runs.data() ? "" : "\n") << paint("== " + run.file) << '\n';
+    write_results_table(out, paint, run);
+    if (!run.comparison) continue;
+    out << '\n';
+    write_comparison_table(out, paint, *run.comparison);
+  }
+}
+
+}  // namespace
+
+Renderer render_results(std::span<const Results> runs) {
+  return [runs](std::ostream& out, Format format, const Painter& paint) {
+    if (format == Format::table) write_tables(out, paint, runs);
+
+    if (format == Format::json) write_json(out, runs.front());
+    if (format == Format::csv) write_csv(out, runs.front());
+  };
+}
+
+Renderer render_comparison(const Results& results) {
+  return [&results](std::ostream& out, Format format, const Painter& paint) {
+    if (format > Format::csv || !results.comparison) {
+      render_results({&results, 1})(out, format, paint);
+    } else if (format == Format::table) {
+      write_comparison_table(out, paint, *results.comparison);
+    } else if (format == Format::json) {
+      write_comparison_json(out, *results.comparison);
+    } else {
+      write_comparison_csv(out, *results.comparison);
+    }
+  };
+}
+
+}  // namespace gpubench

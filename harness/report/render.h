@@ -1,0 +1,17 @@
+// Results in each format.
+#pragma once
+
+#include <span>
+
+#include "report/outputs.h"
+#include "results/results.h"
+
+namespace gpubench {
+
+// One or more runs, from the oldest, each with its comparison if it has one; or a plan.
+Renderer render_results(std::span<const Results> runs);
+
+// For `compare`: the results must have a comparison, and the table, JSON and CSV show only that.
+Renderer render_comparison(const Results& results);
+
+}  // namespace gpubench
