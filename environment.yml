@@ -20,13 +20,16 @@ dependencies:
   - libhwy
   - libxml2-devel  # Without it, pkg-config cannot find hwloc.
   - nlohmann_json
+  - simdjson
   - xxhash
   - yaml
   # Tests
   - benchmark
   - gmock
   - gtest
+  - jsonschema
   - lz4-c
   - python>=3.11
+  - pyyaml
   - rapidcheck
   - zstd

@@ -51,6 +51,11 @@ gpubench_add_layer(results
           sampling_warnings.cpp summary.cpp
   USES gpubench_measure nlohmann_json::nlohmann_json)
 
+gpubench_add_layer(interop
+  SOURCES json_syntax.cpp json_value.cpp own_reader.cpp read_results.cpp
+  USES gpubench_results
+  PRIVATE simdjson::simdjson)
+
 gpubench_add_layer(run
   SOURCES channel.cpp context.cpp device_locks.cpp doctor.cpp forecast.cpp interruption.cpp
           journal.cpp ledger.cpp outcome.cpp planning.cpp supervisor.cpp worker.cpp
@@ -62,4 +67,4 @@ target_compile_definitions(gpubench_run PUBLIC "GPUBENCH_VERSION=\"${PROJECT_VER
 gpubench_add_layer(report
   SOURCES comparison_table.cpp console.cpp listings.cpp outputs.cpp render.cpp results_table.cpp
           text_table.cpp
-  USES gpubench_run)
+  USES gpubench_interop gpubench_run)

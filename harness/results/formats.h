@@ -7,6 +7,8 @@
 
 namespace gpubench {
 
+inline constexpr int kFormatVersion = 1;
+
 void write_json(std::ostream& out, const Results& results);
 void write_csv(std::ostream& out, const Results& results);
 

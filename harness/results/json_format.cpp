@@ -10,8 +10,6 @@
 namespace gpubench {
 namespace {
 
-constexpr int kFormatVersion = 1;
-
 void add_map(JsonWriter& json, std::string_view key, const auto& entries) {
   json.object(key);
   for (const auto& [name, value] : entries) json.add(name, value);
@@ -125,6 +123,7 @@ void add_case(JsonWriter& json, const Results& results, std::size_t index) {
   json.object()
       .add("id", item.id)
       .add("benchmark", item.benchmark)
+      .add("entry", item.entry)
       .add("workload", item.workload)
       .add("workload_version", item.workload_version)
       .add("kernel_hash", item.kernel_hash)
@@ -143,6 +142,7 @@ void add_case(JsonWriter& json, const Results& results, std::size_t index) {
       .add("read_bytes", item.work.read_bytes)
       .add("written_bytes", item.work.written_bytes)
       .add("flop_count", item.work.flop_count)
+      .add("bytes_convention", item.work.convention)
       .add("peak_bytes_per_s", item.work.peak_bytes_per_s)
       .end();
   json.add("required", item.required).add("threshold", item.threshold);

@@ -1,0 +1,16 @@
+// One reader for each format of results. Each throws InputError.
+#pragma once
+
+#include "interop/json_value.h"
+#include "results/results.h"
+
+namespace gpubench {
+
+// No timer gives a time outside these, and within them no statistic or rate overflows.
+inline constexpr double kShortestSample = 1e-18;
+inline constexpr double kLongestSample = 1e9;
+inline constexpr double kMostWork = 1e30;
+
+Results read_own_format(const JsonValue& top);
+
+}  // namespace gpubench
