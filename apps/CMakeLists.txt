@@ -1,18 +1,30 @@
 file(GLOB commands CONFIGURE_DEPENDS gpubench/*.cpp)
-add_executable(gpubench ${commands})
-target_link_libraries(gpubench PRIVATE gpubench_report gpubench_kernels CLI11::CLI11)
+add_library(gpubench_commands OBJECT ${commands})
+target_link_libraries(gpubench_commands PUBLIC
+  gpubench_baseline gpubench_report gpubench_kernels CLI11::CLI11)
+add_executable(gpubench)
+target_link_libraries(gpubench PRIVATE gpubench_commands)
 install(TARGETS gpubench)
 
 add_subdirectory(sycl-plugin)
 
 if(GPUBENCH_TESTS)
   find_package(benchmark 1.7 CONFIG REQUIRED)
-  add_executable(gbench gbench/main.cpp)
-  target_link_libraries(gbench PRIVATE
+  add_library(gbench_commands OBJECT gbench/main.cpp)
+  target_link_libraries(gbench_commands PUBLIC
     gpubench_report gpubench_backends gpubench_kernels benchmark::benchmark)
+  add_executable(gbench)
+  target_link_libraries(gbench PRIVATE gbench_commands)
 
   add_executable(selfbench selfbench/child.cpp selfbench/main.cpp)
   target_link_libraries(selfbench PRIVATE
     gpubench_core benchmark::benchmark nlohmann_json::nlohmann_json)
   add_dependencies(selfbench gpubench gbench)
+
+  add_library(planted_slowdown OBJECT selfbench/planted_slowdown.cpp)
+  target_link_libraries(planted_slowdown PRIVATE gpubench_kernels)
+  foreach(program IN ITEMS gpubench gbench)
+    add_executable(${program}-planted)
+    target_link_libraries(${program}-planted PRIVATE planted_slowdown ${program}_commands)
+  endforeach()
 endif()

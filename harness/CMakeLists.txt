@@ -48,7 +48,7 @@ gpubench_add_kernels(gpubench_measure clock measure/clock_kernels.cu NOT_SYCL)
 
 gpubench_add_layer(results
   SOURCES csv_format.cpp expectations.cpp json_format.cpp json_writer.cpp machine_warnings.cpp
-          sampling_warnings.cpp summary.cpp
+          sampling_warnings.cpp selection.cpp summary.cpp
   USES gpubench_measure nlohmann_json::nlohmann_json)
 
 gpubench_add_layer(interop
@@ -63,6 +63,15 @@ gpubench_add_layer(run
   USES gpubench_results
   PRIVATE gpubench_backends)
 target_compile_definitions(gpubench_run PUBLIC "GPUBENCH_VERSION=\"${PROJECT_VERSION}\"")
+
+gpubench_add_layer(analysis
+  SOURCES compare.cpp conclusion.cpp differences.cpp estimates.cpp pairing.cpp rerun.cpp verdict.cpp
+  USES gpubench_run
+  PRIVATE Boost::headers)
+
+gpubench_add_layer(baseline
+  SOURCES alternation.cpp child_run.cpp gated_run.cpp stored.cpp
+  USES gpubench_analysis gpubench_interop)
 
 gpubench_add_layer(report
   SOURCES comparison_table.cpp console.cpp listings.cpp outputs.cpp render.cpp results_table.cpp

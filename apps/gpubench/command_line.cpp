@@ -69,14 +69,18 @@ void add_lock_timeout(CLI::App& command, Arguments& arguments) {
            "How long to wait for another run to leave the device (default 10min)");
 }
 
-void add_suite_flags(CLI::App& command, Arguments& arguments) {
-  PlanRequest& plan = arguments.plan;
-  command.add_option("suite", plan.suite, "A YAML file")->type_name("FILE")->required();
-  add_list(command, "--filter", plan.filter.include,
+void add_filter_flags(CLI::App& command, CaseFilter& filter) {
+  add_list(command, "--filter", filter.include,
            "Keep only cases whose id or benchmark matches; may repeat")
       ->type_name("GLOB");
-  add_list(command, "--exclude", plan.filter.exclude, "Leave out cases that match; may repeat")
+  add_list(command, "--exclude", filter.exclude, "Leave out cases that match; may repeat")
       ->type_name("GLOB");
+}
+
+void add_suite_flags(CLI::App& command, Arguments& arguments, const std::string& formats) {
+  PlanRequest& plan = arguments.plan;
+  command.add_option("suite", plan.suite, "A YAML file")->type_name("FILE")->required();
+  add_filter_flags(command, plan.filter);
   add_each(command, "--set", "Set PARAM, BENCHMARK.PARAM or measure.KEY; may repeat",
            [&plan](const std::string& text) { plan.overrides.push_back({text, "--set " + text}); })
       ->type_name("KEY=VALUE");
@@ -89,7 +93,86 @@ void add_suite_flags(CLI::App& command, Arguments& arguments) {
   add_shortcut("rounds", "How many fresh processes measure each case")->type_name("COUNT");
   command.add_flag("--no-skips", plan.no_skips, "A skipped case makes a run exit with 3");
   add_device_flags(command, arguments, "the first GPU, or else the CPU");
-  add_output_flags(command, arguments, "table, json or csv");
+  add_output_flags(command, arguments, formats);
+}
+
+// An unset variable in a script must not turn a gate off.
+CLI::Option* add_path(CLI::App& command, const std::string& flag, auto& path,
+                      const std::string& help) {
+  return command
+      .add_option_function<std::string>(
+          flag,
+          [&path, flag](const std::string& text) {
+            if (text.empty()) throw InputError({flag}, "it is empty");
+            path = text;
+          },
+          help)
+      ->type_name("PATH");
+}
+
+CLI::Option* add_count(CLI::App& command, const std::string& flag, int least,
+                       const std::string& help, const std::function<void(int)>& apply) {
+  return add_each(command, flag, help,
+                  [=](const std::string& text) {
+                    const ParamSpec spec{
+                        .name = "it", .least = static_cast<double>(least), .most = 10'000};
+                    apply(static_cast<int>(std::get<std::int64_t>(
+                        at_location({flag}, [&] { return spec.parse(text); }))));
+                  })
+      ->type_name("COUNT");
+}
+
+constexpr const char* kGateGroup = "Gate";
+
+void add_compare_flags(CLI::App& command, GateArguments& gate) {
+  const auto add_share = [&](const std::string& flag, std::optional<double>& share,
+                             const char* help) {
+    return add_each(command, flag, help,
+                    [&share, flag](const std::string& text) {
+                      share = at_location({flag}, [&] { return parse_share(text, "it"); });
+                    })
+        ->type_name("SHARE");
+  };
+  for (CLI::Option* option :
+       {add_share("--threshold", gate.compare.threshold,
+                  "The smallest change that matters (default: each benchmark's own, or 3%)"),
+        add_share("--must-resolve", gate.compare.must_resolve,
+                  "Exit with 4 if a slowdown of this size cannot be excluded"),
+        add_list(command, "--allow-missing", gate.compare.allow_missing,
+                 "Cases that may be gone or newly skipped; may repeat")
+            ->type_name("GLOB"),
+        add_count(command, "--last", 1, "How many of a folder's runs to take (default 20)",
+                  [&gate](int count) { gate.last = count; }),
+        command.add_flag("--across-devices", gate.compare.across_devices,
+                         "Compare different device models on purpose")}) {
+    option->group(kGateGroup);
+  }
+}
+
+void add_gate_flags(CLI::App& run, GateArguments& gate) {
+  CLI::Option* baseline = add_path(run, "--baseline", gate.baseline,
+                                   "Judge the run against these results, or this folder of them");
+  add_path(run, "--against", gate.old_side.suite,
+           "Alternate with this older suite, and judge the pairs")
+      ->excludes(baseline)
+      ->group(kGateGroup);
+  add_path(run, "--against-binary", gate.old_side.program, "The same, with this older gpubench")
+      ->excludes(baseline)
+      ->group(kGateGroup);
+  baseline->group(kGateGroup);
+  add_count(run, "--max-rounds", 2, "Rounds for a case in doubt (default: three times its own)",
+            [&gate](int count) { gate.max_rounds = count; })
+      ->group(kGateGroup);
+  add_compare_flags(run, gate);
+}
+
+// Whoever gives one of these believes that the run is being judged.
+void refuse_idle_gate_flags(const CLI::App& run, const GateArguments& gate) {
+  if (gate.is_wanted()) return;
+  for (const CLI::Option* option : run.get_options()) {
+    if (option->get_group() != kGateGroup || option->count() == 0) continue;
+    throw InputError(option->get_name() + " needs --baseline, --against or --against-binary");
+  }
 }
 
 void add_commands(CLI::App& app, Invocation& invocation) {
@@ -101,18 +184,31 @@ void add_commands(CLI::App& app, Invocation& invocation) {
   };
 
   CLI::App& run = add("run", run_command, "Measure a suite");
-  add_suite_flags(run, arguments);
+  add_suite_flags(run, arguments, "table, json, csv, markdown, html, junit or gbench");
   add_time(run, "--time-limit", arguments.run.time_limit, "Bound the whole run, by sampling less");
   run.add_flag("--resume", arguments.run.resume, "Continue an unfinished run that had the same -o");
   run.add_option("--seed", arguments.seed, "Repeat the order of cases of an earlier run");
   add_lock_timeout(run, arguments);
+  add_gate_flags(run, arguments.gate);
 
   CLI::App& plan = add("plan", plan_command, "Show a suite's cases, substitutions and skips");
-  add_suite_flags(plan, arguments);
+  add_suite_flags(plan, arguments, "table, json or csv");
   plan.add_option("--assume", arguments.assume,
                   fmt::format("Plan for devices that are not here: {}",
                               fmt::join(known_device_names(), ", ")))
       ->type_name("LIST");
+
+  CLI::App& compare = add("compare", compare_command, "Judge results against earlier ones");
+  add_path(compare, "base", arguments.gate.baseline, "Results, or a folder of them")->required();
+  add_path(compare, "new", arguments.gate.results, "Results")->required();
+  add_filter_flags(compare, arguments.plan.filter);
+  add_compare_flags(compare, arguments.gate);
+  add_output_flags(compare, arguments, "table, json, csv, markdown, html or junit");
+
+  CLI::App& accept = add("accept", accept_command, "Add a complete run to a baseline folder");
+  add_path(accept, "results", arguments.gate.results, "The run")->required();
+  add_path(accept, "--into", arguments.gate.baseline, "The folder; made if need be")->required();
+  accept.add_flag("--reset", arguments.gate.reset, "Start this device model's baseline afresh");
 
   CLI::App& devices = add("devices", devices_command, "List this machine's devices");
   add_driver_timeout(devices, arguments);
@@ -166,13 +262,23 @@ Survey Arguments::survey(Console& console) const {
              const BackendNames&) { return machine; };
 }
 
+CompareOptions Arguments::compare_options() const {
+  CompareOptions options = gate.compare;
+  options.filter = plan.filter;
+  options.devices_narrowed =
+      !plan.device.empty() && std::ranges::count(split(to_lower(plan.device), ','), "all") == 0;
+  return options;
+}
+
 Invocation parse_command_line(int argc, const char* const* argv) {
   Invocation invocation;
   CLI::App app("Measures GPU kernels and copies, and says when it does not know.", "gpubench");
   app.set_version_flag("--version", "gpubench " GPUBENCH_VERSION);
   app.require_subcommand(0, 1);
   app.allow_extras();
-  app.footer("Exit status: 0 passed, 2 bad input, 3 could not tell, 5 a case failed.");
+  app.footer(
+      "Exit status: 0 passed, 1 too slow, 2 bad input, 3 could not tell, 4 too noisy, 5 a case "
+      "failed.");
   add_commands(app, invocation);
   try {
     app.parse(argc, argv);
@@ -184,6 +290,7 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     throw InputError(fmt::format("{}; see --help", error.what()));
   }
   refuse_unknown_words(app);
+  refuse_idle_gate_flags(*app.get_subcommand("run"), invocation.arguments.gate);
   if (invocation.command == nullptr) {
     std::cerr << app.help();
     throw InputError("no command was given");

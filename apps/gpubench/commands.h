@@ -6,15 +6,33 @@
 #include <string>
 #include <vector>
 
+#include "baseline/gated_run.h"
+#include "baseline/stored.h"
 #include "report/console.h"
 #include "run/planning.h"
 #include "run/supervisor.h"
 
 namespace gpubench {
 
+struct GateArguments {
+  std::string baseline;  // A file or a folder.
+  std::string results;   // To judge, or to accept.
+  OldSide old_side;
+  CompareOptions compare;
+  std::size_t last = kDefaultLastRuns;
+  std::optional<int> max_rounds;
+  bool reset = false;
+
+  [[nodiscard]] bool alternates() const {
+    return !old_side.suite.empty() || !old_side.program.empty();
+  }
+  [[nodiscard]] bool is_wanted() const { return !baseline.empty() || alternates(); }
+};
+
 struct Arguments {
   PlanRequest plan;
   RunOptions run;
+  GateArguments gate;
   std::optional<std::uint32_t> seed;
   std::string assume;
   std::string workload;
@@ -23,9 +41,12 @@ struct Arguments {
 
   // The devices of this machine, or those that it is assumed to have.
   [[nodiscard]] Survey survey(Console& console) const;
+  [[nodiscard]] CompareOptions compare_options() const;
 };
 
 ExitStatus run_command(const Arguments& arguments, Console& console);
+ExitStatus compare_command(const Arguments& arguments, Console& console);
+ExitStatus accept_command(const Arguments& arguments, Console& console);
 ExitStatus plan_command(const Arguments& arguments, Console& console);
 ExitStatus devices_command(const Arguments& arguments, Console& console);
 ExitStatus workloads_command(const Arguments& arguments, Console& console);

@@ -10,12 +10,6 @@ double statistic_of(std::span<const double> values, Statistic statistic) {
   return statistic == Statistic::mean ? mean(values) : median(values);
 }
 
-std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic) {
-  std::vector<double> values;
-  for (const Round& round : rounds) values.push_back(statistic_of(round.samples, statistic));
-  return values;
-}
-
 // Samples in one process share its allocations, clocks and neighbours, so a round is one
 // observation. Rounds that agree exactly have only shown that they lie within one tick.
 std::optional<Interval> interval_around(double value, std::span<const double> observations,
@@ -35,6 +29,12 @@ void add_rates(Summary& summary, const Work& work) {
 }
 
 }  // namespace
+
+std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic) {
+  std::vector<double> values;
+  for (const Round& round : rounds) values.push_back(statistic_of(round.samples, statistic));
+  return values;
+}
 
 std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds) {
   if (rounds.empty()) return std::nullopt;

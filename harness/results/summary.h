@@ -33,6 +33,8 @@ struct Summary {
   std::optional<double> share_of_peak;
 };
 
+std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic);
+
 // Absent without a round.
 std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds);
 

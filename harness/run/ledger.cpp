@@ -20,6 +20,22 @@ std::size_t affordable_samples(const Plan& plan) {
 
 }  // namespace
 
+Note fewer_rounds(const Note& cut, std::size_t done, int planned) {
+  return {cut.code,
+          fmt::format("only {} of {} rounds were run, since {}", done, planned, cut.message)};
+}
+
+void share_fates(std::vector<Case>& cases) {
+  for (Case& item : cases) {
+    if (!item.same_as) continue;
+    const Case& twin = cases[*item.same_as];
+    item.status = twin.status;
+    item.reason = twin.reason;
+    item.measure = twin.measure;
+    merge_warnings(item.warnings, twin.warnings);
+  }
+}
+
 Ledger::Ledger(Results planned)
     : results_(std::move(planned)), samples_per_round_(affordable_samples(results_.plan)) {
   results_.measurements.resize(results_.plan.cases.size());
@@ -82,14 +98,7 @@ Results Ledger::close(const std::optional<Note>& cut) && {
   for (std::size_t index = 0; index < cases.size(); ++index) {
     if (cases[index].to_be_measured()) close_case(index, cut);
   }
-  for (Case& item : cases) {
-    if (!item.same_as) continue;
-    const Case& twin = cases[*item.same_as];
-    item.status = twin.status;
-    item.reason = twin.reason;
-    item.measure = twin.measure;
-    merge_warnings(item.warnings, twin.warnings);
-  }
+  share_fates(cases);
   return std::move(results_);
 }
 
@@ -105,14 +114,12 @@ void Ledger::close_case(std::size_t index, const std::optional<Note>& cut) {
   }
   if (cut && rounds_left(index) > 0) {
     // Fewer rounds are how a time limit is meant to be kept.
-    if (cut->code != name_of(StopReason::time_limit)) results_.complete = false;
-    item.warnings.push_back(
-        {cut->code, fmt::format("only {} of {} rounds were run, since {}", rounds.size(),
-                                item.measure.rounds, cut->message)});
+    if (cut->code != kTimeLimitCode) results_.complete = false;
+    item.warnings.push_back(fewer_rounds(*cut, rounds.size(), item.measure.rounds));
   }
   if (std::ranges::count(rounds, StopReason::time_limit, &Round::stop) != 0) {
     merge_warnings(item.warnings,
-                   {{"time_limit", "warm-up or sampling was cut short to keep --time-limit"}});
+                   {{kTimeLimitCode, "warm-up or sampling was cut short to keep --time-limit"}});
   }
   merge_warnings(item.warnings, sampling_warnings(item, rounds));
   merge_warnings(item.warnings, machine_warnings(results_.context, results_.device_of(item),

@@ -9,6 +9,16 @@
 
 namespace gpubench {
 
+// Why a run ended before every case had all its rounds.
+inline constexpr const char* kTimeLimitCode = "time_limit";
+inline Note out_of_time_note() { return {kTimeLimitCode, "--time-limit left no time"}; }
+inline Note interruption_note() { return {"interrupted", "the run was interrupted"}; }
+// The warning for a case that this left short.
+Note fewer_rounds(const Note& cut, std::size_t done, int planned);
+
+// Gives each case that shares a measurement the status and warnings of the one that was measured.
+void share_fates(std::vector<Case>& cases);
+
 class Ledger {
  public:
   // Takes a plan that has no measurements yet.
@@ -22,6 +32,9 @@ class Ledger {
   [[nodiscard]] std::size_t rounds_left(std::size_t index) const;
   [[nodiscard]] RoundRequest next_request(std::size_t index) const;
 
+  void set_rounds(std::size_t index, int rounds) {
+    results_.plan.cases.at(index).measure.rounds = rounds;
+  }
   void record(std::size_t index, RoundReport report);
   // A case that failed reports no time, whatever its earlier rounds found.
   void fail(std::size_t index, Note reason);

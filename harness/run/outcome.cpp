@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "results/expectations.h"
+#include "run/ledger.h"
+
 namespace gpubench {
 namespace {
 
@@ -15,38 +18,75 @@ std::optional<Failure> failure_of(const Case& item) {
   return static_cast<Failure>(name - kEnumNames<Failure>.begin());
 }
 
-bool ran_out_of_time(const Case& item) { return item.reason && item.reason->code == "time_limit"; }
+bool ran_out_of_time(const Case& item) {
+  return item.reason && item.reason->code == kTimeLimitCode;
+}
 
 bool is_defective(const Case& item) {
   const std::optional<Failure> failure = failure_of(item);
   return failure && is_defect(*failure);
 }
 
+// Why a case is to blame, if it is.
+using Complaint = std::optional<std::string>;
+
+Complaint reason_if(bool to_blame, const Case& item) {
+  return to_blame ? Complaint(item.reason.value_or(Note{}).message) : std::nullopt;
+}
+
+Complaint find_expectation(const Results& results, std::size_t index, Fulfilment verdict) {
+  const Case& item = results.plan.cases[index];
+  if (item.expectations.empty()) return std::nullopt;
+  const std::optional<Summary> summary = summarize(item, results.measurement_of(index).rounds);
+  for (const Expectation& expectation : item.expectations) {
+    ExpectationResult result = judge_expectation(expectation, item, summary);
+    if (result.verdict == verdict) return std::move(result.message);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-Outcome judge(const Results& results) {
+Outcome judge(const Results& results, const CaseFilter& filter) {
   const std::vector<Case>& cases = results.plan.cases;
-  const auto blame = [&](ExitStatus status, std::string_view what,
-                         const auto& test) -> std::optional<Outcome> {
-    const auto first = std::ranges::find_if(cases, test);
-    if (first == cases.end()) return std::nullopt;
-    const auto count = static_cast<std::size_t>(std::ranges::count_if(cases, test));
-    return Outcome{status, fmt::format("{} {}{} {}: {}", counted(count, "case"), what,
-                                       count == 1 ? ":" : ", the first being", first->id,
-                                       first->reason.value_or(Note{}).message)};
-  };
-  for (const std::optional<Outcome>& outcome : {
-           blame(ExitStatus::case_failed, "failed", is_defective),
-           blame(ExitStatus::could_not_tell, "could not be measured",
-                 [](const Case& item) { return item.status == Status::failed; }),
-           blame(ExitStatus::could_not_tell, "had to run but did not",
-                 [](const Case& item) { return item.status == Status::skipped && item.required; }),
-           blame(ExitStatus::could_not_tell, "ran out of time", ran_out_of_time),
-       }) {
-    if (outcome) return *outcome;
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    if (filter.admits(cases[i].id, cases[i].benchmark)) chosen.push_back(i);
   }
-  if (std::ranges::count(cases, Status::ok, &Case::status) == 0) {
-    return {ExitStatus::could_not_tell, "nothing was measured: every case was skipped"};
+  Outcome outcome;
+  const auto blame = [&](ExitStatus status, std::string_view what, const auto& complain) {
+    std::size_t count = 0;
+    std::string first;
+    for (const std::size_t i : chosen) {
+      const Complaint complaint = complain(i);
+      if (complaint && count++ == 0) first = cases[i].id + ": " + *complaint;
+    }
+    if (count == 0) return false;
+    outcome = {status, fmt::format("{} {}{} {}", counted(count, "case"), what,
+                                   count == 1 ? ":" : ", the first being", first)};
+    return true;
+  };
+  const auto where = [&](const auto& test) {
+    return [&cases, test](std::size_t i) { return reason_if(test(cases[i]), cases[i]); };
+  };
+  const auto expectation = [&](Fulfilment verdict) {
+    return [&results, verdict](std::size_t i) { return find_expectation(results, i, verdict); };
+  };
+  constexpr ExitStatus kUnknown = ExitStatus::could_not_tell;
+  if (blame(ExitStatus::case_failed, "failed", where(&is_defective)) ||
+      blame(kUnknown, "could not be measured",
+            where([](const Case& item) { return item.status == Status::failed; })) ||
+      blame(kUnknown, "had to run but did not", where([](const Case& item) {
+              return item.status == Status::skipped && item.required;
+            })) ||
+      blame(kUnknown, "ran out of time", where(&ran_out_of_time)) ||
+      blame(kUnknown, "could not be held to 'expect'", expectation(Fulfilment::not_judged)) ||
+      blame(ExitStatus::too_slow, "missed an expectation", expectation(Fulfilment::missed))) {
+    return outcome;
+  }
+  if (chosen.empty()) return {kUnknown, "there is no case to judge"};
+  if (std::ranges::none_of(chosen, [&](std::size_t i) { return cases[i].status == Status::ok; })) {
+    return {kUnknown, "nothing was measured: every case was skipped"};
   }
   return {};
 }

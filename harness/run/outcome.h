@@ -4,6 +4,7 @@
 #include <string>
 
 #include "results/results.h"
+#include "suite/expansion.h"
 
 namespace gpubench {
 
@@ -12,7 +13,8 @@ struct Outcome {
   std::string why;  // Empty if it passed.
 };
 
-Outcome judge(const Results& results);
+// Of the cases that the filter admits, and their expectations. It takes no account of a comparison.
+Outcome judge(const Results& results, const CaseFilter& filter = {});
 
 // True if --resume could still add to them.
 bool is_unfinished(const Results& results);

@@ -20,11 +20,6 @@ class Stalled : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-double seconds_left(const RunOptions& options) {
-  return options.time_limit ? *options.time_limit - options.since_start.seconds()
-                            : Allowance().seconds;
-}
-
 Note note_of(Failure kind, std::string message) {
   return {std::string(name_of(kind)), std::move(message)};
 }
@@ -53,17 +48,16 @@ class Supervisor {
 
   // Says why, if it had to leave rounds undone.
   std::optional<Note> run() {
-    Note out_of_time{"time_limit", "--time-limit left no time"};
     try {
       for (round_ = 0; forecast_.rounds_left() > 0; ++round_) {
         for (std::size_t device = 0; device < plan_.devices.size(); ++device) run_round(device);
       }
     } catch (const Interrupted&) {
-      return Note{"interrupted", "the run was interrupted"};
+      return interruption_note();
     } catch (const OutOfTime&) {
-      return out_of_time;
+      return out_of_time_note();
     }
-    return gave_up_rounds_ ? std::optional(out_of_time) : std::nullopt;
+    return gave_up_rounds_ ? std::optional(out_of_time_note()) : std::nullopt;
   }
 
  private:
@@ -139,7 +133,7 @@ class Supervisor {
       journal_.add(index, reason);
       fail(index, reason);
     } catch (const Stalled& stall) {
-      fail(index, {"time_limit", stall.what()});  // Not for the journal: more time may cure it.
+      fail(index, {kTimeLimitCode, stall.what()});  // Not for the journal: more time may cure it.
     }
     return false;
   }
@@ -205,13 +199,24 @@ class Supervisor {
 
 }  // namespace
 
+double seconds_left(const RunOptions& options) {
+  return options.time_limit ? *options.time_limit - options.since_start.seconds()
+                            : Allowance().seconds;
+}
+
 Results run_plan(Results planned, const Machine& machine, const RunOptions& options,
                  Journal& journal, Observer& observer) {
   const DeviceLocks locks(planned, machine, std::min(options.lock_timeout, seconds_left(options)),
                           observer);
   Ledger ledger(std::move(planned));
   options.resume ? journal.resume(ledger) : journal.start(ledger.results());
-  const std::optional<Note> cut = Supervisor(ledger, options, journal, observer).run();
+  std::optional<Note> cut = Supervisor(ledger, options, journal, observer).run();
+  if (!cut && options.extra_rounds) {
+    for (const auto& [index, rounds] : options.extra_rounds(Ledger(ledger).close(cut))) {
+      ledger.set_rounds(index, rounds);
+    }
+    cut = Supervisor(ledger, options, journal, observer).run();
+  }
   return std::move(ledger).close(cut);
 }
 

@@ -1,6 +1,8 @@
 // Runs a plan in rounds, each in a fresh worker, so that a fault costs one case.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 
 #include "core/stopwatch.h"
@@ -10,13 +12,21 @@
 
 namespace gpubench {
 
+// For some cases, by index: the rounds to have in all.
+using ExtraRounds = std::map<std::size_t, int>;
+
 struct RunOptions {
   Stopwatch since_start;
   std::optional<double> time_limit;  // Counted from the start.
   double driver_timeout = kDefaultDriverTimeout;
   double lock_timeout = kDefaultLockTimeout;
   bool resume = false;
+  // Asked once, when the planned rounds are done.
+  std::function<ExtraRounds(const Results&)> extra_rounds;
 };
+
+// Infinite without a time limit.
+double seconds_left(const RunOptions& options);
 
 // Returns early, with what is finished, if interrupted while measuring. Before that, throws what
 // DeviceLocks and Journal throw.

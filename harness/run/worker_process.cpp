@@ -21,28 +21,14 @@
 namespace gpubench {
 namespace {
 
-// With OMP_PROC_BIND, OpenMP binds this process to one place as it loads. A worker that inherited
-// that would run its whole team there.
-std::optional<cpu_set_t> affinity_before_openmp() {
-  if (omp_get_proc_bind() == omp_proc_bind_false || omp_get_num_places() == 0) return std::nullopt;
-  cpu_set_t all{};
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    std::vector<int> processors(omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, processors.data());
-    for (const int processor : processors) CPU_SET(processor, &all);
-  }
-  return all;
-}
-
-[[noreturn]] void become_worker(int socket, pid_t supervisor,
-                                const std::optional<cpu_set_t>& affinity) {
+[[noreturn]] void become_worker(int socket, pid_t supervisor) {
   constexpr int kCouldNotStart = 127;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != supervisor) _exit(kCouldNotStart);
   // A terminal signals the whole group, and it is the supervisor that decides what stops.
   static_cast<void>(std::signal(SIGINT, SIG_IGN));
   static_cast<void>(std::signal(SIGTERM, SIG_IGN));
-  if (affinity) sched_setaffinity(0, sizeof(*affinity), &*affinity);
+  undo_openmp_binding();
   dup2(socket, kWorkerChannel);
   fcntl(kWorkerChannel, F_SETFD, 0);
   dup2(STDERR_FILENO, STDOUT_FILENO);  // What a driver prints must not land in the results.
@@ -61,6 +47,17 @@ std::string describe_exit(int status) {
 
 }  // namespace
 
+void undo_openmp_binding() {
+  if (omp_get_proc_bind() == omp_proc_bind_false || omp_get_num_places() == 0) return;
+  cpu_set_t all{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> processors(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, processors.data());
+    for (const int processor : processors) CPU_SET(processor, &all);
+  }
+  sched_setaffinity(0, sizeof(all), &all);
+}
+
 WorkerProcess::WorkerProcess() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -68,12 +65,11 @@ WorkerProcess::WorkerProcess() {
   }
   channel_ = Channel(Descriptor(ends[0]));
   const Descriptor theirs(ends[1]);
-  const std::optional<cpu_set_t> affinity = affinity_before_openmp();
   const pid_t supervisor = getpid();
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // Ignored, it would hide how a worker ended.
   const pid_t child = fork();
   if (child < 0) throw CouldNotTell("cannot start a worker process: " + errno_text());
-  if (child == 0) become_worker(theirs.get(), supervisor, affinity);
+  if (child == 0) become_worker(theirs.get(), supervisor);
   pid_ = child;
 }
 

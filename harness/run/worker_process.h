@@ -12,6 +12,10 @@ namespace gpubench {
 
 inline constexpr const char* kWorkerCommand = "worker";
 
+// For a child, between fork and exec. With OMP_PROC_BIND, OpenMP binds this process to one place as
+// it loads, and a child that inherited that would run its whole team there.
+void undo_openmp_binding();
+
 class WorkerProcess {
  public:
   // Throws CouldNotTell.

@@ -1,0 +1,74 @@
+// Takes the place of kernels/builtin.cpp in gpubench-planted and gbench-planted, with which
+// scripts/measure-gate tries the gate on real kernels. On the CPU, every launch of the case whose
+// parameter is GPUBENCH_PLANT, such as "bytes=4096", then takes a tenth longer.
+#include <array>
+
+#include "core/environment.h"
+#include "core/stopwatch.h"
+#include "kernels/builtin.h"
+#include "kernels/cache_lookup/workload.h"
+#include "kernels/memcpy/workload.h"
+#include "kernels/rnn_relu/workload.h"
+
+namespace gpubench {
+namespace {
+
+class SlowedTrial final : public Trial {
+ public:
+  SlowedTrial(std::unique_ptr<Trial> trial, double factor)
+      : trial_(std::move(trial)), factor_(factor) {}
+
+  void launch() override {
+    const Stopwatch clock;
+    trial_->launch();
+    const double until = factor_ * clock.seconds();
+    while (clock.seconds() < until) {
+    }
+  }
+  void reset() override { trial_->reset(); }
+  void poison_outputs() override { trial_->poison_outputs(); }
+  Counters check_outputs() override { return trial_->check_outputs(); }
+  Counters verify() override { return trial_->verify(); }
+
+ private:
+  std::unique_ptr<Trial> trial_;
+  double factor_;
+};
+
+class Slowed final : public Workload {
+ public:
+  explicit Slowed(const Workload& workload) : workload_(workload) {}
+
+  const WorkloadSchema& schema() const override { return workload_.schema(); }
+  void complete(Params& params) const override { workload_.complete(params); }
+  void resolve(Params& params, const DeviceInfo& device) const override {
+    workload_.resolve(params, device);
+  }
+  Needs needs(const Params& params, const DeviceInfo& device) const override {
+    return workload_.needs(params, device);
+  }
+  // Every case reads the clock, so that only the waiting differs between the sides.
+  std::unique_ptr<Trial> prepare(const Params& params, Device& device,
+                                 Stream& stream) const override {
+    double factor = 1;
+    for (const auto& [name, value] : params) {
+      if (environment("GPUBENCH_PLANT") == name + "=" + to_text(value)) factor = 1.1;
+    }
+    return std::make_unique<SlowedTrial>(workload_.prepare(params, device, stream), factor);
+  }
+
+ private:
+  const Workload& workload_;
+};
+
+}  // namespace
+
+Workloads builtin_workloads() {
+  static const Slowed kCopy(copy::workload());
+  static const Slowed kRnn(rnn::workload());
+  static const Slowed kCache(cache::workload());
+  static const std::array<const Workload*, 3> kAll{&kCopy, &kRnn, &kCache};
+  return kAll;
+}
+
+}  // namespace gpubench

@@ -1,0 +1,289 @@
+#include "analysis/compare.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "analysis/conclusion.h"
+#include "analysis/differences.h"
+#include "analysis/pairing.h"
+#include "analysis/rerun.h"
+#include "analysis/verdict.h"
+#include "results/summary.h"
+
+namespace gpubench {
+namespace {
+
+std::vector<double> log_times(CaseOf side) {
+  std::vector<double> logs =
+      of_each_round(side.measurement().rounds, side.item().measure.statistic);
+  for (double& value : logs) value = std::log(value);
+  return logs;
+}
+
+Moments moments_of(CaseOf side) {
+  Moments moments = Moments::of(log_times(side));
+  if (const std::optional<Scatter>& scatter = side.measurement().scatter) {
+    moments.count = static_cast<double>(std::max<std::int64_t>(scatter->samples, 1));
+    moments.variance = scatter->relative_deviation * scatter->relative_deviation;
+  }
+  return moments;
+}
+
+// The step of one launch's time. Events' ticks are estimates, so one odd round must not set it.
+double resolution_of(CaseOf side) {
+  std::vector<double> steps;
+  for (const Round& round : side.measurement().rounds) {
+    steps.push_back(round.calibration.tick / round.method.launches_per_sample);
+  }
+  return median(steps);
+}
+
+bool was_measured(CaseOf side) { return side.item().status == Status::ok; }
+bool has_one_round(CaseOf side) {
+  return !side.run->imported() && side.measurement().rounds.size() < 2;
+}
+std::string reason_of(CaseOf side) { return side.item().reason.value_or(Note{}).message; }
+
+class Comparer {
+ public:
+  Comparer(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
+           Workloads workloads)
+      : baseline_(baseline), fresh_(fresh), options_(options), workloads_(workloads) {
+    for (const Results& run : baseline.runs) pairs_.push_back(pair_cases(run, fresh, workloads));
+  }
+
+  Comparison run() && {
+    result_ = {.paired = baseline_.alternated,
+               .must_resolve = options_.must_resolve,
+               .notes = baseline_.notes};
+    for (const Results& run : baseline_.runs) {
+      result_.baseline.push_back({run.file, run.context.date, run.context.host});
+    }
+    for (std::size_t index = 0; index < fresh_.plan.cases.size(); ++index) add_case(index);
+    add_vanished_cases();
+    const std::vector<Estimate> estimates = estimate_changes(evidence_);
+    for (std::size_t i = 0; i < estimates.size(); ++i) {
+      CaseComparison& item = result_.cases[awaiting_[i]];
+      decide(item, evidence_[i], estimates[i], item.threshold.value_or(0), options_.must_resolve);
+      note_drift(item);
+    }
+    conclude(result_, baseline_, fresh_, options_.filter, skipped_);
+    return std::move(result_);
+  }
+
+ private:
+  // The latest run with a device of this case's model decides, or else the latest of all.
+  [[nodiscard]] std::optional<std::size_t> latest_run_for(const DeviceInfo& device) const {
+    const std::vector<Results>& runs = baseline_.runs;
+    for (std::size_t run = runs.size(); run-- > 0;) {
+      if (std::ranges::any_of(runs[run].plan.devices,
+                              [&](const DeviceInfo& each) { return same_model(each, device); })) {
+        return run;
+      }
+    }
+    return runs.empty() ? std::nullopt : std::optional(runs.size() - 1);
+  }
+
+  [[nodiscard]] std::optional<CaseOf> partner(std::optional<std::size_t> run,
+                                              std::size_t index) const {
+    if (!run) return std::nullopt;
+    const std::optional<std::size_t> other = pairs_[*run][index];
+    return other ? std::optional(CaseOf{&baseline_.runs[*run], *other}) : std::nullopt;
+  }
+
+  [[nodiscard]] bool may_be_missing(const Case& item) const {
+    const CaseFilter allowed{.include = options_.allow_missing};
+    return !allowed.include.empty() && allowed.admits(item.id, item.benchmark);
+  }
+
+  CaseComparison& add_row(CaseOf side, Change verdict, std::string reason) {
+    return result_.cases.emplace_back(
+        CaseComparison{.id = side.item().id,
+                       .device = side.device().id,
+                       .benchmark = side.item().benchmark,
+                       .verdict = verdict,
+                       .reason = std::move(reason),
+                       .rerun = side.run == &fresh_ ? rerun_command(fresh_, side.item()) : ""});
+  }
+
+  void add_case(std::size_t index) {
+    const CaseOf now{&fresh_, index};
+    if (!options_.filter.admits(now.item().id, now.item().benchmark)) return;
+    const std::optional<CaseOf> before = partner(latest_run_for(now.device()), index);
+    const bool had_time = before && was_measured(*before);
+    if (now.item().status == Status::failed) {
+      add_row(now, Change::failed, reason_of(now));
+    } else if (!was_measured(now) && had_time) {
+      add_row(now, may_be_missing(now.item()) ? Change::removed : Change::missing,
+              "it is now skipped: " + reason_of(now));
+    } else if (!was_measured(now)) {
+      ++skipped_;
+    } else if (had_time) {
+      add_pair(*before, now);
+    } else {
+      add_row(now, Change::added, before ? "the baseline has no time: " + reason_of(*before) : "")
+          .new_seconds = std::exp(moments_of(now).mean);
+    }
+  }
+
+  [[nodiscard]] std::vector<Difference> differences(CaseOf before, CaseOf now) const {
+    return find_differences(before, now, workloads_, options_.across_devices);
+  }
+
+  void add_pair(CaseOf before, CaseOf now) {
+    const std::vector<Difference> found = differences(before, now);
+    if (const auto bar = std::ranges::find(found, Effect::incomparable, &Difference::effect);
+        bar != found.end()) {
+      const char* hint = bar->field == "device" ? "; --across-devices compares them anyway" : "";
+      add_row(now, Change::incomparable, bar->text() + hint).field = bar->field;
+      return;
+    }
+    if (has_one_round(before) || has_one_round(now)) {
+      add_row(now, Change::incomparable, "a side has a single round, which cannot gate").field =
+          "rounds";
+      return;
+    }
+    CaseComparison& row = add_row(now, Change::inconclusive, "");
+    for (const Difference& difference : found) {
+      Note note{"changed", difference.text()};
+      std::vector<Note>& notes = difference.effect == Effect::on_case ? row.notes : result_.notes;
+      if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+    }
+    row.threshold = options_.threshold.value_or(now.item().threshold);
+    awaiting_.push_back(result_.cases.size() - 1);
+    evidence_.push_back(gather(row, before, now));
+  }
+
+  // An earlier run counts where it measured what the latest one did.
+  [[nodiscard]] bool is_usable(CaseOf earlier, CaseOf latest) const {
+    if (earlier.run == latest.run) return true;
+    if (!was_measured(earlier) || has_one_round(earlier)) return false;
+    return std::ranges::count(find_differences(earlier, latest, workloads_, false),
+                              Effect::incomparable, &Difference::effect) == 0;
+  }
+
+  Evidence gather(CaseComparison& row, CaseOf latest, CaseOf now) const {
+    Evidence evidence{.fresh = moments_of(now)};
+    evidence.base.resize(baseline_.runs.size());
+    row.history.resize(baseline_.runs.size());
+    for (std::size_t run = 0; run < baseline_.runs.size(); ++run) {
+      const std::optional<CaseOf> earlier = partner(run, now.index);
+      if (!earlier || !is_usable(*earlier, latest)) continue;
+      row.history[run] = std::exp(evidence.base[run].emplace(moments_of(*earlier)).mean);
+      row.base_rounds += static_cast<int>(earlier->measurement().rounds.size());
+    }
+    row.new_rounds = static_cast<int>(now.measurement().rounds.size());
+    const std::vector<double> old_logs = log_times(latest);
+    const double shorter = std::exp(std::min(mean(old_logs), evidence.fresh.mean));
+    evidence.tick = std::max(resolution_of(latest), resolution_of(now)) / shorter;
+    if (baseline_.alternated && row.base_rounds == row.new_rounds) {
+      std::vector<double> gaps = log_times(now);
+      std::ranges::transform(gaps, old_logs, gaps.begin(), std::minus());
+      evidence.differences = Moments::of(gaps);
+    }
+    return evidence;
+  }
+
+  void add_vanished_cases() {
+    std::set<std::size_t> deciding;
+    for (const DeviceInfo& device : fresh_.plan.devices) {
+      if (const std::optional<std::size_t> run = latest_run_for(device)) deciding.insert(*run);
+    }
+    for (const std::size_t run : deciding) add_vanished_cases_of(run);
+  }
+
+  void add_vanished_cases_of(std::size_t run) {
+    const Results& base = baseline_.runs[run];
+    std::vector<bool> settled(base.plan.cases.size());
+    for (const std::optional<std::size_t>& index : pairs_[run]) {
+      if (index) settled[*index] = true;
+    }
+    const std::vector<std::optional<std::size_t>> devices = pair_devices(base, fresh_);
+    for (std::size_t index = 0; index < settled.size(); ++index) {
+      const CaseOf gone{&base, index};
+      const Case& item = gone.item();
+      if (settled[index] || !was_measured(gone) ||
+          !options_.filter.admits(item.id, item.benchmark)) {
+        continue;
+      }
+      const auto heir = std::ranges::find(devices, item.device);
+      const bool device_gone = heir == devices.end();
+      if (device_gone ? options_.devices_narrowed
+                      : latest_run_for(fresh_.plan.devices[heir - devices.begin()]) != run) {
+        continue;
+      }
+      const bool allowed = may_be_missing(item) || (baseline_.alternated && !device_gone);
+      add_row(gone, allowed ? Change::removed : Change::missing,
+              device_gone ? "the new run lacks this device" : "the new run lacks it")
+          .base_seconds = std::exp(moments_of(gone).mean);
+    }
+  }
+
+  // Steps that each pass may add up to more than the threshold.
+  static void note_drift(CaseComparison& item) {
+    std::vector<double> logs;
+    for (const std::optional<double>& seconds : item.history) {
+      if (seconds) logs.push_back(std::log(*seconds));
+    }
+    logs.push_back(std::log(item.new_seconds.value_or(1)));
+    const double drift = std::expm1(find_trend(logs).value_or(0));
+    if (drift <= item.threshold.value_or(0)) return;
+    item.notes.push_back(
+        {"drift", fmt::format("it has drifted {:+.1f}% since the oldest run", 100 * drift)});
+  }
+
+  const Baseline& baseline_;
+  const Results& fresh_;
+  const CompareOptions& options_;
+  Workloads workloads_;
+  std::vector<std::vector<std::optional<std::size_t>>> pairs_;  // By run, and by new case.
+  Comparison result_;
+  std::vector<Evidence> evidence_;
+  std::vector<std::size_t> awaiting_;  // The row of each piece of evidence.
+  std::size_t skipped_ = 0;
+};
+
+}  // namespace
+
+void refuse_single_rounds(const Results& run, const std::string& which) {
+  std::size_t most = 0;
+  for (std::size_t index = 0; index < run.plan.cases.size(); ++index) {
+    const Case& item = run.plan.cases[index];
+    if (item.status != Status::ok) continue;
+    most = std::max(
+        most, run.only_planned() ? item.measure.rounds : run.measurement_of(index).rounds.size());
+  }
+  if (most != 1 || run.imported() || (!run.only_planned() && !run.complete)) return;
+  throw InputError(
+      fmt::format("{} has a single round, which cannot show how runs differ, and so cannot gate; "
+                  "use --rounds 5",
+                  which));
+}
+
+Comparison compare(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
+                   Workloads workloads) {
+  return Comparer(baseline, fresh, options, workloads).run();
+}
+
+std::vector<std::size_t> cases_in_doubt(const Results& fresh, const Comparison& comparison) {
+  std::set<std::pair<std::string_view, std::string_view>> doubted;
+  for (const CaseComparison& item : comparison.cases) {
+    if (item.verdict == Change::regressed || item.verdict == Change::inconclusive ||
+        item.unresolved) {
+      doubted.emplace(item.id, item.device);
+    }
+  }
+  std::set<std::size_t> indices;
+  for (std::size_t index = 0; index < fresh.plan.cases.size(); ++index) {
+    const Case& item = fresh.plan.cases[index];
+    if (doubted.contains({item.id, fresh.device_of(item).id}))
+      indices.insert(item.same_as.value_or(index));
+  }
+  return {indices.begin(), indices.end()};
+}
+
+}  // namespace gpubench

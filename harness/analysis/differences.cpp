@@ -1,0 +1,140 @@
+#include "analysis/differences.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/pairing.h"
+#include "core/statistics.h"
+#include "core/units.h"
+
+namespace gpubench {
+namespace {
+
+std::optional<double> usual_clock(const Measurement& measurement) {
+  std::vector<double> clocks;
+  for (const Round& round : measurement.rounds) {
+    if (round.telemetry.clock_hz) clocks.push_back(*round.telemetry.clock_hz);
+  }
+  return clocks.empty() ? std::nullopt : std::optional(median(clocks));
+}
+
+std::string short_hash(const std::string& hash) {
+  constexpr std::size_t kDigits = 12;
+  return hash.substr(hash.find(':') + 1, kDigits);
+}
+
+std::string model_of(const DeviceInfo& device) {
+  return device.arch.empty() ? fmt::format("{} ({})", device.name, device.backend)
+                             : fmt::format("{} ({}, {})", device.name, device.arch, device.backend);
+}
+
+class Differences {
+ public:
+  Differences(CaseOf base, CaseOf fresh, bool across_devices)
+      : base_(base),
+        fresh_(fresh),
+        of_device_(across_devices ? Effect::on_run : Effect::incomparable),
+        other_model_(across_devices && !same_model(base.device(), fresh.device())) {}
+
+  std::vector<Difference> find(Workloads workloads) && {
+    const auto tool = [](const Results& run) {
+      return run.imported() ? run.context.tool : "gpubench";
+    };
+    note("tool", tool(*base_.run), tool(*fresh_.run), Effect::incomparable);
+    if (!same_model(base_.device(), fresh_.device())) {
+      note("device", model_of(base_.device()), model_of(fresh_.device()), of_device_);
+    }
+    note("warp_size", base_.device().warp_size, fresh_.device().warp_size, of_device_);
+    note("workload", base_.item().workload, fresh_.item().workload, Effect::incomparable);
+    note("workload_version", base_.item().workload_version, fresh_.item().workload_version,
+         Effect::incomparable);
+    compare_params(workloads);
+    compare_methods();
+    compare_surroundings();
+    return std::move(found_);
+  }
+
+ private:
+  template <typename T>
+  void note(std::string_view field, const T& before, const T& after, Effect effect) {
+    if (before == after) return;
+    if constexpr (NamedEnum<T>) {
+      note(field, name_of(before), name_of(after), effect);
+    } else {
+      found_.push_back({std::string(field), fmt::to_string(before), fmt::to_string(after), effect});
+    }
+  }
+
+  // One that only a side has came or went with a release, or means nothing on its device.
+  void compare_params(Workloads workloads) {
+    const Case& item = fresh_.item();
+    for (const auto& [name, after] : item.params) {
+      const Value* before = base_.item().params.find(name);
+      if (before == nullptr || *before == after) continue;
+      const ParamSpec* spec = find_param(workloads, item, name);
+      if (spec != nullptr && spec->type == ParamType::file) continue;  // Its hash is what counts.
+      const bool automatic = spec != nullptr && spec->fallback == Value(kAuto);
+      const bool shown = (spec != nullptr && spec->is_method) || (automatic && other_model_);
+      note(name, to_text(*before), to_text(after), shown ? Effect::on_case : Effect::incomparable);
+    }
+  }
+
+  void compare_methods() {
+    const MeasureSettings& before = base_.item().measure;
+    const MeasureSettings& after = fresh_.item().measure;
+    const Effect of_timer = other_model_ ? Effect::on_run : Effect::incomparable;
+    note("timer", before.timer, after.timer, of_timer);
+    note("cache", before.cache, after.cache, Effect::incomparable);
+    note("launch", before.launch, after.launch, Effect::incomparable);
+    note("statistic", before.statistic, after.statistic, Effect::incomparable);
+    const Method& old_way = base_.measurement().rounds.front().method;
+    const Method& new_way = fresh_.measurement().rounds.front().method;
+    // Without a gate, a sample includes the cost of submitting it.
+    const bool ungated = old_way.gate == GateKind::none || new_way.gate == GateKind::none;
+    note("gate", old_way.gate, new_way.gate, ungated ? of_timer : Effect::on_case);
+    if (after.cache == CacheState::cold) {
+      note("launches_per_sample", old_way.launches_per_sample, new_way.launches_per_sample,
+           Effect::incomparable);
+    }
+    note("threshold", base_.item().threshold, fresh_.item().threshold, Effect::on_case);
+  }
+
+  void compare_surroundings() {
+    constexpr double kSameClock = 0.02;
+    const Context& before = base_.run->context;
+    const Context& after = fresh_.run->context;
+    note("driver", base_.device().driver, fresh_.device().driver, Effect::on_run);
+    note("host", before.host, after.host, Effect::on_run);
+    note("the card", base_.device().uuid, fresh_.device().uuid, Effect::on_run);
+    note("gpubench", before.gpubench, after.gpubench, Effect::on_run);
+    note("the build's hash", short_hash(before.build), short_hash(after.build), Effect::on_run);
+    note("the kernel hash of " + fresh_.item().workload, short_hash(base_.item().kernel_hash),
+         short_hash(fresh_.item().kernel_hash), Effect::on_run);
+    const std::optional<double> old_clock = usual_clock(base_.measurement());
+    const std::optional<double> new_clock = usual_clock(fresh_.measurement());
+    if (old_clock && new_clock && std::abs(*new_clock - *old_clock) > kSameClock * *old_clock) {
+      note("clock", format_rate(*old_clock, "Hz"), format_rate(*new_clock, "Hz"), Effect::on_case);
+    }
+  }
+
+  CaseOf base_;
+  CaseOf fresh_;
+  Effect of_device_;
+  bool other_model_;
+  std::vector<Difference> found_;
+};
+
+}  // namespace
+
+std::string Difference::text() const {
+  const auto shown = [](const std::string& value) { return value.empty() ? "unknown" : value; };
+  return fmt::format("{} was {}, and is now {}", field, shown(before), shown(after));
+}
+
+std::vector<Difference> find_differences(CaseOf base, CaseOf fresh, Workloads workloads,
+                                         bool across_devices) {
+  return Differences(base, fresh, across_devices).find(workloads);
+}
+
+}  // namespace gpubench

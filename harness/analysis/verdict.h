@@ -1,0 +1,15 @@
+// From one case's estimate to its verdict.
+#pragma once
+
+#include <optional>
+
+#include "analysis/estimates.h"
+#include "results/comparison.h"
+
+namespace gpubench {
+
+// Sets the figures, the verdict and its reason. `threshold` and `must_resolve` are shares.
+void decide(CaseComparison& item, const Evidence& evidence, const Estimate& estimate,
+            double threshold, std::optional<double> must_resolve);
+
+}  // namespace gpubench

@@ -1,0 +1,23 @@
+// Baselines on disk: one file of results, or a folder that `accept` keeps.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "analysis/compare.h"
+#include "run/observer.h"
+
+namespace gpubench {
+
+inline constexpr std::size_t kDefaultLastRuns = 20;
+
+// Of a folder, takes the `last` complete runs on each of `fresh`'s device models; `fresh` may be a
+// mere plan. Throws InputError.
+Baseline load_baseline(const std::filesystem::path& path, const Results& fresh, std::size_t last);
+
+// Copies a complete run into the folder. With `reset`, its device models' earlier runs move to the
+// folder retired/ within it. Throws InputError before it changes anything.
+void accept_run(const std::filesystem::path& file, const std::filesystem::path& folder, bool reset,
+                Workloads workloads, Observer& observer);
+
+}  // namespace gpubench

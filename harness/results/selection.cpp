@@ -1,0 +1,43 @@
+#include "results/selection.h"
+
+#include <map>
+#include <set>
+
+namespace gpubench {
+
+void keep_cases(Results& results, const std::function<bool(const Case&)>& wanted) {
+  Plan plan{.name = results.plan.name};
+  std::vector<Measurement> measurements;
+  std::map<std::size_t, std::size_t> device_places;
+  std::map<std::size_t, std::size_t> case_places;
+  std::set<std::pair<std::string, std::string>> dropped;
+  for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
+    const Case& item = results.plan.cases[index];
+    if (!wanted(item)) {
+      dropped.emplace(item.id, results.device_of(item).id);
+      continue;
+    }
+    const auto [device, fresh] = device_places.try_emplace(item.device, plan.devices.size());
+    if (fresh) plan.devices.push_back(results.device_of(item));
+    case_places[index] = plan.cases.size();
+    plan.cases.emplace_back(item).device = device->second;
+    measurements.push_back(results.measurement_of(index));
+  }
+  for (std::size_t index = 0; index < plan.cases.size(); ++index) {
+    std::optional<std::size_t>& twin = plan.cases[index].same_as;
+    if (!twin) continue;
+    // One whose twin is gone keeps the measurement as its own.
+    const auto place = case_places.find(*twin);
+    twin = place == case_places.end() ? std::nullopt : std::optional(place->second);
+    if (twin) measurements[index] = {};
+  }
+  if (results.comparison) {
+    std::erase_if(results.comparison->cases, [&](const CaseComparison& row) {
+      return dropped.contains({row.id, row.device});
+    });
+  }
+  results.plan = std::move(plan);
+  if (!results.only_planned()) results.measurements = std::move(measurements);
+}
+
+}  // namespace gpubench
