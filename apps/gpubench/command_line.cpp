@@ -210,6 +210,15 @@ void add_commands(CLI::App& app, Invocation& invocation) {
   add_path(accept, "--into", arguments.gate.baseline, "The folder; made if need be")->required();
   accept.add_flag("--reset", arguments.gate.reset, "Start this device model's baseline afresh");
 
+  CLI::App& report = add("report", report_command, "Render stored results in any format");
+  report
+      .add_option("results", arguments.reported,
+                  "JSON files of gpubench, Google Benchmark or nvbench, or folders of them")
+      ->type_name("PATH")
+      ->required();
+  add_filter_flags(report, arguments.plan.filter);
+  add_output_flags(report, arguments, "table, json, csv, markdown, html, junit or gbench");
+
   CLI::App& devices = add("devices", devices_command, "List this machine's devices");
   add_driver_timeout(devices, arguments);
   add_output_flags(devices, arguments, "table or json");

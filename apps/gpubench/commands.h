@@ -36,6 +36,7 @@ struct Arguments {
   std::optional<std::uint32_t> seed;
   std::string assume;
   std::string workload;
+  std::vector<std::string> reported;
   std::vector<std::string> files;
   std::string format = "table";
 
@@ -48,6 +49,7 @@ ExitStatus run_command(const Arguments& arguments, Console& console);
 ExitStatus compare_command(const Arguments& arguments, Console& console);
 ExitStatus accept_command(const Arguments& arguments, Console& console);
 ExitStatus plan_command(const Arguments& arguments, Console& console);
+ExitStatus report_command(const Arguments& arguments, Console& console);
 ExitStatus devices_command(const Arguments& arguments, Console& console);
 ExitStatus workloads_command(const Arguments& arguments, Console& console);
 ExitStatus doctor_command(const Arguments& arguments, Console& console);

@@ -111,6 +111,12 @@ std::string_view JsonValue::text() const {
   return value;
 }
 
+std::size_t JsonValue::choice(std::span<const std::string_view> valid) const {
+  const auto found = std::ranges::find(valid, text());
+  if (found == valid.end()) refuse("has an " + unknown_name("value", text(), valid));
+  return found - valid.begin();
+}
+
 std::vector<JsonValue> JsonValue::items() const {
   simdjson::dom::array list;
   if (element_of(handle_).get(list) != simdjson::SUCCESS) refuse_kind("a list");

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,8 @@ class JsonValue {
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
   [[nodiscard]] std::uint64_t unsigned_integer() const;
   [[nodiscard]] std::string_view text() const;
+  // The index of the text among those.
+  [[nodiscard]] std::size_t choice(std::span<const std::string_view> valid) const;
   [[nodiscard]] std::vector<JsonValue> items() const;
   [[nodiscard]] std::vector<std::pair<std::string_view, JsonValue>> members() const;
 

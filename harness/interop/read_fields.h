@@ -30,20 +30,13 @@ void read_member(const JsonValue& object, std::string_view key, T& value) {
   if (const std::optional<JsonValue> member = object.find(key)) read_into(*member, value);
 }
 
-inline std::size_t read_choice(const JsonValue& json, std::span<const std::string_view> valid) {
-  const std::string_view text = json.text();
-  const auto found = std::ranges::find(valid, text);
-  if (found == valid.end()) json.refuse("has an " + unknown_name("value", text, valid));
-  return found - valid.begin();
-}
-
 template <typename T>
 void read_into(const JsonValue& json, T& value) {
   if constexpr (HasFields<T>) {
     std::apply([&](auto... each) { (read_member(json, each.first, value.*each.second), ...); },
                kFields<T>);
   } else if constexpr (NamedEnum<T>) {
-    value = static_cast<T>(read_choice(json, kEnumNames<T>));
+    value = static_cast<T>(json.choice(kEnumNames<T>));
   } else if constexpr (std::same_as<T, ExitStatus>) {
     value = static_cast<T>(json.integer(0, static_cast<int>(ExitStatus::terminated)));
   } else if constexpr (std::same_as<T, bool>) {

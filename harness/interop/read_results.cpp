@@ -11,15 +11,30 @@ namespace gpubench {
 namespace {
 
 namespace fs = std::filesystem;
+using Kind = JsonValue::Kind;
 
 constexpr std::size_t kLargestFile = std::size_t{2} << 30U;
 
+std::optional<JsonValue> find_of_kind(const JsonValue& json, std::string_view key, Kind kind) {
+  const std::optional<JsonValue> member =
+      json.kind() == Kind::object ? json.find(key) : std::nullopt;
+  return member && member->kind() == kind ? member : std::nullopt;
+}
+
 Results read_any_format(const JsonValue& top) {
-  if (top.kind() == JsonValue::Kind::object) {
-    const std::optional<JsonValue> format = top.find("format");
-    if (format && format->kind() == JsonValue::Kind::text &&
-        format->text().starts_with("gpubench")) {
-      return read_own_format(top);
+  if (const auto format = find_of_kind(top, "format", Kind::text);
+      format && format->text().starts_with("gpubench")) {
+    return read_own_format(top);
+  }
+  if (const auto list = find_of_kind(top, "benchmarks", Kind::list)) {
+    const std::vector<JsonValue> rows = list->items();
+    const auto some_row_has = [&](std::string_view key) {
+      return std::ranges::any_of(
+          rows, [&](const JsonValue& row) { return row.kind() == Kind::object && row.find(key); });
+    };
+    if (some_row_has("states")) return read_nvbench(top);
+    if (some_row_has("real_time") || find_of_kind(top, "context", Kind::object)) {
+      return read_google_benchmark(top);
     }
   }
   throw InputError("it is JSON, but not the results of gpubench, Google Benchmark or nvbench");

@@ -1,5 +1,6 @@
 #include "report/render.h"
 
+#include "interop/gbench_format.h"
 #include "report/comparison_table.h"
 #include "report/results_table.h"
 #include "results/formats.h"
@@ -25,7 +26,8 @@ Renderer render_results(std::span<const Results> runs) {
     if (format == Format::table) write_tables(out, paint, runs);
 
     if (format == Format::json) write_json(out, runs.front());
-    if (format == Format::csv) write_csv(out, runs.front());
+    if (format == Format::csv) write_csv(out, runs);
+    if (format == Format::gbench) write_google_benchmark(out, runs.front());
   };
 }
 

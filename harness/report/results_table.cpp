@@ -10,6 +10,7 @@
 #include <set>
 
 #include "core/units.h"
+#include "results/imported.h"
 #include "results/summary.h"
 
 namespace gpubench {
@@ -41,8 +42,9 @@ std::string param_text(const Case& item, std::string_view name) {
   if (changed != item.substitutions.end()) return changed->requested + " -> " + changed->used;
   auto entry = std::ranges::find(item.requested, name, &Params::Entry::first);
   if (entry == item.requested.end()) return "";
-  const std::size_t start =
-      item.id.find("/" + entry->first + "=", item.benchmark.size()) + name.size() + 2;
+  const std::size_t mark = item.id.find("/" + entry->first + "=", item.benchmark.size());
+  if (mark == std::string::npos) return to_text(entry->second);
+  const std::size_t start = mark + name.size() + 2;
   const std::size_t end = ++entry == item.requested.end()
                               ? item.id.size()
                               : item.id.find("/" + entry->first + "=", start);
@@ -55,7 +57,7 @@ struct Facet {
   std::function<std::string(const Case&)> text;
 };
 
-std::vector<Facet> facets_of(std::span<const Case> cases) {
+std::vector<Facet> facets_of(const Results& results, std::span<const Case> cases) {
   std::set<std::string_view> names;
   for (const Case& item : cases) {
     for (const auto& [name, value] : item.requested) names.insert(name);
@@ -66,6 +68,7 @@ std::vector<Facet> facets_of(std::span<const Case> cases) {
   for (const std::string_view name : names) {
     facets.push_back({std::string(name), [=](const Case& item) { return param_text(item, name); }});
   }
+  if (!knows_method(results)) return facets;
   const auto setting = [&](const char* name, auto member) {
     facets.push_back({name, [=](const Case& item) {
                         return std::string(item.status == Status::ok ? name_of(item.measure.*member)
@@ -104,22 +107,35 @@ std::string interval_text(const Summary& summary) {
   return fmt::format("+-{:.1f}%", std::ceil(1000 * reach / summary.value) / 10);
 }
 
-std::vector<Cell> figure_cells(const Case& item, const std::optional<Summary>& summary) {
+// Another tool's data gives no interval that covers the variation between runs.
+std::string deviation_text(const Summary& summary) {
+  if (!summary.spread_within) return "unknown";
+  return fmt::format("{:.2f}% of {}", 100 * *summary.spread_within, summary.samples);
+}
+
+const char* word_for_ok(const Results& results) {
+  if (results.only_planned()) return "planned";
+  return results.imported() ? "imported" : "verified";
+}
+
+std::vector<Cell> figure_cells(const Results& results, std::size_t index) {
+  const std::optional<Summary> summary = summarize(results, index);
   if (!summary) return std::vector<Cell>(6);
   const auto rate = [](std::optional<double> value, std::string_view unit) {
     return value ? format_rate(*value, unit) : "";
   };
-  const bool payload = item.work.convention == ByteConvention::payload;
+  const bool payload = results.plan.cases[index].work.convention == ByteConvention::payload;
+  const char* counting = payload ? "payload" : "read+write";
   return {{format_seconds(summary->value), Tone::strong},
-          {interval_text(*summary)},
+          {results.imported() ? deviation_text(*summary) : interval_text(*summary)},
           {rate(summary->bytes_per_s, "B/s")},
-          {payload ? "payload" : "read+write", Tone::faint},
+          {summary->bytes_per_s && knows_method(results) ? counting : "", Tone::faint},
           {summary->share_of_peak ? fmt::format("{:.1f}%", 100 * *summary->share_of_peak) : ""},
           {rate(summary->flop_per_s, "FLOP/s")}};
 }
 
 Cell status_cell(const Results& results, const Case& item, Footnotes& footnotes) {
-  Cell cell{results.only_planned() ? "planned" : "verified", Tone::good};
+  Cell cell{word_for_ok(results), results.imported() ? Tone::plain : Tone::good};
   if (item.status == Status::skipped) cell = {"skipped", Tone::doubtful};
   if (item.status == Status::failed) cell = {"FAILED", Tone::bad};
   if (!item.substitutions.empty()) cell.text += ", substituted";
@@ -139,10 +155,11 @@ void write_benchmark(std::ostream& out, const Painter& paint, const Results& res
                      std::span<const Case> cases, Footnotes& footnotes) {
   const Case& first = cases.front();
   std::vector<std::string> shared;
-  if (first.benchmark != first.workload) shared.push_back(first.workload);
+  if (first.benchmark != first.workload && !first.workload.empty())
+    shared.push_back(first.workload);
   std::vector<Facet> varying;
   std::vector<Column> columns;
-  for (Facet& facet : facets_of(cases)) {
+  for (Facet& facet : facets_of(results, cases)) {
     if (const std::optional<std::string> common = common_text(facet, cases)) {
       if (!common->empty()) shared.push_back(facet.name + "=" + *common);
     } else {
@@ -151,7 +168,7 @@ void write_benchmark(std::ostream& out, const Painter& paint, const Results& res
     }
   }
   columns.insert(columns.end(), {{std::string(name_of(first.measure.statistic)), true},
-                                 {"95% CI", true},
+                                 {results.imported() ? "deviation" : "95% CI", true},
                                  {"bandwidth", true},
                                  {"counting"},
                                  {"of peak", true},
@@ -164,8 +181,7 @@ void write_benchmark(std::ostream& out, const Painter& paint, const Results& res
     row.reserve(columns.size());
     for (const Facet& facet : varying) row.push_back({facet.text(item)});
     const auto index = static_cast<std::size_t>(&item - results.plan.cases.data());
-    std::ranges::move(figure_cells(item, summarize(item, results.measurement_of(index).rounds)),
-                      std::back_inserter(row));
+    std::ranges::move(figure_cells(results, index), std::back_inserter(row));
     row.push_back(status_cell(results, item, footnotes));
   }
   out << '\n' << paint(first.benchmark, Tone::strong);
@@ -179,7 +195,7 @@ std::string closing_line(const Results& results) {
   const auto with = [&](Status status) { return std::ranges::count(cases, status, &Case::status); };
   const std::string line = fmt::format(
       "{}: {} {}, {} skipped, {} failed.", counted(cases.size(), "case"), with(Status::ok),
-      results.only_planned() ? "planned" : "verified", with(Status::skipped), with(Status::failed));
+      word_for_ok(results), with(Status::skipped), with(Status::failed));
   if (!results.only_planned()) return line + (results.complete ? "" : " The run is incomplete.");
   const Interval estimate = estimate_duration(results.plan);
   return fmt::format("{} A run would take roughly {} to {}.", line, format_duration(estimate.low),
@@ -189,10 +205,11 @@ std::string closing_line(const Results& results) {
 }  // namespace
 
 std::string describe_device(const DeviceInfo& device) {
-  std::string text = device.id + ": " + device.name;
+  std::string text =
+      device.name.starts_with(device.id + " (") ? device.name : device.id + ": " + device.name;
   if (!device.arch.empty()) text += " (" + device.arch + ")";
   if (!device.is_gpu && device.runs_simt) text += ", a CPU";
-  if (!device.is_gpu) text += ", " + counted(device.processors, "thread");
+  if (!device.is_gpu && device.processors > 0) text += ", " + counted(device.processors, "thread");
   if (device.warp_sizes.size() > 1) text += fmt::format(", warps of {}", device.warp_size);
   if (!device.driver.empty()) text += ", driver " + device.driver;
   if (device.assumed) text += ", assumed and not present";
@@ -221,6 +238,7 @@ void write_results_table(std::ostream& out, const Painter& paint, const Results&
   }
   footnotes.write(out, paint);
   out << '\n' << closing_line(results) << '\n';
+  if (results.imported()) out << paint(imported_caveat(results), Tone::doubtful) << '\n';
 }
 
 }  // namespace gpubench

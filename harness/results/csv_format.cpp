@@ -6,6 +6,7 @@
 #include <set>
 
 #include "results/formats.h"
+#include "results/imported.h"
 #include "results/summary.h"
 
 namespace gpubench {
@@ -76,10 +77,11 @@ class Row {
 std::string requested_dtype(const Case& item) {
   const auto changed = std::ranges::find(item.substitutions, "dtype", &Substitution::param);
   if (changed != item.substitutions.end()) return changed->requested;
-  return item.params.has("dtype") ? item.params.text("dtype") : "";
+  const Value* dtype = item.params.find("dtype");
+  return dtype != nullptr ? to_text(*dtype) : "";
 }
 
-std::string warnings_of(const Case& item) {
+std::string warnings_of(const Results& results, const Case& item) {
   std::vector<std::string> parts;
   parts.reserve(item.substitutions.size() + item.warnings.size());
   for (const Substitution& change : item.substitutions) {
@@ -88,26 +90,31 @@ std::string warnings_of(const Case& item) {
   }
   for (const Note& note : item.warnings) parts.push_back(note.code + ": " + note.message);
   if (item.measure.statistic != Statistic::median) {
-    parts.push_back(fmt::format("statistic: the interval and the rates are of the {}",
+    parts.push_back(fmt::format("statistic: the {} are of the {}",
+                                results.imported() ? "rates" : "interval and the rates",
                                 name_of(item.measure.statistic)));
   }
+  if (results.imported()) parts.push_back("imported: " + imported_caveat(results));
   return fmt::to_string(fmt::join(parts, " | "));
 }
 
-void add_figures(Row& row, const Case& item, const Measurement& measurement) {
+void add_figures(Row& row, const Results& results, std::size_t index) {
+  const Case& item = results.plan.cases[index];
   constexpr std::size_t kFigureColumns = 12;
-  const std::optional<Summary> summary = summarize(item, measurement.rounds);
+  const std::optional<Summary> summary = summarize(results, index);
   if (!summary) {
     row.blanks(kFigureColumns);
     return;
   }
-  row.number(summary->median).number(summary->mean).number(summary->min).number(summary->max);
+  for (const auto figure : {&Summary::median, &Summary::mean, &Summary::min, &Summary::max}) {
+    row.number(known_figure(*summary, item.measure.statistic, figure));
+  }
   summary->interval ? row.number(summary->interval->low).number(summary->interval->high)
                     : row.blanks(2);
   row.plain(std::to_string(summary->samples))
-      .plain(std::to_string(measurement.rounds.size()))
+      .plain(std::to_string(results.measurement_of(index).rounds.size()))
       .number(summary->bytes_per_s)
-      .plain(name_of(item.work.convention))
+      .plain(knows_method(results) ? name_of(item.work.convention) : "")
       .number(summary->flop_per_s)
       .number(summary->share_of_peak);
 }
@@ -122,42 +129,62 @@ void add_param(Row& row, const Value* value) {
   }
 }
 
+void add_fixed_columns(Row& row, const Results& results, std::size_t index) {
+  const Case& item = results.plan.cases[index];
+  const DeviceInfo& device = results.device_of(item);
+  row.text(item.id).text(item.benchmark).text(item.workload).plain(name_of(item.status));
+  row.text(item.reason ? item.reason->message : "");
+  row.text(results.context.host).text(results.context.date);
+  row.text(device.id).text(device.name).text(device.driver);
+  knows_method(results) ? row.plain(name_of(item.measure.timer)).plain(name_of(item.measure.cache))
+                        : row.blanks(2);
+  const bool verified = !results.measurement_of(index).rounds.empty() && !results.imported();
+  row.plain(verified ? "true" : "false").text(requested_dtype(item));
+  add_figures(row, results, index);
+  row.text(warnings_of(results, item));
+}
+
 }  // namespace
 
 void write_csv(std::ostream& out, const Results& results) {
+  write_csv(out, std::span(&results, 1));
+}
+
+void write_csv(std::ostream& out, std::span<const Results> runs) {
   std::set<std::string_view> params;
   std::set<std::string> counters;
-  for (const Case& item : results.plan.cases) {
-    for (const auto& [name, value] : item.params) params.insert(name);
-  }
-  for (const Measurement& measurement : results.measurements) {
-    for (const auto& [name, value] : measurement.counters) counters.insert(name);
+  for (const Results& results : runs) {
+    for (const Case& item : results.plan.cases) {
+      for (const auto& [name, value] : item.params) params.insert(name);
+    }
+    for (const Measurement& measurement : results.measurements) {
+      for (const auto& [name, value] : measurement.counters) counters.insert(name);
+    }
   }
 
   Row row;
   row.plain(kColumns);
   for (const std::string_view name : params) row.text(fmt::format("param_{}", name));
   for (const std::string& name : counters) row.text("counter_" + name);
+  // nvbench records no host or date to tell its runs apart by.
+  const bool name_files = runs.size() > 1 && std::ranges::any_of(runs, [](const Results& run) {
+                            return run.context.date.empty();
+                          });
+  if (name_files) row.plain("file");
   row.write(out);
 
-  for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
-    const Case& item = results.plan.cases[index];
-    const Measurement& measurement = results.measurement_of(index);
-    const DeviceInfo& device = results.device_of(item);
-    row.text(item.id).text(item.benchmark).text(item.workload).plain(name_of(item.status));
-    row.text(item.reason ? item.reason->message : "");
-    row.text(results.context.host).plain(results.context.date);
-    row.text(device.id).text(device.name).text(device.driver);
-    row.plain(name_of(item.measure.timer)).plain(name_of(item.measure.cache));
-    row.plain(measurement.rounds.empty() ? "false" : "true").text(requested_dtype(item));
-    add_figures(row, item, measurement);
-    row.text(warnings_of(item));
-    for (const std::string_view name : params) add_param(row, item.params.find(name));
-    for (const std::string& name : counters) {
-      const auto found = measurement.counters.find(name);
-      found == measurement.counters.end() ? row.blanks(1) : row.number(found->second);
+  for (const Results& results : runs) {
+    for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
+      add_fixed_columns(row, results, index);
+      const Params& used = results.plan.cases[index].params;
+      for (const std::string_view name : params) add_param(row, used.find(name));
+      const Counters& counts = results.measurement_of(index).counters;
+      for (const std::string& name : counters) {
+        counts.contains(name) ? row.number(counts.at(name)) : row.blanks(1);
+      }
+      if (name_files) row.text(results.file);
+      row.write(out);
     }
-    row.write(out);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ostream>
+#include <span>
 
 #include "results/results.h"
 
@@ -11,6 +12,8 @@ inline constexpr int kFormatVersion = 1;
 
 void write_json(std::ostream& out, const Results& results);
 void write_csv(std::ostream& out, const Results& results);
+// One table, with every column that any of them has.
+void write_csv(std::ostream& out, std::span<const Results> runs);
 
 // The comparison alone, as `compare` gives it.
 void write_comparison_json(std::ostream& out, const Comparison& comparison);

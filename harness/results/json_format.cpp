@@ -3,6 +3,7 @@
 #include "results/comparison_fields.h"
 #include "results/expectations.h"
 #include "results/formats.h"
+#include "results/imported.h"
 #include "results/json_fields.h"
 #include "results/json_writer.h"
 #include "results/summary.h"
@@ -54,18 +55,51 @@ void add_measure(JsonWriter& json, const MeasureSettings& measure, std::span<con
   json.end();
 }
 
-void add_figures(JsonWriter& json, const Case& item, const Summary& summary,
-                 const DeviceInfo& device) {
+template <typename T>
+std::optional<T> if_method_known(const Results& results, T value) {
+  return knows_method(results) ? std::optional(value) : std::nullopt;
+}
+
+void add_imported_measure(JsonWriter& json, const Results& results,
+                          const MeasureSettings& measure) {
+  json.object("measure")
+      .add("timer", if_method_known(results, measure.timer))
+      .add("cache", if_method_known(results, measure.cache))
+      .add("statistic", measure.statistic)
+      .add("rounds", measure.rounds)
+      .end();
+}
+
+void add_imported_rounds(JsonWriter& json, const Measurement& measurement) {
+  if (measurement.scatter) {
+    json.object("scatter")
+        .add("samples", measurement.scatter->samples)
+        .add("relative_deviation", measurement.scatter->relative_deviation)
+        .end();
+  }
+  json.array("rounds");
+  for (const Round& round : measurement.rounds) {
+    json.object().splice("samples", dump(round.samples)).end();
+  }
+  json.end();
+}
+
+void add_figures(JsonWriter& json, const Results& results, const Case& item,
+                 const Summary& summary) {
+  const DeviceInfo& device = results.device_of(item);
+  const auto known = [&](double Summary::* figure) {
+    return known_figure(summary, item.measure.statistic, figure);
+  };
   const std::optional<Interval>& interval = summary.interval;
   json.object("seconds")
-      .add("median", summary.median)
-      .add("mean", summary.mean)
-      .add("min", summary.min)
-      .add("max", summary.max)
-      .add("p05", summary.p05)
-      .add("p25", summary.p25)
-      .add("p75", summary.p75)
-      .add("p95", summary.p95)
+      .add("median", known(&Summary::median))
+      .add("mean", known(&Summary::mean))
+      .add("min", known(&Summary::min))
+      .add("max", known(&Summary::max))
+      .add("p05", known(&Summary::p05))
+      .add("p25", known(&Summary::p25))
+      .add("p75", known(&Summary::p75))
+      .add("p95", known(&Summary::p95))
       .add("ci_low", interval ? std::optional(interval->low) : std::nullopt)
       .add("ci_high", interval ? std::optional(interval->high) : std::nullopt)
       .add("spread_within", summary.spread_within)
@@ -73,7 +107,7 @@ void add_figures(JsonWriter& json, const Case& item, const Summary& summary,
       .end();
   json.object("metrics")
       .add("bytes_per_s", summary.bytes_per_s)
-      .add("bytes_convention", item.work.convention)
+      .add("bytes_convention", if_method_known(results, item.work.convention))
       .add("flop_per_s", summary.flop_per_s)
       .add("share_of_peak", summary.share_of_peak)
       .add("peak_origin", summary.share_of_peak ? std::optional(device.peak_origin) : std::nullopt)
@@ -102,19 +136,21 @@ void add_expectations(JsonWriter& json, const Case& item, const std::optional<Su
   json.end();
 }
 
-void add_measurement(JsonWriter& json, const Case& item, const Measurement& measurement,
-                     const DeviceInfo& device) {
+void add_measurement(JsonWriter& json, const Results& results, std::size_t index) {
+  const Case& item = results.plan.cases[index];
+  const Measurement& measurement = results.measurement_of(index);
   // A round is only ever kept if its output passed.
-  json.add("verified", !measurement.rounds.empty());
-  const std::optional<Summary> summary = summarize(item, measurement.rounds);
+  json.add("verified", !measurement.rounds.empty() && !results.imported());
+  const std::optional<Summary> summary = summarize(results, index);
   if (summary) {
-    add_figures(json, item, *summary, device);
+    add_figures(json, results, item, *summary);
   } else {
     json.add("seconds", std::nullopt).add("metrics", std::nullopt);
   }
   add_map(json, "counters", measurement.counters);
   add_expectations(json, item, summary, false);
-  add_list(json, "rounds", measurement.rounds);
+  results.imported() ? add_imported_rounds(json, measurement)
+                     : add_list(json, "rounds", measurement.rounds);
 }
 
 void add_case(JsonWriter& json, const Results& results, std::size_t index) {
@@ -136,13 +172,14 @@ void add_case(JsonWriter& json, const Results& results, std::size_t index) {
   add_list(json, "substitutions", item.substitutions);
   json.add("same_as",
            item.same_as ? std::optional(results.plan.cases[*item.same_as].id) : std::nullopt);
-  add_measure(json, item.measure, measurement.rounds);
+  results.imported() ? add_imported_measure(json, results, item.measure)
+                     : add_measure(json, item.measure, measurement.rounds);
   json.object("work")
       .add("payload_bytes", item.work.payload_bytes)
       .add("read_bytes", item.work.read_bytes)
       .add("written_bytes", item.work.written_bytes)
       .add("flop_count", item.work.flop_count)
-      .add("bytes_convention", item.work.convention)
+      .add("bytes_convention", if_method_known(results, item.work.convention))
       .add("peak_bytes_per_s", item.work.peak_bytes_per_s)
       .end();
   json.add("required", item.required).add("threshold", item.threshold);
@@ -150,7 +187,7 @@ void add_case(JsonWriter& json, const Results& results, std::size_t index) {
   if (results.only_planned()) {
     add_expectations(json, item, std::nullopt, true);
   } else {
-    add_measurement(json, item, measurement, results.device_of(item));
+    add_measurement(json, results, index);
   }
   json.end();
 }

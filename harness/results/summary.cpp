@@ -1,6 +1,7 @@
 #include "results/summary.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gpubench {
 namespace {
@@ -63,6 +64,27 @@ std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds
   }
   add_rates(summary, item.work);
   return summary;
+}
+
+std::optional<Summary> summarize(const Results& results, std::size_t index) {
+  const Measurement& measurement = results.measurement_of(index);
+  std::optional<Summary> summary = summarize(results.plan.cases[index], measurement.rounds);
+  if (!summary || !results.imported()) return summary;
+  summary->only_value = summary->samples == 1;
+  // Its rounds are repetitions in one process, which bound nothing about the next.
+  summary->interval.reset();
+  summary->spread_within = std::exchange(summary->spread_between, std::nullopt);
+  if (measurement.scatter) {
+    summary->samples = measurement.scatter->samples;
+    summary->spread_within = measurement.scatter->relative_deviation;
+  }
+  return summary;
+}
+
+std::optional<double> known_figure(const Summary& summary, Statistic own,
+                                   double Summary::* figure) {
+  const auto kept = own == Statistic::mean ? &Summary::mean : &Summary::median;
+  return !summary.only_value || figure == kept ? std::optional(summary.*figure) : std::nullopt;
 }
 
 }  // namespace gpubench

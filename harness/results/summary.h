@@ -5,8 +5,7 @@
 #include <span>
 
 #include "core/statistics.h"
-#include "measure/round.h"
-#include "suite/case.h"
+#include "results/results.h"
 
 namespace gpubench {
 
@@ -22,6 +21,8 @@ struct Summary {
   double p75 = 0;
   double p95 = 0;
   std::size_t samples = 0;
+  // Another tool kept one figure, which the others above merely repeat. Show only `value`.
+  bool only_value = false;
 
   double value = 0;                  // The case's `statistic`.
   std::optional<Interval> interval;  // For `value`, at 95%. One round gives none.
@@ -37,5 +38,10 @@ std::vector<double> of_each_round(std::span<const Round> rounds, Statistic stati
 
 // Absent without a round.
 std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds);
+// Also right for another tool's results.
+std::optional<Summary> summarize(const Results& results, std::size_t index);
+
+// Absent if the summary only repeats its value there.
+std::optional<double> known_figure(const Summary& summary, Statistic own, double Summary::* figure);
 
 }  // namespace gpubench

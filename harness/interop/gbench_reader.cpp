@@ -1,0 +1,219 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <ctime>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "core/statistics.h"
+#include "interop/gbench_format.h"
+#include "interop/importing.h"
+#include "interop/readers.h"
+#include "results/imported.h"
+
+namespace gpubench {
+namespace {
+
+// The rows of one benchmark with one set of arguments.
+struct Instance {
+  std::string name;
+  std::vector<JsonValue> repetitions;
+  std::map<std::string, JsonValue> aggregates;
+};
+
+double number_or_nan(const JsonValue& row, std::string_view key) {
+  const std::optional<JsonValue> member = row.find(key);
+  return member ? member->number() : NAN;
+}
+
+double seconds_of(const JsonValue& row, std::string_view key) {
+  constexpr auto kUnits = names("ns", "us", "ms", "s");
+  constexpr std::array kPerSecond{1e9, 1e6, 1e3, 1.0};
+  // The first releases had only nanoseconds, and did not say so.
+  const std::optional<JsonValue> unit = row.find("time_unit");
+  const std::size_t index = unit ? unit->choice(kUnits) : 0;
+  return number_or_nan(row, key) / kPerSecond.at(index);
+}
+
+// In UTC, so that dates sort as text. Older releases wrote a space, and no zone.
+std::string sortable_date(std::string text) {
+  constexpr std::string_view kDay = "YYYY-MM-DD";
+  if (text.size() > kDay.size() && text[kDay.size()] == ' ') text[kDay.size()] = 'T';
+  std::tm parts{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &parts);
+  if (rest == nullptr || *rest != '\0') return text;
+  const std::time_t offset = parts.tm_gmtoff;
+  const std::time_t utc = timegm(&parts) - offset;
+  std::array<char, 32> buffer{};
+  gmtime_r(&utc, &parts);
+  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "%FT%TZ", &parts)};
+}
+
+void read_context(const JsonValue& json, Context& context) {
+  if (const auto version = json.find("json_schema_version"); version && version->number() != 1) {
+    throw InputError(fmt::format(
+        "it is version {} of Google Benchmark's format, and this gpubench reads version 1",
+        version->number()));
+  }
+  context.host = json.text_at("host_name");
+  context.date = sortable_date(json.text_at("date"));
+  if (json.find("executable")) context.command = {json.text_at("executable")};
+}
+
+// The instance's name, and the aggregate's if the row is one.
+std::pair<std::string, std::string> identify(const JsonValue& row,
+                                             const std::set<std::string_view>& all_names) {
+  const std::string name(row.at("name").text());
+  const std::string type = row.text_at("run_type");
+  if (row.find("run_name")) return {row.text_at("run_name"), row.text_at("aggregate_name")};
+  // Older releases mark an aggregate only by a suffix, which a benchmark's own name may have too.
+  const std::size_t cut = name.rfind('_');
+  if (type == "iteration" || cut == std::string::npos) return {name, ""};
+  const std::string stem = name.substr(0, cut);
+  const std::string suffix = name.substr(cut + 1);
+  const bool summarized = type == "aggregate" || (all_names.contains(stem + "_mean") &&
+                                                  all_names.contains(stem + "_stddev"));
+  if (summarized && std::ranges::count(names("mean", "median", "stddev", "cv"), suffix) != 0) {
+    return {stem, suffix};
+  }
+  return {name, ""};
+}
+
+bool is_complexity_fit(const JsonValue& row) {
+  return !row.find("real_time") &&
+         (row.find("big_o") || row.find("rms") || row.text_at("aggregate_name") == "RMS");
+}
+
+std::vector<Instance> group_rows(const std::vector<JsonValue>& rows) {
+  std::set<std::string_view> all_names;
+  for (const JsonValue& row : rows) all_names.insert(row.at("name").text());
+  std::vector<Instance> instances;
+  // Repetitions may be interleaved, and one name may be registered twice.
+  std::map<std::tuple<std::string, std::int64_t, std::int64_t>, std::size_t> places;
+  for (const JsonValue& row : rows) {
+    if (is_complexity_fit(row)) continue;
+    const auto index = [&](std::string_view key) {
+      const std::optional<JsonValue> member = row.find(key);
+      return member ? member->integer(-1, INT64_MAX) : -1;
+    };
+    const auto [name, aggregate] = identify(row, all_names);
+    const auto [place, fresh] = places.try_emplace(
+        {name, index("family_index"), index("per_family_instance_index")}, instances.size());
+    if (fresh) instances.push_back({.name = name});
+    Instance& instance = instances[place->second];
+    if (aggregate.empty()) {
+      instance.repetitions.push_back(row);
+    } else {
+      instance.aggregates.emplace(aggregate, row);
+    }
+  }
+  // Interleaving also shuffles the instances; this is the order in which they were registered.
+  std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> order;
+  order.reserve(places.size());
+  for (const auto& [key, place] : places)
+    order.emplace_back(std::get<1>(key), std::get<2>(key), place);
+  std::ranges::sort(order);
+  std::vector<Instance> ordered;
+  ordered.reserve(order.size());
+  for (const auto& each : order) ordered.push_back(std::move(instances[std::get<2>(each)]));
+  return ordered;
+}
+
+void read_status(const JsonValue& row, Case& item) {
+  if (row.flag_at("error_occurred")) {
+    set_status(item, Status::failed, "fault", row.text_at("error_message"));
+  } else if (row.flag_at("skipped") && item.status == Status::ok) {
+    set_status(item, Status::skipped, "skipped", row.text_at("skip_message"));
+  }
+}
+
+// NaN if an old file does not say: there, an aggregate's `iterations` are one repetition's.
+double repetitions_of(const Instance& instance, const JsonValue& aggregate) {
+  if (const double count = number_or_nan(aggregate, "repetitions"); count > 1) return count;
+  if (aggregate.find("aggregate_name")) return number_or_nan(aggregate, "iterations");
+  constexpr std::string_view kMark = "/repeats:";
+  const std::size_t at = instance.name.find(kMark);
+  return at == std::string::npos ? NAN : std::strtod(&instance.name[at + kMark.size()], nullptr);
+}
+
+// Rates are per second of CPU time, unless the benchmark asked for another clock.
+double bytes_of(const Instance& instance, const JsonValue& row) {
+  const bool by_real_time = instance.name.find("/manual_time") != std::string::npos ||
+                            instance.name.find("/real_time") != std::string::npos;
+  return bytes_from_rate(number_or_nan(row, "bytes_per_second"),
+                         seconds_of(row, by_real_time ? "real_time" : "cpu_time"));
+}
+
+// The repetitions, or else the aggregate that best stands for them.
+std::vector<JsonValue> timed_rows(const Instance& instance) {
+  if (!instance.repetitions.empty()) return instance.repetitions;
+  for (const char* name : {"mean", "median"}) {
+    if (instance.aggregates.contains(name)) return {instance.aggregates.at(name)};
+  }
+  return {};
+}
+
+Measurement read_times(const Instance& instance, Case& item) {
+  const std::vector<JsonValue> rows = timed_rows(instance);
+  std::vector<double> times;
+  std::vector<double> bytes;
+  std::map<std::string_view, std::vector<double>> counters;
+  for (const JsonValue& row : rows) {
+    times.push_back(seconds_of(row, "real_time"));
+    bytes.push_back(bytes_of(instance, row));
+    for (const auto& [key, value] : row.members()) {
+      if (value.is_number() && !is_google_benchmark_field(key))
+        counters[key].push_back(value.number());
+    }
+  }
+  if (times.empty()) times.push_back(NAN);
+  Measurement measurement = measurement_of_means(item, times);
+  if (item.status != Status::ok) return measurement;
+  item.work = {.payload_bytes = median(bytes), .convention = ByteConvention::payload};
+  for (const auto& [name, values] : counters) measurement.counters.emplace(name, mean(values));
+  if (!instance.repetitions.empty()) return measurement;
+
+  // A mean rate times a mean time overstates the bytes; medians come from the same repetition.
+  if (instance.aggregates.contains("median")) {
+    item.work.payload_bytes = bytes_of(instance, instance.aggregates.at("median"));
+  }
+  if (!instance.aggregates.contains("mean")) {
+    item.measure.statistic = Statistic::median;
+  } else if (instance.aggregates.contains("stddev")) {
+    measurement.scatter =
+        scatter_of(repetitions_of(instance, rows.front()),
+                   seconds_of(instance.aggregates.at("stddev"), "real_time") / times.front());
+  }
+  return measurement;
+}
+
+Case case_named(const std::string& name, std::set<std::string>& taken) {
+  std::string id = name;
+  for (int repeat = 2; !taken.insert(id).second; ++repeat) id = fmt::format("{}/#{}", name, repeat);
+  const std::size_t slash = id.find('/', 1);
+  Params params;
+  if (slash != std::string::npos) params.set("args", id.substr(slash + 1));
+  return imported_case(id, id.substr(0, slash), std::move(params));
+}
+
+}  // namespace
+
+Results read_google_benchmark(const JsonValue& top) {
+  Results results = imported_results(kGoogleBenchmark);
+  if (const auto context = top.find("context")) read_context(*context, results.context);
+  // The file describes the host's processor, and cannot say whether the work ran there.
+  results.plan.devices = {{.id = "unknown", .name = "unknown (Google Benchmark)", .processors = 0}};
+  std::set<std::string> ids;
+  for (const Instance& instance : group_rows(top.at("benchmarks").items())) {
+    Case item = case_named(instance.name, ids);
+    for (const JsonValue& row : instance.repetitions) read_status(row, item);
+    for (const auto& [name, row] : instance.aggregates) read_status(row, item);
+    Measurement measurement =
+        item.status == Status::ok ? read_times(instance, item) : Measurement();
+    append_case(results, std::move(item), std::move(measurement));
+  }
+  return results;
+}
+
+}  // namespace gpubench
