@@ -284,8 +284,11 @@ Comparison read_comparison(const JsonValue& json) {
 
 Results read_own_format(const JsonValue& top) {
   check_format(top);
-  Results results{.plan = {.name = top.text_at("name"), .devices = read_devices(top.at("devices"))},
-                  .complete = top.at("complete").flag()};
+  // Member by member: GCC 12 destroys a nested aggregate twice if a later initializer throws.
+  Results results;
+  results.complete = top.at("complete").flag();
+  results.plan.name = top.text_at("name");
+  results.plan.devices = read_devices(top.at("devices"));
   read_member(top, "context", results.context);
   if (const auto comparison = top.find("comparison")) {
     results.comparison = read_comparison(*comparison);
