@@ -5,6 +5,7 @@ target_link_libraries(gpubench_commands PUBLIC
 add_executable(gpubench)
 target_link_libraries(gpubench PRIVATE gpubench_commands)
 install(TARGETS gpubench)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/schemas" DESTINATION share/gpubench)
 
 add_subdirectory(sycl-plugin)
 

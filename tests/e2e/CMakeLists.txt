@@ -1,5 +1,17 @@
 # Each class in a test_*.py file is one test. One whose name starts with Slow is labelled so.
 
+# The first python3 on the path may be pyenv's or a virtual environment's, without the system's modules.
+function(gpubench_has_test_modules result python)
+  execute_process(COMMAND "${python}" -c "import jsonschema, yaml"
+    RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(GPUBENCH_TEST_PYTHON python3 VALIDATOR gpubench_has_test_modules NO_CMAKE_FIND_ROOT_PATH)
+if(GPUBENCH_TEST_PYTHON AND NOT Python3_EXECUTABLE)
+  set(Python3_EXECUTABLE "${GPUBENCH_TEST_PYTHON}")
+endif()
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 file(GLOB modules CONFIGURE_DEPENDS test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})

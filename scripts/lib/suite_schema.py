@@ -1,0 +1,180 @@
+"""Makes the JSON Schema of suites from the program's own list of workloads.
+
+usage: gpubench workloads --format json | python3 suite_schema.py > schemas/suite.schema.json
+"""
+
+import json
+import sys
+from typing import Any
+
+Schema = dict[str, Any]
+
+NUMBER = r"([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *"
+TIME_UNIT = "(ns|us|\u00b5s|\u03bcs|ms|s|sec|m|min|h)"
+RATE_PREFIX = "([kKMGTP]i?)?"
+WIDTH = 100
+
+
+def ref(name: str, description: str = "") -> Schema:
+    link = {"$ref": f"#/definitions/{name}"}
+    # In draft 7, which editors know best, a $ref hides its siblings.
+    return {"description": description, "allOf": [link]} if description else link
+
+
+def mapping(properties: Schema, **more: Any) -> Schema:
+    # A key with nothing after it counts as absent.
+    return {"type": ["object", "null"], "additionalProperties": False, **more,
+            "properties": properties}
+
+
+def or_auto(description: str, *kinds: str) -> Schema:
+    return {"description": description, "anyOf": [{"const": "auto"}, *map(ref, kinds)]}
+
+
+def limit(description: str, unit: str) -> Schema:
+    figure = NUMBER + unit
+    return {"description": description, "type": "string",
+            "pattern": f"^ *(([<>]=?|[\u2264\u2265]) *{figure}|{figure} *(\\+/?-|\u00b1).+) *$"}
+
+
+def sweep(name: str, values: list[Schema]) -> Schema:
+    """One of the values, or a list of them."""
+    return {"anyOf": [*values, {"type": "array", "minItems": 1, "items": ref(name)}]}
+
+
+def quantities() -> Schema:
+    result: Schema = {
+        "count": {"type": ["integer", "string"], "minimum": 0,
+                  "pattern": f"^(0x[0-9a-fA-F_]+|{NUMBER}([kKMG]i?)?)$"},
+        "bytes": {"type": ["integer", "string"], "minimum": 0,
+                  "pattern": f"^(0x[0-9a-fA-F_]+|{NUMBER}(B|bytes?|[kKMGT](B|iB?))?)$"},
+        "real": {"type": ["number", "string"], "pattern": f"^{NUMBER}%?$"},
+        "share": {"type": ["number", "string"], "exclusiveMinimum": 0, "exclusiveMaximum": 1,
+                  "pattern": f"^{NUMBER}%?$"},
+        "time": {"type": "string", "pattern": f"^{NUMBER}{TIME_UNIT}$"},
+        "boolean": {"enum": [True, False, "yes", "no", "on", "off"]},
+        "file": {"type": "string", "minLength": 1},
+    }
+    for kind in ("count", "bytes", "real"):
+        result[f"{kind}_range"] = mapping(
+            {"from": ref(kind), "to": ref(kind, "Included, if the range lands on it"),
+             "times": ref("real"), "step": ref(kind)},
+            type="object", required=["from", "to"],
+            oneOf=[{"required": ["times"]}, {"required": ["step"]}])
+    return result
+
+
+def measure() -> Schema:
+    return mapping({
+        "timer": {"enum": ["auto", "event", "globaltimer", "host"], "default": "auto"},
+        "cache": {"description": "The workload's by default", "enum": ["cold", "warm"]},
+        "launch": {"enum": ["stream", "graph"], "default": "stream"},
+        "rounds": ref("count", "Fresh processes that measure each case; 5 by default"),
+        "warmup": or_auto("A count of launches, or a time such as 25ms", "count", "time"),
+        "samples": or_auto("In each round; auto stops at precision or max_time", "count"),
+        "launches_per_sample": or_auto("auto batches only short, warm work", "count"),
+        "statistic": {"description": "What is shown and judged", "enum": ["median", "mean", "min"]},
+        "precision": ref("share", "How well each round's median is to be known; 0.5% by default"),
+        "max_time": ref("time", "Of automatic sampling in each round; 1s by default"),
+        "timeout": ref("time", "Without progress, after which a case has hung; 60s by default"),
+    })
+
+
+def expectation() -> Schema:
+    return mapping({
+        "device": {"description": "A pattern for the device's name or id", "type": "string"},
+        "where": {"description": "The parameters of the cases that it is about", "type": "object"},
+        "bandwidth": limit("Such as '>= 48 GB/s' or '12 GB/s +- 10%'", RATE_PREFIX + "B/s"),
+        "time": limit("Such as '<= 2 ms'", TIME_UNIT),
+        "flops": limit("Such as '>= 30 TFLOP/s'", RATE_PREFIX + "(FLOP/s|FLOPS|FLOPs|flops)"),
+    }, type="object", anyOf=[{"required": [key]} for key in ("bandwidth", "time", "flops")])
+
+
+def parameter(name: str, param: Schema) -> Schema:
+    if "choices" in param:
+        values = [{"enum": param["choices"]}]
+    else:
+        values = [ref(param["type"])]
+        if param["type"] in ("count", "bytes", "real"):
+            values.append(ref(param["type"] + "_range"))
+        if param["default"] == "auto":
+            values.append({"const": "auto"})
+    default = {} if param["default"] is None else {"default": param["default"]}
+    return {"description": param["help"], **default, **sweep(name, values)}
+
+
+def workload_definitions(workload: Schema) -> Schema:
+    names = {param["name"]: f"{workload['name']}.{param['name']}" for param in workload["params"]}
+    return {
+        workload["name"]: mapping({key: ref(name) for key, name in names.items()},
+                                  description=workload["summary"]),
+        **{names[param["name"]]: parameter(names[param["name"]], param)
+           for param in workload["params"]},
+    }
+
+
+def workload_rule(name: str) -> Schema:
+    where = {"properties": {"where": ref(name)}}
+    return {"if": {"required": ["workload"], "properties": {"workload": {"const": name}}},
+            "then": {"properties": {"params": ref(name), "cases": {"items": ref(name)},
+                                    "expect": {**where, "items": where}}}}
+
+
+def benchmark(workloads: list[str]) -> Schema:
+    return mapping({
+        "workload": {"enum": workloads},
+        "name": ref("name", "The first part of its cases' ids; the workload's name by default"),
+        "description": {},
+        "params": {"description": "Lists and ranges multiply", "type": ["object", "null"]},
+        "cases": {"description": "Rows of parameters, each crossed with params", "type": "array",
+                  "minItems": 1},
+        "measure": ref("measure"),
+        "on_unsupported": {"description": "For a dtype that the device lacks",
+                           "enum": ["substitute", "skip", "fail", "emulate"]},
+        "required": ref("boolean", "A skipped case makes the run exit 3"),
+        "threshold": ref("share", "The smallest change that matters; 3% by default"),
+        "expect": {"description": "Absolute floors, ceilings and tolerances",
+                   "anyOf": [ref("expectation"), {"type": "array", "items": ref("expectation")},
+                             {"type": "null"}]},
+    }, type="object", required=["workload"], allOf=[workload_rule(name) for name in workloads])
+
+
+def suite_schema(listing: Schema) -> Schema:
+    definitions = {
+        "benchmark": benchmark([workload["name"] for workload in listing["workloads"]]),
+        "measure": measure(),
+        "expectation": expectation(),
+        "name": {"type": ["string", "number"], "minLength": 1, "maxLength": 200},
+        **quantities(),
+    }
+    for workload in listing["workloads"]:
+        definitions.update(workload_definitions(workload))
+    top = mapping({
+        "name": ref("name", "The file's name by default"),
+        "description": {},
+        "require": mapping({"gpus": ref("count", "With fewer GPUs, the run exits 3")}),
+        "measure": ref("measure"),
+        "benchmarks": {"type": "array", "minItems": 1, "items": ref("benchmark")},
+    }, type="object", required=["benchmarks"],
+        patternProperties={r"^(x-|\.)": {"description": "Only holds anchors"}})
+    return {"$schema": "http://json-schema.org/draft-07/schema#",
+            "$comment": "Made by scripts/lib/suite_schema.py.",
+            "title": "A gpubench suite", **top, "definitions": definitions}
+
+
+def layout(value: Any, indent: str = "", used: int = 0) -> str:
+    """JSON with each value on one line if it fits."""
+    flat = json.dumps(value)
+    if used + len(flat) < WIDTH or not isinstance(value, (dict, list)):
+        return flat
+    inner = indent + "  "
+    if isinstance(value, list):
+        lines = [inner + layout(item, inner, len(inner)) for item in value]
+    else:
+        heads = {key: f"{inner}{json.dumps(key)}: " for key in value}
+        lines = [head + layout(value[key], inner, len(head)) for key, head in heads.items()]
+    return flat[0] + "\n" + ",\n".join(lines) + "\n" + indent + flat[-1]
+
+
+if __name__ == "__main__":
+    print(layout(suite_schema(json.load(sys.stdin))))
