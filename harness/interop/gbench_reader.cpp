@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <ctime>
 #include <map>
 #include <set>
 #include <tuple>
@@ -36,20 +35,6 @@ double seconds_of(const JsonValue& row, std::string_view key) {
   return number_or_nan(row, key) / kPerSecond.at(index);
 }
 
-// In UTC, so that dates sort as text. Older releases wrote a space, and no zone.
-std::string sortable_date(std::string text) {
-  constexpr std::string_view kDay = "YYYY-MM-DD";
-  if (text.size() > kDay.size() && text[kDay.size()] == ' ') text[kDay.size()] = 'T';
-  std::tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &parts);
-  if (rest == nullptr || *rest != '\0') return text;
-  const std::time_t offset = parts.tm_gmtoff;
-  const std::time_t utc = timegm(&parts) - offset;
-  std::array<char, 32> buffer{};
-  gmtime_r(&utc, &parts);
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "%FT%TZ", &parts)};
-}
-
 void read_context(const JsonValue& json, Context& context) {
   if (const auto version = json.find("json_schema_version"); version && version->number() != 1) {
     throw InputError(fmt::format(
@@ -57,7 +42,7 @@ void read_context(const JsonValue& json, Context& context) {
         version->number()));
   }
   context.host = json.text_at("host_name");
-  context.date = sortable_date(json.text_at("date"));
+  context.date = json.text_at("date");
   if (json.find("executable")) context.command = {json.text_at("executable")};
 }
 

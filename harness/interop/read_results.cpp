@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "core/files.h"
 #include "interop/readers.h"
@@ -14,6 +15,20 @@ namespace fs = std::filesystem;
 using Kind = JsonValue::Kind;
 
 constexpr std::size_t kLargestFile = std::size_t{2} << 30U;
+
+// In UTC, so that dates sort as text. Google Benchmark once wrote a space, and no zone.
+std::string sortable_date(std::string text) {
+  constexpr std::string_view kDay = "YYYY-MM-DD";
+  if (text.size() > kDay.size() && text[kDay.size()] == ' ') text[kDay.size()] = 'T';
+  std::tm parts{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &parts);
+  if (rest == nullptr || *rest != '\0') return text;
+  const std::time_t offset = parts.tm_gmtoff;
+  const std::time_t utc = timegm(&parts) - offset;
+  std::array<char, 32> buffer{};
+  gmtime_r(&utc, &parts);
+  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "%FT%TZ", &parts)};
+}
 
 std::optional<JsonValue> find_of_kind(const JsonValue& json, std::string_view key, Kind kind) {
   const std::optional<JsonValue> member =
@@ -50,6 +65,7 @@ Results read_results(const fs::path& file) {
                      [&](const JsonValue& top) { results = read_any_format(top); });
     if (results.plan.cases.empty()) throw InputError("it holds no case");
   });
+  results.context.date = sortable_date(results.context.date);
   results.file = file.string();
   return results;
 }

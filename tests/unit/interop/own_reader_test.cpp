@@ -189,7 +189,7 @@ TEST(ReadResults, SaysWhatAForeignFileIs) {
 TEST(ReadResults, AFolderIsInOrderOfDateAndThenName) {
   TempFolder folder;
   folder.write("a.json", kSparse);
-  folder.write("c.json", replaced(kSparse, "2026", "2025"));
+  folder.write("c.json", replaced(kSparse, "10:00:00Z", "11:00:00+05:30"));
   folder.write("b.json", kSparse);
   for (const char* other : {"a.json.journal", "._a.json", "inner.json/d.json"})
     folder.write(other, "?");
