@@ -26,6 +26,31 @@ std::size_t token_length(std::string_view text) {
   return end + 1;
 }
 
+// Of a value or a member: up to the comma or the bracket that follows it.
+std::size_t item_length(std::string_view text) {
+  std::size_t depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') {
+      at += token_length(text.substr(at)) - 1;
+    } else if (c == '[' || c == '{') {
+      ++depth;
+    } else if (c == ']' || c == '}' || c == ',') {
+      if (depth == 0) return at;
+      if (c != ',') --depth;
+    }
+  }
+  return text.size();
+}
+
+// Removes the token, and the space before it, if the text goes on with that.
+bool consume(std::string_view& text, std::string_view token) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  if (!text.starts_with(token)) return false;
+  text.remove_prefix(token.size());
+  return true;
+}
+
 // Keeps nothing but the place of the first error.
 struct ErrorFinder : nlohmann::json::json_sax_t {
   std::size_t bytes_read = 0;
@@ -50,6 +75,21 @@ struct ErrorFinder : nlohmann::json::json_sax_t {
 };
 
 }  // namespace
+
+std::vector<std::string_view> items_of_list(std::string_view text, std::string_view key) {
+  if (!consume(text, "{")) return {};
+  while (!consume(text, fmt::format("\"{}\"", key))) {
+    text.remove_prefix(item_length(text));
+    if (!consume(text, ",")) return {};
+  }
+  if (!consume(text, ":") || !consume(text, "[") || consume(text, "]")) return {};
+  std::vector<std::string_view> items;
+  for (bool more = true; more; more = consume(text, ",")) {
+    items.push_back(text.substr(0, item_length(text)));
+    text.remove_prefix(items.back().size());
+  }
+  return consume(text, "]") ? items : std::vector<std::string_view>();
+}
 
 std::string null_non_finite(std::string_view text) {
   std::string mended;

@@ -1,11 +1,16 @@
-// What is done with text that a strict parser has refused.
+// What is done with JSON as text, before a parser sees it or after one has refused it.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpubench {
+
+// The text of each item of the list that the top object has under `key`; none if there is no such
+// list, or it never ends. Nothing is checked but that brackets close.
+std::vector<std::string_view> items_of_list(std::string_view text, std::string_view key);
 
 // Replaces NaN and Infinity outside strings with null, however C, C++ or Python spell them.
 std::string null_non_finite(std::string_view text);

@@ -23,31 +23,62 @@ element element_of(const auto& handle) { return std::bit_cast<element>(handle); 
 
 }  // namespace
 
-void JsonValue::parse(std::string bytes, const std::function<void(const JsonValue&)>& read) {
-  simdjson::dom::document document;
+struct JsonValue::Tree {
+  simdjson::dom::parser parser;
+  Handle root{};
+  std::string path;  // Of the root, in its file.
+};
+
+JsonFile::JsonFile(std::string bytes, std::string long_list)
+    : text_(std::move(bytes)),
+      long_list_(std::move(long_list)),
+      top_(std::make_unique<JsonValue::Tree>()) {
+  // Plain UTF-8 is by far the commonest, and is spared the copies that converting makes.
+  const bool plain =
+      text_.size() > 1 && text_[0] == '{' && text_[1] != '\0' && simdjson::validate_utf8(text_);
+  if (!plain) text_ = to_utf8(text_);
+  items_ = items_of_list(text_, long_list_);
+  if (items_.empty()) {
+    parse(text_, *top_);
+    return;
+  }
+  const std::size_t start = items_.front().data() - text_.data();
+  const std::size_t end = items_.back().data() + items_.back().size() - text_.data();
+  parse(text_.substr(0, start) + text_.substr(end), *top_);
+}
+
+JsonFile::~JsonFile() = default;
+
+JsonValue JsonFile::top() const { return {top_->root, top_.get()}; }
+
+void JsonFile::for_each_item(const std::function<void(const JsonValue&)>& visit) const {
+  for (const JsonValue& item : top().at(long_list_).items()) visit(item);
+  JsonValue::Tree tree;
+  for (std::size_t index = 0; index < items_.size(); ++index) {
+    tree.path = fmt::format(".{}[{}]", long_list_, index);
+    visit(parse(items_[index], tree));
+  }
+}
+
+JsonValue JsonFile::parse(std::string_view piece, JsonValue::Tree& tree) const {
   element root;
-  const auto attempt = [&] {
-    simdjson::dom::parser parser;
-    if (parser.allocate(bytes.size(), kDeepest) != simdjson::SUCCESS) return simdjson::MEMALLOC;
-    return parser.parse_into_document(document, bytes).get(root);
-  };
-  // Plain UTF-8 is by far the commonest, and so is spared the conversions.
-  simdjson::error_code error = attempt();
+  simdjson::error_code error = simdjson::SUCCESS;
+  if (tree.parser.max_depth() != kDeepest) error = tree.parser.allocate(piece.size(), kDeepest);
+  if (error == simdjson::SUCCESS) error = tree.parser.parse(piece.data(), piece.size()).get(root);
   if (error != simdjson::SUCCESS) {
-    bytes = null_non_finite(to_utf8(bytes));
-    error = attempt();
+    const std::string mended = null_non_finite(piece);
+    error = tree.parser.parse(mended).get(root);
   }
   if (error == simdjson::DEPTH_ERROR) {
     throw InputError(fmt::format("it is nested over {} levels deep, as no results are", kDeepest));
   }
   if (error != simdjson::SUCCESS) {
-    throw InputError(syntax_problem(bytes).value_or(
-        fmt::format("its JSON cannot be read: {}", simdjson::error_message(error))));
+    throw InputError(
+        syntax_problem(null_non_finite(text_))
+            .value_or(fmt::format("its JSON cannot be read: {}", simdjson::error_message(error))));
   }
-  std::string().swap(bytes);
-  JsonValue top(std::bit_cast<Handle>(root), nullptr);
-  top.top_ = &top;
-  read(top);
+  tree.root = std::bit_cast<JsonValue::Handle>(root);
+  return {tree.root, &tree};
 }
 
 JsonValue::Kind JsonValue::kind() const {
@@ -122,7 +153,7 @@ std::vector<JsonValue> JsonValue::items() const {
   if (element_of(handle_).get(list) != simdjson::SUCCESS) refuse_kind("a list");
   std::vector<JsonValue> items;
   items.reserve(list.size());
-  for (const element item : list) items.push_back({std::bit_cast<Handle>(item), top_});
+  for (const element item : list) items.push_back({std::bit_cast<Handle>(item), tree_});
   return items;
 }
 
@@ -132,7 +163,7 @@ std::vector<std::pair<std::string_view, JsonValue>> JsonValue::members() const {
   std::vector<std::pair<std::string_view, JsonValue>> members;
   members.reserve(object.size());
   for (const auto member : object) {
-    members.emplace_back(member.key, JsonValue(std::bit_cast<Handle>(member.value), top_));
+    members.emplace_back(member.key, JsonValue(std::bit_cast<Handle>(member.value), tree_));
   }
   return members;
 }
@@ -142,7 +173,7 @@ std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   const simdjson::error_code error = element_of(handle_).at_key(key).get(member);
   if (error == simdjson::INCORRECT_TYPE) refuse_kind("an object");
   if (error != simdjson::SUCCESS || member.is_null()) return std::nullopt;
-  return JsonValue(std::bit_cast<Handle>(member), top_);
+  return JsonValue(std::bit_cast<Handle>(member), tree_);
 }
 
 JsonValue JsonValue::at(std::string_view key) const {
@@ -184,7 +215,7 @@ std::optional<std::string> JsonValue::path_to(const JsonValue& target) const {
 }
 
 void JsonValue::refuse(std::string_view complaint) const {
-  const std::string path = top_->path_to(*this).value_or("");
+  const std::string path = tree_->path + JsonValue(tree_->root, tree_).path_to(*this).value_or("");
   throw InputError(fmt::format("{} {}", path.empty() ? "it" : path.substr(1), complaint));
 }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,10 +19,6 @@ namespace gpubench {
 class JsonValue {
  public:
   enum class Kind : std::uint8_t { null, flag, integer, real, text, list, object };
-
-  // Calls `read` with the top value of a file's bytes; no view outlives the call. The bare NaN and
-  // Infinity that some tools write are read as null. Throws InputError.
-  static void parse(std::string bytes, const std::function<void(const JsonValue&)>& read);
 
   [[nodiscard]] Kind kind() const;
   [[nodiscard]] bool is_number() const { return kind() == Kind::integer || kind() == Kind::real; }
@@ -51,12 +48,37 @@ class JsonValue {
  private:
   using Handle = std::array<std::uintptr_t, 2>;  // The bytes of simdjson's element.
 
-  JsonValue(Handle handle, const JsonValue* top) : handle_(handle), top_(top) {}
+  friend class JsonFile;
+  struct Tree;
+
+  JsonValue(Handle handle, const Tree* tree) : handle_(handle), tree_(tree) {}
   [[nodiscard]] std::optional<std::string> path_to(const JsonValue& target) const;
   [[noreturn]] void refuse_kind(std::string_view wanted) const;
 
   Handle handle_;
-  const JsonValue* top_;
+  const Tree* tree_;
+};
+
+// A tree takes several times the memory of its text, so the items of one long list at the top are
+// parsed one at a time. The bare NaN and Infinity that some tools write are read as null.
+class JsonFile {
+ public:
+  // Throws InputError.
+  JsonFile(std::string bytes, std::string long_list);
+  ~JsonFile();
+
+  // In it, the long list may seem empty.
+  [[nodiscard]] JsonValue top() const;
+  // A view of an item ends with its visit. Throws InputError.
+  void for_each_item(const std::function<void(const JsonValue&)>& visit) const;
+
+ private:
+  JsonValue parse(std::string_view piece, JsonValue::Tree& tree) const;
+
+  std::string text_;
+  std::string long_list_;
+  std::vector<std::string_view> items_;
+  std::unique_ptr<JsonValue::Tree> top_;
 };
 
 }  // namespace gpubench

@@ -235,17 +235,21 @@ std::size_t entry_of(const JsonValue& json, const Case& item, const std::vector<
   return last.entry + (last.benchmark == item.benchmark && last.workload == item.workload ? 0 : 1);
 }
 
-using Places = std::map<std::pair<std::size_t, std::string_view>, std::size_t>;
+using Places = std::map<std::pair<std::size_t, std::string>, std::size_t>;
 
-void link_twins(Results& results, const std::vector<JsonValue>& cases, const Places& places) {
-  for (std::size_t index = 0; index < cases.size(); ++index) {
-    const std::optional<JsonValue> name = cases[index].find("same_as");
-    if (!name) continue;
+// `twins` holds the `same_as` of each case that has one.
+void link_twins(Results& results, const std::map<std::size_t, std::string>& twins,
+                const Places& places) {
+  for (const auto& twin : twins) {
+    const std::size_t index = twin.first;
+    const auto refusal = [&](std::string_view complaint) {
+      return InputError(
+          fmt::format("cases[{}].same_as is {}, {}", index, in_quotes(twin.second), complaint));
+    };
     Case& item = results.plan.cases[index];
-    const auto place = places.find({item.device, name->text()});
-    if (place == places.end() || cases[place->second].find("same_as")) {
-      name->refuse("must name a case that was itself measured on the same device, but is " +
-                   in_quotes(name->text()));
+    const auto place = places.find({item.device, twin.second});
+    if (place == places.end() || twins.contains(place->second)) {
+      throw refusal("but must name a case that was itself measured on the same device");
     }
     const std::vector<Round>& shared = results.measurements[place->second].rounds;
     const std::vector<Round>& own = results.measurements[index].rounds;
@@ -253,7 +257,7 @@ void link_twins(Results& results, const std::vector<JsonValue>& cases, const Pla
     if (item.status == Status::ok &&
         (shared.empty() || (!own.empty() && !std::ranges::equal(own, shared, {}, &Round::samples,
                                                                 &Round::samples)))) {
-      name->refuse("names a case with other samples, " + in_quotes(name->text()));
+      throw refusal("a case with other samples");
     }
     item.same_as = place->second;
     results.measurements[index] = {};
@@ -282,7 +286,8 @@ Comparison read_comparison(const JsonValue& json) {
 
 }  // namespace
 
-Results read_own_format(const JsonValue& top) {
+Results read_own_format(const JsonFile& file) {
+  const JsonValue top = file.top();
   check_format(top);
   // Member by member: GCC 12 destroys a nested aggregate twice if a later initializer throws.
   Results results;
@@ -294,13 +299,13 @@ Results read_own_format(const JsonValue& top) {
     results.comparison = read_comparison(*comparison);
   }
 
-  const std::vector<JsonValue> cases = top.at("cases").items();
   Places places;
-  for (const JsonValue& json : cases) {
+  std::map<std::size_t, std::string> twins;
+  file.for_each_item([&](const JsonValue& json) {
     Case item = read_case(json);
     item.device = device_index(json.at("device"), results.plan.devices);
     item.entry = entry_of(json, item, results.plan.cases);
-    if (!places.try_emplace({item.device, json.at("id").text()}, places.size()).second) {
+    if (!places.try_emplace({item.device, item.id}, places.size()).second) {
       json.refuse(fmt::format("repeats the id {} on one device", in_quotes(item.id)));
     }
     Measurement measurement = read_measurement(json, item, results.imported());
@@ -308,10 +313,12 @@ Results read_own_format(const JsonValue& top) {
         !measurement.rounds.empty() && !(measure && measure->find("rounds"))) {
       item.measure.rounds = static_cast<int>(measurement.rounds.size());
     }
+    if (const auto twin = json.find("same_as"))
+      twins.emplace(results.plan.cases.size(), twin->text());
     results.measurements.push_back(std::move(measurement));
     results.plan.cases.push_back(std::move(item));
-  }
-  link_twins(results, cases, places);
+  });
+  link_twins(results, twins, places);
   return results;
 }
 

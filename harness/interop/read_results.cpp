@@ -36,10 +36,11 @@ std::optional<JsonValue> find_of_kind(const JsonValue& json, std::string_view ke
   return member && member->kind() == kind ? member : std::nullopt;
 }
 
-Results read_any_format(const JsonValue& top) {
+Results read_any_format(const JsonFile& file) {
+  const JsonValue top = file.top();
   if (const auto format = find_of_kind(top, "format", Kind::text);
       format && format->text().starts_with("gpubench")) {
-    return read_own_format(top);
+    return read_own_format(file);
   }
   if (const auto list = find_of_kind(top, "benchmarks", Kind::list)) {
     const std::vector<JsonValue> rows = list->items();
@@ -61,8 +62,7 @@ Results read_results(const fs::path& file) {
   std::string bytes = read_file(file, kLargestFile);
   Results results;
   at_location({printable(file.string())}, [&] {
-    JsonValue::parse(std::move(bytes),
-                     [&](const JsonValue& top) { results = read_any_format(top); });
+    results = read_any_format(JsonFile(std::move(bytes), "cases"));
     if (results.plan.cases.empty()) throw InputError("it holds no case");
   });
   results.context.date = sortable_date(results.context.date);

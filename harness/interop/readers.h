@@ -11,7 +11,7 @@ inline constexpr double kShortestSample = 1e-18;
 inline constexpr double kLongestSample = 1e9;
 inline constexpr double kMostWork = 1e30;
 
-Results read_own_format(const JsonValue& top);
+Results read_own_format(const JsonFile& file);  // Its long list is `cases`.
 Results read_google_benchmark(const JsonValue& top);
 Results read_nvbench(const JsonValue& top);
 

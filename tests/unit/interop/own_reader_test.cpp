@@ -115,6 +115,20 @@ TEST(OwnReader, ACaseThatFailedKeepsNoTime) {
   EXPECT_THAT(samples_of(results, 0), ElementsAre());
 }
 
+// Cases are cut out of the text before they are parsed.
+TEST(OwnReader, FindsItsCasesWhateverSurroundsThem) {
+  const std::string decoys =
+      R"("name": "cases", "x": {"cases": [1, 2]}, "y": "\\\"],\\", "context")";
+  for (const std::string& text : {replaced(kSparse, R"("context")", decoys),
+                                  replaced(kSparse, R"("cases")", R"("c\u0061ses")"),
+                                  replaced(kSparse, R"("...")", R"("}], \"")")}) {
+    EXPECT_THAT(samples_of(results_of(text), 0), ElementsAre(1e-5, 3e-5));
+  }
+  EXPECT_THAT(refusal_of(replaced(kSparse, "}]\n}", "},]\n}")),
+              HasSubstr("not valid JSON at line 16"));
+  EXPECT_THAT(refusal_of(std::string(kSparse) + kSparse), HasSubstr("not valid JSON at line 17"));
+}
+
 TEST(OwnReader, AcceptsWhatWindowsSaves) {
   std::string wide = "\xff\xfe";
   for (const char c : replaced(kSparse, "\n", "\r\n")) wide += {c, '\0'};
