@@ -47,7 +47,7 @@ gpubench_add_kernels(gpubench_measure measure measure/simt_kernels.cu)
 gpubench_add_kernels(gpubench_measure clock measure/clock_kernels.cu NOT_SYCL)
 
 gpubench_add_layer(results
-  SOURCES csv_format.cpp expectations.cpp filtering.cpp json_format.cpp json_writer.cpp
+  SOURCES csv_format.cpp expectations.cpp json_format.cpp json_writer.cpp
           machine_warnings.cpp sampling_warnings.cpp selection.cpp summary.cpp
   USES gpubench_measure nlohmann_json::nlohmann_json)
 

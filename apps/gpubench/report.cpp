@@ -5,7 +5,7 @@
 #include "commands.h"
 #include "interop/read_results.h"
 #include "report/render.h"
-#include "results/filtering.h"
+#include "results/selection.h"
 
 namespace gpubench {
 namespace {
@@ -39,7 +39,7 @@ ExitStatus report_command(const Arguments& arguments, Console& /*console*/) {
   }
 
   const std::string example = runs.front().plan.cases.front().id;
-  for (Results& run : runs) keep_cases(run, arguments.plan.filter);
+  for (Results& run : runs) keep_admitted(run, arguments.plan.filter);
   std::erase_if(runs, [](const Results& run) { return run.plan.cases.empty(); });
   if (runs.empty()) {
     throw CouldNotTell(

@@ -40,4 +40,19 @@ void keep_cases(Results& results, const std::function<bool(const Case&)>& wanted
   if (!results.only_planned()) results.measurements = std::move(measurements);
 }
 
+void keep_admitted(Results& results, const CaseFilter& filter) {
+  if (filter.include.empty() && filter.exclude.empty()) return;
+  if (results.comparison) {
+    const std::size_t hidden = std::erase_if(
+        results.comparison->cases,
+        [&](const CaseComparison& row) { return !filter.admits(row.id, row.benchmark); });
+    if (hidden > 0) {
+      results.comparison->notes.push_back(
+          {"filtered",
+           "the verdict also covers " + counted(hidden, "case") + " that a filter hides"});
+    }
+  }
+  keep_cases(results, [&](const Case& item) { return filter.admits(item.id, item.benchmark); });
+}
+
 }  // namespace gpubench

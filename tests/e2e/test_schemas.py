@@ -92,9 +92,17 @@ class ResultsSchema(CpuTest):
     def test_it_describes_every_field_that_is_written(self):
         check = validator("results", closed)
         self.suite({**ENGINE_COPY, "expect": {"time": "< 1 min"}}, SMALL_RNN, SMALL_CACHE,
-                   {"workload": "memcpy", "params": {"direction": "peer"}})
+                   {"workload": "memcpy", "params": {"direction": "peer"}}, rounds=3)
         self.measure()
         check.validate(self.results())
+        # Only an expectation's verdict is certain on a busy machine.
+        self.suite({**ENGINE_COPY, "expect": {"time": "< 1 ns"}}, rounds=3)
+        (self.folder / "out.json").rename(self.folder / "base.json")
+        self.measure("--baseline", "base.json", "--allow-missing", "*", status=1)
+        check.validate(self.results())
+        self.assertTrue(self.results()["comparison"]["cases"])
+        self.assertEqual(self.gpubench("report", "out.json", "--format", "json"),
+                         (self.folder / "out.json").read_text())
         for path in DATA.glob("*.json"):
             self.gpubench("report", str(path), "-o", "out.json")
             check.validate(self.results())

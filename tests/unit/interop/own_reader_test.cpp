@@ -1,5 +1,5 @@
 #include "interop/reading.h"
-#include "results/filtering.h"
+#include "results/selection.h"
 #include "results/summary.h"
 
 namespace gpubench::test {
@@ -218,7 +218,7 @@ TEST(ReadResults, AFolderIsInOrderOfDateAndThenName) {
 
 TEST(KeepCases, ACaseOutlivesItsTwin) {
   Results results = every_kind_of_case();
-  keep_cases(results, {.include = {"twin"}});
+  keep_admitted(results, {.include = {"twin"}});
   ASSERT_EQ(results.plan.cases.size(), 1);
   EXPECT_EQ(results.plan.cases[0].same_as, std::nullopt);
   EXPECT_EQ(samples_of(results, 0).size(), 4);
