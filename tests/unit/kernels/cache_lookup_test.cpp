@@ -145,8 +145,7 @@ TEST_P(CacheLookup, CountsConflictsAsFbgemmDoes) {
   }
 }
 
-// A kernel that assumes 32 lanes leaves half of 64 ways unused. One that assumes 64 never looks at
-// half of 32.
+// A kernel that assumes 32 lanes would leave half of 64 ways unused.
 TEST_P(CacheLookup, EveryLaneServesAWayOfItsOwn) {
   const auto ways = static_cast<std::uint64_t>(lanes());
   Traffic traffic(3 * ways);
