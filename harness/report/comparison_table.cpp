@@ -20,6 +20,31 @@ std::string remarks_on(const CaseComparison& item) {
   return text;
 }
 
+Table tabulate(const std::vector<CaseComparison>& cases) {
+  const bool one_device = std::ranges::all_of(
+      cases, [&](const CaseComparison& item) { return item.device == cases.front().device; });
+  Table table{.columns = {{"case"},
+                          {"device"},
+                          {"base", true},
+                          {"new", true},
+                          {"change", true},
+                          {"95% CI", true},
+                          {"verdict"},
+                          {"remarks"}}};
+  table.rows.reserve(cases.size());
+  for (const CaseComparison& item : cases) {
+    table.rows.push_back({{item.id},
+                          {one_device ? "" : item.device},
+                          {seconds_text(item.base_seconds)},
+                          {seconds_text(item.new_seconds)},
+                          {change_text(item), Tone::strong},
+                          {change_interval_text(item)},
+                          verdict_cell(item),
+                          {remarks_on(item), Tone::faint}});
+  }
+  return table;
+}
+
 }  // namespace
 
 std::string change_text(const CaseComparison& item) {
@@ -37,38 +62,36 @@ Tone tone_of(Change verdict) {
   return verdict <= Change::added ? Tone::doubtful : Tone::good;
 }
 
+Cell verdict_cell(const CaseComparison& item) {
+  const std::string name(name_of(item.verdict));
+  if (item.unresolved) return {name + ", unresolved", Tone::bad};
+  return {name, tone_of(item.verdict)};
+}
+
+std::string describe_baseline(const BaselineRun& run) {
+  std::string text = run.file;
+  for (const std::string& fact : {run.date, run.host}) text += fact.empty() ? "" : ", " + fact;
+  return text;
+}
+
+ComparisonTables split_comparison(const Comparison& comparison) {
+  Table all = tabulate(comparison.cases);
+  ComparisonTables tables{{all.columns}, {all.columns}};
+  for (std::size_t i = 0; i < all.rows.size(); ++i) {
+    const CaseComparison& item = comparison.cases[i];
+    const bool quiet = item.verdict == Change::unchanged && !item.unresolved && item.notes.empty();
+    (quiet ? tables.unchanged : tables.notable).rows.push_back(std::move(all.rows[i]));
+  }
+  return tables;
+}
+
 void write_comparison_table(std::ostream& out, const Painter& paint, const Comparison& comparison) {
   for (const BaselineRun& run : comparison.baseline) {
-    std::string text = "Baseline: " + run.file;
-    for (const std::string& fact : {run.date, run.host}) text += fact.empty() ? "" : ", " + fact;
-    out << paint(text) << '\n';
-  }
-  const std::vector<CaseComparison>& cases = comparison.cases;
-  const bool one_device = std::ranges::all_of(
-      cases, [&](const CaseComparison& item) { return item.device == cases.front().device; });
-  std::vector<std::vector<Cell>> rows;
-  rows.reserve(cases.size());
-  for (const CaseComparison& item : cases) {
-    rows.push_back({{item.id},
-                    {one_device ? "" : item.device},
-                    {seconds_text(item.base_seconds)},
-                    {seconds_text(item.new_seconds)},
-                    {change_text(item), Tone::strong},
-                    {change_interval_text(item)},
-                    {std::string(name_of(item.verdict)), tone_of(item.verdict)},
-                    {remarks_on(item), Tone::faint}});
+    out << paint("Baseline: " + describe_baseline(run)) << '\n';
   }
   out << '\n';
-  write_table(out, paint,
-              {{"case"},
-               {"device"},
-               {"base", true},
-               {"new", true},
-               {"change", true},
-               {"95% CI", true},
-               {"verdict"},
-               {"remarks"}},
-              rows);
+  const Table table = tabulate(comparison.cases);
+  write_table(out, paint, table.columns, table.rows);
   out << '\n';
   for (const Note& note : comparison.notes) out << paint("Note: " + note.message) << '\n';
   out << paint(comparison.summary, comparison.status == ExitStatus::passed ? Tone::good : Tone::bad)

@@ -25,31 +25,12 @@ class Footnotes {
     return fmt::format("[{}]", entry->second);
   }
 
-  void write(std::ostream& out, const Painter& paint) const {
-    for (std::size_t i = 0; i < texts_.size(); ++i) {
-      out << (i == 0 ? "\n[" : "[") << i + 1 << "] " << paint(texts_[i]) << '\n';
-    }
-  }
+  std::vector<std::string> take() { return std::move(texts_); }
 
  private:
   std::map<std::string, std::size_t> numbers_;
   std::vector<std::string> texts_;
 };
-
-// A parameter as the id spells it, so with its unit, and what was run in its place.
-std::string param_text(const Case& item, std::string_view name) {
-  const auto changed = std::ranges::find(item.substitutions, name, &Substitution::param);
-  if (changed != item.substitutions.end()) return changed->requested + " -> " + changed->used;
-  auto entry = std::ranges::find(item.requested, name, &Params::Entry::first);
-  if (entry == item.requested.end()) return "";
-  const std::size_t mark = item.id.find("/" + entry->first + "=", item.benchmark.size());
-  if (mark == std::string::npos) return to_text(entry->second);
-  const std::size_t start = mark + name.size() + 2;
-  const std::size_t end = ++entry == item.requested.end()
-                              ? item.id.size()
-                              : item.id.find("/" + entry->first + "=", start);
-  return item.id.substr(start, end - start);
-}
 
 // Shared by every case, or not; a table shows the first kind in its heading.
 struct Facet {
@@ -96,26 +77,10 @@ std::optional<std::string> common_text(const Facet& facet, std::span<const Case>
   return common.value_or("");
 }
 
-std::string interval_text(const Summary& summary) {
-  if (!summary.interval) return "unknown";
-  const double reach =
-      std::max(summary.value - summary.interval->low, summary.interval->high - summary.value);
-  if (constexpr double kLopsided = 0.25; reach > kLopsided * summary.value) {
-    return format_seconds(summary.interval->low) + " to " + format_seconds(summary.interval->high);
-  }
-  // Rounded up, so that it never claims more than is known.
-  return fmt::format("+-{:.1f}%", std::ceil(1000 * reach / summary.value) / 10);
-}
-
 // Another tool's data gives no interval that covers the variation between runs.
 std::string deviation_text(const Summary& summary) {
   if (!summary.spread_within) return "unknown";
   return fmt::format("{:.2f}% of {}", 100 * *summary.spread_within, summary.samples);
-}
-
-const char* word_for_ok(const Results& results) {
-  if (results.only_planned()) return "planned";
-  return results.imported() ? "imported" : "verified";
 }
 
 std::vector<Cell> figure_cells(const Results& results, std::size_t index) {
@@ -124,26 +89,28 @@ std::vector<Cell> figure_cells(const Results& results, std::size_t index) {
   const auto rate = [](std::optional<double> value, std::string_view unit) {
     return value ? format_rate(*value, unit) : "";
   };
-  const bool payload = results.plan.cases[index].work.convention == ByteConvention::payload;
-  const char* counting = payload ? "payload" : "read+write";
+  const std::string counting = convention_text(results, results.plan.cases[index].work);
   return {{format_seconds(summary->value), Tone::strong},
           {results.imported() ? deviation_text(*summary) : interval_text(*summary)},
           {rate(summary->bytes_per_s, "B/s")},
-          {summary->bytes_per_s && knows_method(results) ? counting : "", Tone::faint},
+          {summary->bytes_per_s ? counting : "", Tone::faint},
           {summary->share_of_peak ? fmt::format("{:.1f}%", 100 * *summary->share_of_peak) : ""},
           {rate(summary->flop_per_s, "FLOP/s")}};
 }
 
-Cell status_cell(const Results& results, const Case& item, Footnotes& footnotes) {
+Cell status_cell(const Results& results, const Case& item, Marks wanted, Footnotes& footnotes) {
   Cell cell{word_for_ok(results), results.imported() ? Tone::plain : Tone::good};
   if (item.status == Status::skipped) cell = {"skipped", Tone::doubtful};
   if (item.status == Status::failed) cell = {"FAILED", Tone::bad};
   if (!item.substitutions.empty()) cell.text += ", substituted";
+  if (wanted == Marks::none) {
+    if (!item.warnings.empty()) cell.text += ", " + counted(item.warnings.size(), "warning");
+    return cell;
+  }
   std::string marks;
   if (item.reason) marks += footnotes.mark(item.reason->message);
   for (const Substitution& change : item.substitutions) {
-    marks += footnotes.mark(fmt::format("{} is run in place of {}, since {}", change.used,
-                                        change.requested, change.reason));
+    marks += footnotes.mark(describe_substitution(change));
   }
   if (item.same_as) marks += footnotes.mark("the same work as another row, so it is measured once");
   for (const Note& warning : item.warnings) marks += footnotes.mark(warning.message);
@@ -151,8 +118,8 @@ Cell status_cell(const Results& results, const Case& item, Footnotes& footnotes)
   return {cell.text + " " + marks, cell.tone == Tone::good ? Tone::doubtful : cell.tone};
 }
 
-void write_benchmark(std::ostream& out, const Painter& paint, const Results& results,
-                     std::span<const Case> cases, Footnotes& footnotes) {
+BenchmarkTable tabulate_benchmark(const Results& results, std::span<const Case> cases, Marks marks,
+                                  Footnotes& footnotes) {
   const Case& first = cases.front();
   std::vector<std::string> shared;
   if (first.benchmark != first.workload && !first.workload.empty())
@@ -182,12 +149,41 @@ void write_benchmark(std::ostream& out, const Painter& paint, const Results& res
     for (const Facet& facet : varying) row.push_back({facet.text(item)});
     const auto index = static_cast<std::size_t>(&item - results.plan.cases.data());
     std::ranges::move(figure_cells(results, index), std::back_inserter(row));
-    row.push_back(status_cell(results, item, footnotes));
+    row.push_back(status_cell(results, item, marks, footnotes));
   }
-  out << '\n' << paint(first.benchmark, Tone::strong);
-  if (!shared.empty()) out << paint(fmt::format(" ({})", fmt::join(shared, ", ")));
-  out << '\n';
-  write_table(out, paint, columns, rows);
+  return {&first, fmt::to_string(fmt::join(shared, ", ")), {std::move(columns), std::move(rows)}};
+}
+
+}  // namespace
+
+std::string param_text(const Case& item, std::string_view name) {
+  const auto changed = std::ranges::find(item.substitutions, name, &Substitution::param);
+  if (changed != item.substitutions.end()) return changed->requested + " -> " + changed->used;
+  auto entry = std::ranges::find(item.requested, name, &Params::Entry::first);
+  if (entry == item.requested.end()) return "";
+  const std::size_t mark = item.id.find("/" + entry->first + "=", item.benchmark.size());
+  if (mark == std::string::npos) return to_text(entry->second);
+  const std::size_t start = mark + name.size() + 2;
+  const std::size_t end = ++entry == item.requested.end()
+                              ? item.id.size()
+                              : item.id.find("/" + entry->first + "=", start);
+  return item.id.substr(start, end - start);
+}
+
+std::string interval_text(const Summary& summary) {
+  if (!summary.interval) return "unknown";
+  const double reach =
+      std::max(summary.value - summary.interval->low, summary.interval->high - summary.value);
+  if (constexpr double kLopsided = 0.25; reach > kLopsided * summary.value) {
+    return format_seconds(summary.interval->low) + " to " + format_seconds(summary.interval->high);
+  }
+  // Rounded up, so that it never claims more than is known.
+  return fmt::format("+-{:.1f}%", std::ceil(1000 * reach / summary.value) / 10);
+}
+
+const char* word_for_ok(const Results& results) {
+  if (results.only_planned()) return "planned";
+  return results.imported() ? "imported" : "verified";
 }
 
 std::string closing_line(const Results& results) {
@@ -202,7 +198,15 @@ std::string closing_line(const Results& results) {
                      format_duration(estimate.high));
 }
 
-}  // namespace
+std::string convention_text(const Results& results, const Work& work) {
+  if (!knows_method(results)) return "";
+  return work.convention == ByteConvention::payload ? "payload" : "read+write";
+}
+
+std::string describe_substitution(const Substitution& change) {
+  return fmt::format("{} is run in place of {}, since {}", change.used, change.requested,
+                     change.reason);
+}
 
 std::string describe_device(const DeviceInfo& device) {
   std::string text =
@@ -216,16 +220,29 @@ std::string describe_device(const DeviceInfo& device) {
   return text;
 }
 
-void write_results_table(std::ostream& out, const Painter& paint, const Results& results) {
+ResultsTables tabulate_results(const Results& results, Marks marks) {
+  ResultsTables tables;
   Footnotes footnotes;
   const std::vector<Case>& cases = results.plan.cases;
   for (auto first = cases.begin(); first != cases.end();) {
     const auto end = std::find_if(first, cases.end(), [&](const Case& item) {
       return item.entry != first->entry || item.device != first->device;
     });
-    if (first == cases.begin() || first->device != std::prev(first)->device) {
+    tables.benchmarks.push_back(
+        tabulate_benchmark(results, std::span(first, end), marks, footnotes));
+    first = end;
+  }
+  tables.footnotes = footnotes.take();
+  return tables;
+}
+
+void write_results_table(std::ostream& out, const Painter& paint, const Results& results) {
+  const ResultsTables tables = tabulate_results(results, Marks::footnotes);
+  const Case* previous = nullptr;
+  for (const auto& [first, shared, table] : tables.benchmarks) {
+    if (previous == nullptr || first->device != previous->device) {
       const DeviceInfo& device = results.device_of(*first);
-      out << (first == cases.begin() ? "" : "\n") << paint(describe_device(device), Tone::strong)
+      out << (previous == nullptr ? "" : "\n") << paint(describe_device(device), Tone::strong)
           << '\n';
       if (device.peak_bytes_per_s) {
         out << paint(fmt::format("Peak memory bandwidth {}: {}",
@@ -233,10 +250,15 @@ void write_results_table(std::ostream& out, const Painter& paint, const Results&
             << '\n';
       }
     }
-    write_benchmark(out, paint, results, std::span(first, end), footnotes);
-    first = end;
+    out << '\n' << paint(first->benchmark, Tone::strong);
+    if (!shared.empty()) out << paint(" (" + shared + ")");
+    out << '\n';
+    write_table(out, paint, table.columns, table.rows);
+    previous = first;
   }
-  footnotes.write(out, paint);
+  for (std::size_t i = 0; i < tables.footnotes.size(); ++i) {
+    out << (i == 0 ? "\n[" : "[") << i + 1 << "] " << paint(tables.footnotes[i]) << '\n';
+  }
   out << '\n' << closing_line(results) << '\n';
   if (results.imported()) out << paint(imported_caveat(results), Tone::doubtful) << '\n';
 }

@@ -20,6 +20,16 @@ std::string Painter::operator()(std::string_view text, Tone tone) const {
   return std::string(kCodes.at(static_cast<std::size_t>(tone))) + printable(text) + "\x1b[0m";
 }
 
+std::vector<std::size_t> Table::used_columns() const {
+  std::vector<std::size_t> used;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (std::ranges::any_of(rows, [&](const auto& row) { return !row[i].text.empty(); })) {
+      used.push_back(i);
+    }
+  }
+  return used;
+}
+
 void write_table(std::ostream& out, const Painter& paint, const std::vector<Column>& columns,
                  const std::vector<std::vector<Cell>>& rows) {
   const auto width_of = [](const Cell& cell) { return display_width(printable(cell.text)); };

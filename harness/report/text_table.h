@@ -33,6 +33,14 @@ struct Column {
   bool numeric = false;
 };
 
+struct Table {
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+
+  // Those in which some cell is not empty.
+  [[nodiscard]] std::vector<std::size_t> used_columns() const;
+};
+
 // Leaves out columns in which every cell is empty.
 void write_table(std::ostream& out, const Painter& paint, const std::vector<Column>& columns,
                  const std::vector<std::vector<Cell>>& rows);
