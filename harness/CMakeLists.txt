@@ -75,6 +75,9 @@ gpubench_add_layer(baseline
   USES gpubench_analysis gpubench_interop)
 
 gpubench_add_layer(report
-  SOURCES comparison_table.cpp console.cpp listings.cpp outputs.cpp render.cpp results_table.cpp
-          text_table.cpp
+  SOURCES comparison_table.cpp console.cpp findings.cpp junit.cpp listings.cpp markdown.cpp
+          markup.cpp outputs.cpp render.cpp results_table.cpp text_table.cpp
+          html/elements.cpp html/groups.cpp html/page.cpp html/pairs.cpp html/plot.cpp
+          html/records.cpp html/row_chart.cpp html/samples.cpp html/scale.cpp html/speedups.cpp
+          html/sweeps.cpp html/trends.cpp html/verdict.cpp
   USES gpubench_interop gpubench_run)

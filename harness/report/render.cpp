@@ -2,6 +2,9 @@
 
 #include "interop/gbench_format.h"
 #include "report/comparison_table.h"
+#include "report/html/page.h"
+#include "report/junit.h"
+#include "report/markdown.h"
 #include "report/results_table.h"
 #include "results/formats.h"
 
@@ -27,6 +30,9 @@ Renderer render_results(std::span<const Results> runs) {
 
     if (format == Format::json) write_json(out, runs.front());
     if (format == Format::csv) write_csv(out, runs);
+    if (format == Format::markdown) write_markdown(out, runs);
+    if (format == Format::html) write_html(out, runs);
+    if (format == Format::junit) write_junit(out, runs);
     if (format == Format::gbench) write_google_benchmark(out, runs.front());
   };
 }
