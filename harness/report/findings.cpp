@@ -231,7 +231,7 @@ std::vector<std::string> notes_of(const Results& results) {
     notes.push_back("Baseline: " + describe_baseline(runs.front()));
   } else if (!runs.empty()) {
     notes.push_back(fmt::format("Baseline: {} runs, from {} to {}", runs.size(),
-                                describe_baseline(runs.front()), describe_baseline(runs.back())));
+                                runs.front().date, runs.back().date));
   }
   for (const Note& note : results.comparison->notes) notes.push_back(note.message);
   return notes;

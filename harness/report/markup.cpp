@@ -141,7 +141,13 @@ std::string markdown_text(std::string_view text) {
     if (word.empty()) continue;
     const bool first = markdown.empty();
     if (!first) markdown += ' ';
-    markdown += is_plain_word(word, first) ? word : markdown_code(word);
+    if (is_plain_word(word, first)) {
+      markdown += word;
+    } else if (word.size() > 1 && is_among(word.back(), ",;")) {
+      markdown += markdown_code(std::string_view(word).substr(0, word.size() - 1)) + word.back();
+    } else {
+      markdown += markdown_code(word);
+    }
   }
   return markdown;
 }

@@ -32,16 +32,18 @@ TEST(Markdown, LeavesProseAndFiguresAlone) {
 TEST(Markdown, PutsWhatAForgeWouldActOnInCode) {
   for (const std::string word :
        {"@team",    "#12",     "GH-12",    "!3",  "%3",  "~bug", ":tada:", "www.a.org",
-        "http://a", "a@b.org", "deadbeef", "*a*", "_a_", "<b>",  "&lt;",   "[a](b)",
+        "http://a", "a@b.org", "deadbeef", "*a*", "_a_", "<b>",  "&lt;a",  "[a](b)",
         "[1]:",     "$x$",     "/close",   "-",   "1.",  ">",    "---",    "a\\"}) {
     EXPECT_EQ(markdown_text(word + " b"), "`" + word + "` b");
   }
+  EXPECT_EQ(markdown_text("a_b, c"), "`a_b`, c");
 }
 
 TEST(Markdown, CodeCannotBeClosedFromWithin) {
   EXPECT_EQ(markdown_code("a``b"), "```a``b```");
   EXPECT_EQ(markdown_code("`a"), "`` `a ``");
   EXPECT_EQ(markdown_cell(markdown_code("a|b\n")), R"(`a\|b\n`)");
+  EXPECT_EQ(markdown_cell(R"(a\|b)"), R"(a\\x7cb)");
   EXPECT_EQ(markdown_command("a ``` b"), "````sh\na ``` b\n````\n");
 }
 
