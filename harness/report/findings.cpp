@@ -230,8 +230,8 @@ std::vector<std::string> notes_of(const Results& results) {
   } else if (runs.size() == 1) {
     notes.push_back("Baseline: " + describe_baseline(runs.front()));
   } else if (!runs.empty()) {
-    notes.push_back(fmt::format("Baseline: {} runs, from {} to {}", runs.size(),
-                                runs.front().date, runs.back().date));
+    notes.push_back(fmt::format("Baseline: {} runs, from {} to {}", runs.size(), runs.front().date,
+                                runs.back().date));
   }
   for (const Note& note : results.comparison->notes) notes.push_back(note.message);
   return notes;

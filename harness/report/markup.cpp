@@ -75,8 +75,8 @@ bool is_plain_word(std::string_view word, bool starts_line) {
       longest_run(word, "0123456789abcdefABCDEF") >= kCommitHash) {
     return false;
   }
-  while (!word.empty() && is_among(word.front(), "(+-")) word.remove_prefix(1);
-  while (!word.empty() && is_among(word.back(), "%),.;:")) word.remove_suffix(1);
+  while (!word.empty() && is_among(word.front(), "('+-")) word.remove_prefix(1);
+  while (!word.empty() && is_among(word.back(), "%'),.;:")) word.remove_suffix(1);
   for (std::size_t i = 0; i < word.size(); ++i) {
     if (is_letter(word[i]) || is_digit(word[i])) continue;
     if (i == 0 || i + 1 == word.size() || !joins_plainly(word[i - 1], word[i], word[i + 1])) {

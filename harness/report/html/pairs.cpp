@@ -80,7 +80,7 @@ std::string heat_map(const Results& run, const Group& cases, const std::string& 
   std::string html = fmt::format(R"(<tr><td></td><th colspan="{}">to receiver</th></tr>)"
                                  "<tr><th>from sender</th>",
                                  indices.size());
-  for (const double receiver : indices) html += R"(<th scope="col">)" + name(receiver) + "</th>";
+  for (const double receiver : indices) html += fmt::format(R"(<th scope="col">{}</th>)", receiver);
   for (const double sender : indices) {
     html += "</tr>\n<tr><th scope=\"row\">" + name(sender) + "</th>";
     for (const double receiver : indices) {

@@ -55,9 +55,9 @@ th { font-weight: 500 } tbody td { border-top: 1px solid var(--rule) }
 td.long { min-width: 15rem; white-space: normal } .number { text-align: right }
 section figure .scroll { border: 0; border-radius: 0 }
 .matrix { border-collapse: separate; border-spacing: 2px; font-size: .8rem; line-height: 1.15 }
-.matrix th, .matrix td { padding: .35rem .2rem; border: 0; border-radius: 4px; text-align: center;
+.matrix th, .matrix td { padding: .35rem .1rem; border: 0; border-radius: 4px; text-align: center;
   vertical-align: middle }
-.matrix th:first-child { width: 3.5rem; white-space: normal; overflow-wrap: normal }
+.matrix th:first-child { width: 3rem; white-space: normal; overflow-wrap: normal }
 .heat { background: rgb(var(--heat) / calc(.04 + .6 * var(--share))); font-weight: 600 }
 .heat small { display: block; font-weight: 400 }
 
@@ -86,10 +86,10 @@ text.level { fill: var(--ink); stroke: var(--card); stroke-width: 3; paint-order
 .bar { fill: rgb(var(--heat) / .6) } .hollow { fill: none; stroke: var(--s0); stroke-dasharray: 4 2 }
 .row { display: grid; grid-template-columns: minmax(0, 5fr) minmax(0, 6fr) 10rem; column-gap: 1.2rem;
   align-items: center; font-size: .85rem; line-height: 1.25; break-inside: avoid }
-.row > svg { width: 100%; height: 1.7rem }
+.label { padding: .1rem 0 } .row > svg { width: 100%; height: 1.7rem }
 .group { margin-top: .5rem; color: var(--faint); font-size: .8rem }
 #speedups .row { grid-template-columns: 5.8rem minmax(0, 1fr) 7.4rem; column-gap: .6rem }
-@container (max-width: 36rem) {
+@container (max-width: 44rem) {
   #comparison .row { grid-template-columns: minmax(0, 1fr) 6rem; column-gap: .9rem }
   #comparison .label { grid-column: 1 / -1; margin-top: .4rem }
   #comparison .row > svg { width: calc(100% - .6rem); margin-left: .6rem }

@@ -39,7 +39,8 @@ Row ratio_row(const Results& run, const CaseComparison& change, double ratio) {
   Row row{.label = run.plan.devices.size() > 1 ? change.id + " on " + change.device : change.id,
           .value = ratio - 1,
           .figure = verdict_cell(change)};
-  row.figure.text = change_text(change) + " " + row.figure.text;
+  row.figure.text =
+      change_text(change) + " " + (change.unresolved ? "unresolved" : row.figure.text);
   if (change.verdict == Change::unchanged && !change.unresolved) row.figure.tone = Tone::faint;
   if (change.ci_low && change.ci_high) row.interval = {*change.ci_low - 1, *change.ci_high - 1};
   if (change.threshold) row.band = {(1 / (1 + *change.threshold)) - 1, *change.threshold};
