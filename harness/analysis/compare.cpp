@@ -25,7 +25,7 @@ std::vector<double> log_times(CaseOf side) {
 }
 
 Moments moments_of(CaseOf side) {
-  Moments moments = Moments::of(log_times(side));
+  Moments moments = Moments::of_rounds(log_times(side));
   if (const std::optional<Scatter>& scatter = side.measurement().scatter) {
     moments.count = static_cast<double>(std::max<std::int64_t>(scatter->samples, 1));
     moments.variance = scatter->relative_deviation * scatter->relative_deviation;
@@ -65,10 +65,12 @@ class Comparer {
     }
     for (std::size_t index = 0; index < fresh_.plan.cases.size(); ++index) add_case(index);
     add_vanished_cases();
+    drop_runs_before_steps(evidence_);
     const std::vector<Estimate> estimates = estimate_changes(evidence_);
     for (std::size_t i = 0; i < estimates.size(); ++i) {
       CaseComparison& item = result_.cases[awaiting_[i]];
-      decide(item, evidence_[i], estimates[i], item.threshold.value_or(0), options_.must_resolve);
+      note_step(item, evidence_[i]);
+      decide(item, evidence_[i], estimates[i], options_.must_resolve);
       note_drift(item);
     }
     conclude(result_, baseline_, fresh_, options_.filter, skipped_);
@@ -95,6 +97,18 @@ class Comparer {
     return other ? std::optional(CaseOf{&baseline_.runs[*run], *other}) : std::nullopt;
   }
 
+  // A partial run may have been the latest, which must not leave its other cases unjudged.
+  [[nodiscard]] std::optional<CaseOf> find_predecessor(CaseOf now) const {
+    const std::optional<CaseOf> latest = partner(latest_run_for(now.device()), now.index);
+    if (!was_measured(now) || (latest && was_measured(*latest))) return latest;
+    for (std::size_t run = baseline_.runs.size(); run-- > 0;) {
+      const std::optional<CaseOf> earlier = partner(run, now.index);
+      if (earlier && was_measured(*earlier) && same_model(earlier->device(), now.device()))
+        return earlier;
+    }
+    return latest;
+  }
+
   [[nodiscard]] bool may_be_missing(const Case& item) const {
     const CaseFilter allowed{.include = options_.allow_missing};
     return !allowed.include.empty() && allowed.admits(item.id, item.benchmark);
@@ -113,7 +127,7 @@ class Comparer {
   void add_case(std::size_t index) {
     const CaseOf now{&fresh_, index};
     if (!options_.filter.admits(now.item().id, now.item().benchmark)) return;
-    const std::optional<CaseOf> before = partner(latest_run_for(now.device()), index);
+    const std::optional<CaseOf> before = find_predecessor(now);
     const bool had_time = before && was_measured(*before);
     if (now.item().status == Status::failed) {
       add_row(now, Change::failed, reason_of(now));
@@ -124,6 +138,11 @@ class Comparer {
       ++skipped_;
     } else if (had_time) {
       add_pair(*before, now);
+    } else if (before && before->item().status == Status::failed && !may_be_missing(now.item())) {
+      add_row(now, Change::incomparable,
+              fmt::format("it failed in the baseline ({}); --allow-missing lets it pass as new",
+                          reason_of(*before)))
+          .field = "status";
     } else {
       add_row(now, Change::added, before ? "the baseline has no time: " + reason_of(*before) : "")
           .new_seconds = std::exp(moments_of(now).mean);
@@ -153,7 +172,6 @@ class Comparer {
       std::vector<Note>& notes = difference.effect == Effect::on_case ? row.notes : result_.notes;
       if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
     }
-    row.threshold = options_.threshold.value_or(now.item().threshold);
     awaiting_.push_back(result_.cases.size() - 1);
     evidence_.push_back(gather(row, before, now));
   }
@@ -167,7 +185,8 @@ class Comparer {
   }
 
   Evidence gather(CaseComparison& row, CaseOf latest, CaseOf now) const {
-    Evidence evidence{.fresh = moments_of(now)};
+    Evidence evidence{.fresh = moments_of(now),
+                      .threshold = options_.threshold.value_or(now.item().threshold)};
     evidence.base.resize(baseline_.runs.size());
     row.history.resize(baseline_.runs.size());
     for (std::size_t run = 0; run < baseline_.runs.size(); ++run) {
@@ -177,13 +196,22 @@ class Comparer {
       row.base_rounds += static_cast<int>(earlier->measurement().rounds.size());
     }
     row.new_rounds = static_cast<int>(now.measurement().rounds.size());
+    for (const CaseOf side : {latest, now}) {
+      const auto odd =
+          static_cast<double>(side.measurement().rounds.size()) - moments_of(side).count;
+      if (odd <= 0) continue;
+      row.notes.push_back(
+          {"odd_rounds", fmt::format("{} of the {} lay far from the rest, and did not count",
+                                     counted(static_cast<std::size_t>(odd), "round"),
+                                     side.run == &fresh_ ? "new run" : "baseline")});
+    }
     const std::vector<double> old_logs = log_times(latest);
     const double shorter = std::exp(std::min(mean(old_logs), evidence.fresh.mean));
     evidence.tick = std::max(resolution_of(latest), resolution_of(now)) / shorter;
     if (baseline_.alternated && row.base_rounds == row.new_rounds) {
       std::vector<double> gaps = log_times(now);
       std::ranges::transform(gaps, old_logs, gaps.begin(), std::minus());
-      evidence.differences = Moments::of(gaps);
+      evidence.differences = Moments::of_rounds(gaps);
     }
     return evidence;
   }
@@ -221,6 +249,19 @@ class Comparer {
               device_gone ? "the new run lacks this device" : "the new run lacks it")
           .base_seconds = std::exp(moments_of(gone).mean);
     }
+  }
+
+  static void note_step(CaseComparison& item, const Evidence& evidence) {
+    const auto known = [](const auto& run) { return run.has_value(); };
+    const auto counting = std::ranges::count_if(evidence.base, known);
+    const auto stored = std::ranges::count_if(item.history, known);
+    if (counting == stored) return;
+    item.base_rounds = 0;
+    for (const auto& run : evidence.base)
+      item.base_rounds += run ? static_cast<int>(run->count) : 0;
+    item.notes.push_back({"step", fmt::format("its time changed within the baseline, so only the "
+                                              "last {} of {} runs count",
+                                              counting, stored)});
   }
 
   // Steps that each pass may add up to more than the threshold.

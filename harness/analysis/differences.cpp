@@ -25,8 +25,10 @@ std::string short_hash(const std::string& hash) {
 }
 
 std::string model_of(const DeviceInfo& device) {
-  return device.arch.empty() ? fmt::format("{} ({})", device.name, device.backend)
-                             : fmt::format("{} ({}, {})", device.name, device.arch, device.backend);
+  std::string facts = device.arch.empty() ? device.backend : device.arch + ", " + device.backend;
+  if (device.is_gpu && device.processors > 1)
+    facts += ", " + counted(device.processors, "multiprocessor");
+  return fmt::format("{} ({})", device.name, facts);
 }
 
 class Differences {

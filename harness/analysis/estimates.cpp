@@ -200,6 +200,37 @@ Uncertainty wider_of(const Uncertainty& one, const Uncertainty& other) {
           .suite_margin = std::max(one.suite_margin, other.suite_margin)};
 }
 
+// The cases for which stored run `run` stands out from the runs from `first` up to `end`.
+std::vector<std::size_t> find_steps(std::span<const Evidence> suite, std::size_t run,
+                                    std::size_t first, std::size_t end) {
+  // Wider than a verdict needs, since a step that is not real leaves too few runs to judge by.
+  constexpr double kCaution = 2;
+  std::vector<Evidence> trials;
+  std::vector<std::size_t> cases;
+  for (std::size_t i = 0; i < suite.size(); ++i) {
+    const std::vector<std::optional<Moments>>& runs = suite[i].base;
+    const std::optional<Moments>& judged = runs[run];
+    Evidence trial{.base = {runs.begin() + first, runs.begin() + end}, .tick = suite[i].tick};
+    if (!judged || std::ranges::count_if(trial.base, [](const auto& each) {
+                     return each.has_value();
+                   }) < std::ptrdiff_t{kFewestRunsForSpread})
+      continue;
+    trial.fresh = *judged;
+    trials.push_back(std::move(trial));
+    cases.push_back(i);
+  }
+  std::vector<std::size_t> steps;
+  const std::vector<Estimate> estimates = estimate_changes(trials);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Evidence& evidence = suite[cases[i]];
+    const double least = std::log1p(std::max(evidence.threshold, 2 * evidence.tick));
+    const double margin = estimates[i].uncertainty.value_or(Uncertainty{}).suite_margin;
+    if (std::abs(estimates[i].change) > std::max(least, kCaution * margin))
+      steps.push_back(cases[i]);
+  }
+  return steps;
+}
+
 }  // namespace
 
 Moments Moments::of(std::span<const double> values) {
@@ -207,6 +238,20 @@ Moments Moments::of(std::span<const double> values) {
   return {.count = static_cast<double>(values.size()),
           .mean = gpubench::mean(values),
           .variance = deviation * deviation};
+}
+
+Moments Moments::of_rounds(std::span<const double> values) {
+  constexpr std::size_t kRoundsForEachDropped = 5;
+  constexpr double kTypicalDistances = 15;
+  constexpr double kNearest = 0.25;
+  const double centre = median(values);
+  const auto distance = [=](double value) { return std::abs(value - centre); };
+  std::vector<double> kept(values.begin(), values.end());
+  std::ranges::sort(kept, {}, distance);
+  const double far = std::max(kNearest, kTypicalDistances * distance(kept[kept.size() / 2]));
+  const std::size_t fewest = values.size() - (values.size() / kRoundsForEachDropped);
+  while (kept.size() > fewest && distance(kept.back()) > far) kept.pop_back();
+  return of(kept);
 }
 
 std::vector<Estimate> estimate_changes(std::span<const Evidence> suite) {
@@ -220,7 +265,8 @@ std::vector<Estimate> estimate_changes(std::span<const Evidence> suite) {
   for (std::size_t i = 0; i < suite.size(); ++i) {
     Estimate& estimate = estimates[i];
     estimate.base = pool_runs(suite[i]).means.mean;
-    estimate.change = suite[i].fresh.mean - estimate.base;
+    const std::optional<Moments>& pairs = suite[i].differences;
+    estimate.change = pairs ? pairs->mean : suite[i].fresh.mean - estimate.base;
     // A change must stand out from how rounds differ, and from how runs do.
     if (const auto& noise = of_rounds[i]) estimate.uncertainty = combine(*noise, {}, suite.size());
     if (const auto& noise = of_runs[i]) {
@@ -229,6 +275,20 @@ std::vector<Estimate> estimate_changes(std::span<const Evidence> suite) {
     }
   }
   return estimates;
+}
+
+void drop_runs_before_steps(std::span<Evidence> suite) {
+  const std::size_t runs = suite.empty() ? 0 : suite.front().base.size();
+  const auto drop_before = [&](std::size_t run, const std::vector<std::size_t>& cases) {
+    for (const std::size_t i : cases) std::fill_n(suite[i].base.begin(), run, std::nullopt);
+  };
+  for (std::size_t run = kFewestRunsForSpread; run < runs; ++run) {
+    drop_before(run, find_steps(suite, run, 0, run));
+  }
+  // A step with too few runs before it shows against those that follow.
+  for (std::size_t next = runs - std::min(runs, kFewestRunsForSpread); next > 0; --next) {
+    drop_before(next, find_steps(suite, next - 1, next, runs));
+  }
 }
 
 std::optional<double> find_trend(std::span<const double> values) {

@@ -18,6 +18,9 @@ struct Moments {
   double variance = 0;  // Of one observation; needs two.
 
   static Moments of(std::span<const double> values);
+  // Leaves out the odd round that lies far from all the rest, as one that was disturbed does. It
+  // would otherwise move the mean, and widen the interval until any change was lost in it.
+  static Moments of_rounds(std::span<const double> values);
 };
 
 struct Evidence {
@@ -26,6 +29,7 @@ struct Evidence {
   Moments fresh;
   std::optional<Moments> differences;  // Of rounds that were taken in pairs.
   double tick = 0;                     // The timer's step, as a share of the time.
+  double threshold = 0;                // A share too.
 };
 
 struct Uncertainty {
@@ -43,6 +47,10 @@ struct Estimate {
 
 // Takes the whole suite at once: its size corrects each test, and its cases inform each other.
 std::vector<Estimate> estimate_changes(std::span<const Evidence> suite);
+
+// A stored run that would itself have been judged a change starts its case's baseline afresh: the
+// runs before it are dropped, since a step is not noise.
+void drop_runs_before_steps(std::span<Evidence> suite);
 
 // The change from the first value to the last along a straight line, if it has a slope beyond
 // doubt.

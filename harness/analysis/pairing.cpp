@@ -42,7 +42,11 @@ std::string as_run(const Case& item, Workloads workloads) {
 }  // namespace
 
 bool same_model(const DeviceInfo& one, const DeviceInfo& other) {
-  return one.name == other.name && one.backend == other.backend && one.arch == other.arch;
+  // A partition of a GPU keeps the name of the whole.
+  const bool partitioned = one.is_gpu && std::min(one.processors, other.processors) > 1 &&
+                           one.processors != other.processors;
+  return !partitioned && one.name == other.name && one.backend == other.backend &&
+         one.arch == other.arch;
 }
 
 Pairs pair_devices(const Results& base, const Results& fresh) {

@@ -7,7 +7,7 @@ namespace gpubench {
 std::string rerun_command(const Results& run, const Case& item) {
   constexpr auto kKept =
       names("--set", "--timer", "--rounds", "--warp-size", "--baseline", "--last", "--against",
-            "--against-binary", "--threshold", "--max-rounds");
+            "--against-binary", "--threshold", "--max-rounds", "--must-resolve");
   const std::string& suite = run.context.suite;
   if (run.imported() || suite.empty()) return "";
   std::string command =
@@ -15,7 +15,7 @@ std::string rerun_command(const Results& run, const Case& item) {
   const std::vector<std::string>& words = run.context.command;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::size_t equals = words[i].find('=');
-    if (words[i] == "--across-devices") command += " " + words[i];
+    if (words[i] == "--across-devices" || words[i] == "--no-skips") command += " " + words[i];
     if (std::ranges::count(kKept, words[i].substr(0, equals)) == 0) continue;
     command += " " + shell_quote(words[i]);
     if (equals == std::string::npos && i + 1 < words.size())

@@ -31,12 +31,12 @@ std::optional<int> rounds_needed(const Uncertainty& known, double change, double
 }  // namespace
 
 void decide(CaseComparison& item, const Evidence& evidence, const Estimate& estimate,
-            double threshold, std::optional<double> must_resolve) {
+            std::optional<double> must_resolve) {
   const double change = estimate.change;
   item.base_seconds = std::exp(estimate.base);
-  item.new_seconds = std::exp(evidence.fresh.mean);
+  item.new_seconds = std::exp(estimate.base + change);
   item.ratio = std::exp(change);
-  item.threshold = std::max(threshold, evidence.tick);
+  item.threshold = std::max(evidence.threshold, evidence.tick);
   item.verdict = Change::inconclusive;
   if (!estimate.uncertainty) {
     item.reason = "a single measurement has no interval; repeat it on both sides";
@@ -45,7 +45,7 @@ void decide(CaseComparison& item, const Evidence& evidence, const Estimate& esti
   }
 
   const Uncertainty& known = *estimate.uncertainty;
-  const double limit = std::log1p(std::max(threshold, evidence.tick)) + kSlack;
+  const double limit = std::log1p(std::max(evidence.threshold, evidence.tick)) + kSlack;
   const double margin = std::min(std::max(known.margin, std::log1p(evidence.tick)), kWidestMargin);
   const double needed = std::max(limit, known.suite_margin);
   const double detectable =
@@ -63,7 +63,8 @@ void decide(CaseComparison& item, const Evidence& evidence, const Estimate& esti
     item.reason = fmt::format(
         "could see {:.1f}% or more; {}", std::ceil(1000 * detectable) / 10,
         item.rounds_needed ? fmt::format("needs about {} rounds on each side", *item.rounds_needed)
-                           : "its runs differ too much for more rounds to help");
+                           : "its stored runs differ too much for more rounds to help; if that is "
+                             "due to a change, use 'accept --reset'");
   }
   item.unresolved = must_resolve && item.verdict != Change::regressed &&
                     change + margin >= std::log1p(*must_resolve);

@@ -8,8 +8,8 @@
 
 namespace gpubench {
 
-// Sets the figures, the verdict and its reason. `threshold` and `must_resolve` are shares.
+// Sets the figures, the verdict and its reason. `must_resolve` is a share.
 void decide(CaseComparison& item, const Evidence& evidence, const Estimate& estimate,
-            double threshold, std::optional<double> must_resolve);
+            std::optional<double> must_resolve);
 
 }  // namespace gpubench

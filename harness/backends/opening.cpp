@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cstdlib>
+
 namespace gpubench {
 
 std::string gpu_uuid_text(const std::array<unsigned char, 16>& bytes) {
@@ -10,6 +13,11 @@ std::string gpu_uuid_text(const std::array<unsigned char, 16>& bytes) {
   std::string text = fmt::format("{:02x}", fmt::join(bytes, ""));
   for (const std::size_t dash : {20, 16, 12, 8}) text.insert(dash, "-");
   return "GPU-" + text;
+}
+
+bool any_is_set(std::initializer_list<const char*> variables) {
+  return std::ranges::any_of(variables,
+                             [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
 void note_what_is_unknown(DeviceInfo& device) {

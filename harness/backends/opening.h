@@ -12,6 +12,9 @@ namespace gpubench {
 // As nvidia-smi writes one. Empty if every byte is zero.
 std::string gpu_uuid_text(const std::array<unsigned char, 16>& bytes);
 
+// For variables that hide devices, and may do so by being empty.
+bool any_is_set(std::initializer_list<const char*> variables);
+
 // Adds a notice for each fact that is missing, and gives the warp size and the count of processors
 // their defaults.
 void note_what_is_unknown(DeviceInfo& device);

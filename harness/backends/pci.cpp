@@ -9,10 +9,24 @@ namespace gpubench {
 
 namespace fs = std::filesystem;
 
-fs::path pci_devices(const fs::path& root) { return root / "sys/bus/pci/devices"; }
+constexpr const char* kPciDevices = "sys/bus/pci/devices";
+
+std::vector<PciGpu> find_pci_gpus(std::string_view vendor_id, const fs::path& root) {
+  std::vector<PciGpu> gpus;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(root / kPciDevices, error)) {
+    const std::string address = entry.path().filename();
+    const std::string kind = pci_fact(address, "class", root);
+    if (pci_fact(address, "vendor", root) == vendor_id &&
+        (kind.starts_with("0x03") || kind.starts_with("0x12"))) {
+      gpus.push_back({address, fs::read_symlink(entry.path() / "driver", error).filename()});
+    }
+  }
+  return gpus;
+}
 
 std::string pci_fact(const std::string& address, const char* file, const fs::path& root) {
-  return read_line(pci_devices(root) / to_lower(address) / file).value_or("");
+  return read_line(root / kPciDevices / to_lower(address) / file).value_or("");
 }
 
 std::optional<std::uint64_t> pack_pci_address(const std::string& address) {

@@ -5,11 +5,18 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gpubench {
 
-// `root` is the folder that holds sys/ and dev/.
-std::filesystem::path pci_devices(const std::filesystem::path& root = "/");
+struct PciGpu {
+  std::string address;
+  std::string driver;  // The kernel's; empty if none has claimed it.
+};
+
+// A maker's display controllers and accelerators. `root` is the folder that holds sys/ and dev/.
+std::vector<PciGpu> find_pci_gpus(std::string_view vendor_id,
+                                  const std::filesystem::path& root = "/");
 // One of the card's files. Empty if it is not known.
 std::string pci_fact(const std::string& address, const char* file,
                      const std::filesystem::path& root = "/");

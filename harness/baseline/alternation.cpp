@@ -17,6 +17,18 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+// Each round chose its own timer and gate. Times that were taken differently are never mixed.
+void keep_usual_method(Case& item, std::vector<Round>& rounds) {
+  if (rounds.empty()) return;
+  const auto alike = [&](const Round& round) {
+    return std::ranges::count_if(
+        rounds, [&](const Round& other) { return round.method.times_as(other.method); });
+  };
+  const Method usual = std::ranges::max_element(rounds, {}, alike)->method;
+  std::erase_if(rounds, [&](const Round& round) { return !usual.times_as(round.method); });
+  item.measure.timer = usual.timer;
+}
+
 // One side's results, put together from runs of one round each.
 class Side {
  public:
@@ -72,6 +84,7 @@ class Side {
     closed.complete = !cut || cut->code == kTimeLimitCode;
     for (std::size_t index = 0; index < closed.plan.cases.size(); ++index) {
       Case& item = closed.plan.cases[index];
+      keep_usual_method(item, closed.measurements[index].rounds);
       const std::size_t done = closed.measurements[index].rounds.size();
       if (is_open(item) && done == 0) closed.complete = false;
       if (cut && item.to_be_measured() && std::cmp_less(done, item.measure.rounds)) {
@@ -100,8 +113,6 @@ class Side {
       measurement = {};
       return;
     }
-    if (own.measure.timer != item.measure.timer) measurement.rounds.clear();
-    own.measure.timer = item.measure.timer;
     measurement.counters = more.counters;
     measurement.rounds.insert(measurement.rounds.end(), more.rounds.begin(), more.rounds.end());
     merge_warnings(own.warnings, item.warnings);

@@ -31,8 +31,9 @@ namespace fs = std::filesystem;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
-  execvp(words.front(), words.data());
-  fmt::print(stderr, "it cannot be started: {}\n", errno_text());
+  execv(words.front(), words.data());
+  const std::string cause = errno_text();
+  fmt::print(stderr, "{} cannot be started: {}\n", in_quotes(command.front()), cause);
   _exit(static_cast<int>(ExitStatus::bad_input));
 }
 

@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include "analysis/pairing.h"
 #include "core/files.h"
@@ -69,19 +69,25 @@ class Sieve {
 // Each model keeps its own latest runs, however often the others ran.
 void keep_last(Baseline& baseline, const Results& fresh, std::size_t last) {
   const std::vector<Results>& runs = baseline.runs;
-  std::map<std::string, bool> kept;
+  std::set<std::string> kept;
   for (const DeviceInfo& device : fresh.plan.devices) {
     const bool known =
         std::ranges::any_of(runs, [&](const auto& run) { return has_model(run, device); });
     std::size_t count = 0;
     for (auto run = runs.rbegin(); run != runs.rend() && count < last; ++run) {
       if (known && !has_model(*run, device)) continue;
-      kept[run->file] = true;
+      kept.insert(run->file);
       ++count;
     }
   }
   Sieve(baseline).drop(fmt::format("before the last {}", last),
-                       [&](const Results& run) { return !kept[run.file]; });
+                       [&](const Results& run) { return !kept.contains(run.file); });
+}
+
+void note_self_comparison(Baseline& baseline, const Results& fresh) {
+  if (baseline.runs.empty() || !is_same_run(baseline.runs.back(), fresh)) return;
+  baseline.notes.push_back(
+      {"same_run", "the baseline is the very run being judged, so this shows nothing"});
 }
 
 void check_acceptable(const Results& run) {
@@ -154,8 +160,9 @@ void mention_dropped_cases(const Results& previous, const Results& run, Workload
     dropped += !kept[i] && previous.plan.cases[i].status == Status::ok ? 1 : 0;
   }
   if (dropped == 0) return;
-  observer.notice(fmt::format("this run lacks {} of the one before, which will no longer be missed",
-                              counted(dropped, "case")));
+  observer.notice(
+      fmt::format("this run lacks {} of the one before, and later runs may now lack them too",
+                  counted(dropped, "case")));
 }
 
 }  // namespace
@@ -164,6 +171,7 @@ Baseline load_baseline(const fs::path& path, const Results& fresh, std::size_t l
   Baseline baseline;
   if (std::error_code error; !fs::is_directory(path, error)) {
     refuse_single_rounds(baseline.runs.emplace_back(read_results(path)), in_quotes(path.string()));
+    note_self_comparison(baseline, fresh);
     return baseline;
   }
   baseline.runs = read_results_folder(path);
@@ -177,7 +185,16 @@ Baseline load_baseline(const fs::path& path, const Results& fresh, std::size_t l
                         [&](const Results& run) { return run.plan.name != fresh.plan.name; });
   sieve.drop_unless_all("the run being judged",
                         [&](const Results& run) { return is_same_run(run, fresh); });
+  std::set<std::string> copies;
+  for (auto run = baseline.runs.begin(); run != baseline.runs.end(); ++run) {
+    if (std::any_of(baseline.runs.begin(), run,
+                    [&](const auto& each) { return is_same_run(each, *run); })) {
+      copies.insert(run->file);
+    }
+  }
+  sieve.drop("a copy of another", [&](const Results& run) { return copies.contains(run.file); });
   keep_last(baseline, fresh, last);
+  note_self_comparison(baseline, fresh);
   return baseline;
 }
 

@@ -41,13 +41,12 @@ class SpinPause final : public Pause {
   }
   void enqueue_nap(std::uint32_t steps) override { spin(steps); }
 
-  // The fastest of a few long spins, since whatever disturbs one makes it slower.
-  void find_rate() {
+  // The fastest of several long spins, since whatever disturbs one makes it slower.
+  void find_rate(int spins) {
     constexpr double kLongEnough = 2e-3;
-    constexpr int kLongSpins = 4;
     constexpr std::int64_t kMostRounds = std::int64_t{1} << 24U;
     std::int64_t rounds = 1024;
-    for (int long_spins = 0; long_spins < kLongSpins;) {
+    for (int long_spins = 0; long_spins < spins;) {
       const Stopwatch clock;
       spin(rounds);
       stream_.synchronize();
@@ -86,8 +85,8 @@ std::unique_ptr<Pause> make_pause(Device& device, Stream& stream) {
     return pause;
   }
   auto pause = std::make_unique<SpinPause>(device, stream);
-  run_once(*pause, stream);  // A first launch may take long.
-  pause->find_rate();
+  run_once(*pause, stream);                         // A first launch may take long.
+  pause->find_rate(device.info().is_gpu ? 50 : 4);  // An idle GPU's clock takes a while to rise.
   return pause;
 }
 

@@ -31,6 +31,10 @@ struct Method {
   TimerKind timer = TimerKind::host;
   GateKind gate = GateKind::none;
   int launches_per_sample = 1;
+
+  [[nodiscard]] bool times_as(const Method& other) const {
+    return timer == other.timer && gate == other.gate;
+  }
 };
 
 struct Round {

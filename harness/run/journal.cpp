@@ -52,6 +52,10 @@ void check_header(const Json& header, const Results& planned, const fs::path& pa
 // False for a line that is torn or damaged, from where on nothing is trusted.
 bool replay(const std::string& line, Ledger& ledger) try {
   const Json entry = Json::parse(line);
+  if (entry.contains("extra_rounds")) {
+    ledger.extend(entry["extra_rounds"].get<ExtraRounds>());
+    return true;
+  }
   const auto index = entry.at("case").get<std::size_t>();
   if (ledger.rounds_left(index) == 0) return true;
   if (entry.contains("failure")) {
@@ -125,9 +129,10 @@ void Journal::resume(Ledger& ledger) {
   const Context& fresh = ledger.results().context;
   ledger.continue_from(header.value("date", fresh.date), header.value("seed", fresh.seed));
 
-  std::size_t rounds = 0;
   std::streamoff trusted = in.tellg();
-  for (; read_whole_line(in, line) && replay(line, ledger); ++rounds) trusted = in.tellg();
+  while (read_whole_line(in, line) && replay(line, ledger)) trusted = in.tellg();
+  std::size_t rounds = 0;
+  for (const Measurement& each : ledger.results().measurements) rounds += each.rounds.size();
   broken_ = ftruncate(file_.get(), trusted) != 0;
   observer_.notice("resuming after " + counted(rounds, "finished round"));
 }
@@ -138,6 +143,10 @@ void Journal::add(std::size_t index, const RoundReport& report) {
 
 void Journal::add(std::size_t index, const Note& failure) {
   if (file_.valid()) append(dump({{"case", index}, {"failure", failure}}));
+}
+
+void Journal::add(const ExtraRounds& rounds) {
+  if (file_.valid()) append(dump({{"extra_rounds", rounds}}));
 }
 
 void Journal::append(const std::string& line) {

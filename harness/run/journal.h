@@ -24,6 +24,7 @@ class Journal {
   // A journal that cannot be written costs a notice, and never the run.
   void add(std::size_t index, const RoundReport& report);
   void add(std::size_t index, const Note& failure);
+  void add(const ExtraRounds& rounds);
 
   // Once the results are safely written.
   void remove();

@@ -67,14 +67,21 @@ RoundRequest Ledger::next_request(std::size_t index) const {
           .verify_after = rounds.empty() || rounds_left(index) == 1};
 }
 
+void Ledger::extend(const ExtraRounds& rounds) {
+  for (const auto& [index, count] : rounds) {
+    int& planned = results_.plan.cases.at(index).measure.rounds;
+    planned = std::max(planned, count);
+  }
+  extended_ = true;
+}
+
 void Ledger::record(std::size_t index, RoundReport report) {
   Case& item = results_.plan.cases[index];
   Measurement& measurement = results_.measurements[index];
   const Method method = report.round.method;
   if (measurement.rounds.empty()) {
     measurement.counters = std::move(report.counters);
-  } else if (const Method& before = measurement.rounds.front().method;
-             before.timer != method.timer || before.gate != method.gate) {
+  } else if (!method.times_as(measurement.rounds.front().method)) {
     measurement.rounds.clear();  // Times that were taken differently are never mixed.
   }
   item.measure.timer = method.timer;

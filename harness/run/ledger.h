@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 
 #include "measure/measure_case.h"
 #include "results/results.h"
 
 namespace gpubench {
+
+// For some cases, by index: the rounds to have in all.
+using ExtraRounds = std::map<std::size_t, int>;
 
 // Why a run ended before every case had all its rounds.
 inline constexpr const char* kTimeLimitCode = "time_limit";
@@ -32,9 +36,8 @@ class Ledger {
   [[nodiscard]] std::size_t rounds_left(std::size_t index) const;
   [[nodiscard]] RoundRequest next_request(std::size_t index) const;
 
-  void set_rounds(std::size_t index, int rounds) {
-    results_.plan.cases.at(index).measure.rounds = rounds;
-  }
+  void extend(const ExtraRounds& rounds);
+  [[nodiscard]] bool extended() const { return extended_; }
   void record(std::size_t index, RoundReport report);
   // A case that failed reports no time, whatever its earlier rounds found.
   void fail(std::size_t index, Note reason);
@@ -47,6 +50,7 @@ class Ledger {
 
   Results results_;
   std::size_t samples_per_round_;
+  bool extended_ = false;
 };
 
 }  // namespace gpubench

@@ -8,6 +8,7 @@
 #include "core/stopwatch.h"
 #include "core/units.h"
 #include "run/interruption.h"
+#include "suite/expect_entries.h"
 
 namespace gpubench {
 namespace {
@@ -31,6 +32,21 @@ Suite load_with_overrides(const PlanRequest& request, Workloads workloads) {
     for (Benchmark& benchmark : suite.benchmarks) benchmark.required = true;
   }
   return suite;
+}
+
+// --set or --filter may have left it none.
+void mention_idle_expectations(const Suite& suite, const std::vector<Case>& cases,
+                               Observer& observer) {
+  for (std::size_t entry = 0; entry < suite.benchmarks.size(); ++entry) {
+    const auto own = std::ranges::equal_range(cases, entry, {}, &Case::entry);
+    for (const ExpectEntry& expect : suite.benchmarks[entry].expect) {
+      if (own.empty() ||
+          std::ranges::any_of(own, [&](const Case& item) { return is_about(expect, item); }))
+        continue;
+      observer.notice(expect.place.text() +
+                      ": this entry of 'expect' applies to no case of this run");
+    }
+  }
 }
 
 }  // namespace
@@ -95,6 +111,7 @@ PlannedSuite plan_suite(const PlanRequest& request, Workloads workloads, const S
       observer.notice("--filter " + in_quotes(pattern) + " selects no case");
     }
   }
+  mention_idle_expectations(suite, cases, observer);
 
   Machine machine = annotate(survey(suite.required_gpus > 0 ? all_backends() : choice.backends()));
   if (const std::ptrdiff_t gpus = std::ssize(gpus_of(machine)); gpus < suite.required_gpus) {

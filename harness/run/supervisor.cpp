@@ -211,10 +211,10 @@ Results run_plan(Results planned, const Machine& machine, const RunOptions& opti
   Ledger ledger(std::move(planned));
   options.resume ? journal.resume(ledger) : journal.start(ledger.results());
   std::optional<Note> cut = Supervisor(ledger, options, journal, observer).run();
-  if (!cut && options.extra_rounds) {
-    for (const auto& [index, rounds] : options.extra_rounds(Ledger(ledger).close(cut))) {
-      ledger.set_rounds(index, rounds);
-    }
+  if (!cut && options.extra_rounds && !ledger.extended()) {
+    const ExtraRounds extra = options.extra_rounds(Ledger(ledger).close(cut));
+    journal.add(extra);
+    ledger.extend(extra);
     cut = Supervisor(ledger, options, journal, observer).run();
   }
   return std::move(ledger).close(cut);

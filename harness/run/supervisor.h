@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 
 #include "core/stopwatch.h"
@@ -11,9 +10,6 @@
 #include "run/worker.h"
 
 namespace gpubench {
-
-// For some cases, by index: the rounds to have in all.
-using ExtraRounds = std::map<std::size_t, int>;
 
 struct RunOptions {
   Stopwatch since_start;

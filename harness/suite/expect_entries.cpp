@@ -62,9 +62,11 @@ std::vector<ExpectEntry> read_expect(const yaml::Document& document, const yaml:
   return entries;
 }
 
-bool is_about(const ExpectEntry& entry, const Params& params) {
+bool is_about(const ExpectEntry& entry, const Case& item) {
   return std::ranges::all_of(entry.where, [&](const Axis& axis) {
-    const Value* value = params.find(axis.spec->name);
+    // A file is matched as it was written, and not as the path that it came to.
+    const Value* value = item.requested.find(axis.spec->name);
+    if (value == nullptr) value = item.params.find(axis.spec->name);
     return value != nullptr && std::ranges::count(axis.values, *value) != 0;
   });
 }
@@ -72,13 +74,8 @@ bool is_about(const ExpectEntry& entry, const Params& params) {
 void attach_expectations(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
   const bool device_known = std::ranges::any_of(
       benchmark.expect, [&](const ExpectEntry& entry) { return is_for(entry, device); });
-  // A file is matched as it was written, and not as the path that it came to.
-  Params params = benchmark.expect.empty() ? Params() : item.params;
-  if (!benchmark.expect.empty()) {
-    for (const auto& [name, value] : item.requested) params.set(name, value);
-  }
   for (const ExpectEntry& entry : benchmark.expect) {
-    if (!is_about(entry, params) || (device_known && !is_for(entry, device))) continue;
+    if (!is_about(entry, item) || (device_known && !is_for(entry, device))) continue;
     for (const Expectation& limit : entry.limits) {
       item.expectations.push_back(limit);
       item.expectations.back().applies = device_known;

@@ -11,8 +11,8 @@ namespace gpubench {
 std::vector<ExpectEntry> read_expect(const yaml::Document& document, const yaml::Node& node,
                                      const WorkloadSchema& schema, std::int64_t& budget);
 
-// `params` have their defaults, and are not yet fitted to a device.
-bool is_about(const ExpectEntry& entry, const Params& params);
+// For a case that is not yet fitted to a device.
+bool is_about(const ExpectEntry& entry, const Case& item);
 
 // Before the case is fitted to the device, which it is then required to run on.
 void attach_expectations(Case& item, const Benchmark& benchmark, const DeviceInfo& device);

@@ -60,6 +60,11 @@ void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
                                   : device.id + " has no graphs, so this is launched directly"});
     measure.launch = LaunchMode::stream;
   }
+  if (measure.launch == LaunchMode::graph && device.backend == "hip") {
+    item.warnings.push_back({"graph_host_callback",
+                             "HIP ends a graph by waiting for a callback on the host, which each "
+                             "sample includes; compare it with 'launch: stream'"});
+  }
   if (measure.cache == CacheState::cold) {
     if (measure.launches_per_sample.value_or(1) > 1) {
       item.warnings.push_back(

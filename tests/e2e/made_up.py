@@ -24,7 +24,7 @@ class MadeUpTest(CpuTest):
     def setUp(self):
         super().setUp()
         self.random = random.Random(1)
-        self.day = 0
+        self.stored = 0
 
     def case(self, size, slower=0.0, noise=0.002, rounds=5, **fields):
         times = [1e-3 * (1 + slower) * math.exp(self.random.gauss(0, noise)) for _ in range(rounds)]
@@ -44,13 +44,13 @@ class MadeUpTest(CpuTest):
         return [self.case(size, **settings) for size in range(1, count + 1)]
 
     def store(self, name, cases, devices=(T4,), host="node1", **fields):
-        """Each is dated a minute after the last."""
-        self.day += 1
+        """Each is dated a second after the last."""
+        self.stored += 1
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps({
             "format": "gpubench-results", "version": 1, "complete": True, "name": "suite",
-            "context": {"host": host, "date": f"2026-01-01T10:{self.day:02}:00Z",
+            "context": {"host": host, "date": f"2026-01-01T10:{self.stored // 60:02}:{self.stored % 60:02}Z",
                         "gpubench": "0.1.0", "suite": "suite.yaml"},
             "devices": list(devices), "cases": cases, **fields}))
         return name

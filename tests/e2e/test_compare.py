@@ -53,6 +53,16 @@ class Verdicts(MadeUpTest):
         self.judge(base, new, "--must-resolve", "5%", status=4)
         self.judge(self.cases(), self.cases(), "--must-resolve", "5%")
 
+    def test_one_disturbed_round_hides_nothing(self):
+        def disturbed(slower):
+            case = self.case(1, slower)
+            case["rounds"][2]["samples"] = [9e-3]
+            return [case]
+        for base, new in (([self.case(1)], disturbed(1)), (disturbed(0), [self.case(1, 1)])):
+            case = self.judge(base, new, status=1)[FIRST]
+            self.assertAlmostEqual(case["ratio"], 2, delta=0.02)
+            self.assertEqual([note["code"] for note in case["notes"]], ["odd_rounds"])
+
     def test_stored_figures_are_not_trusted(self):
         new = [{**case, "seconds": {"median": 1e-3}} for case in self.cases(slower=0.2)]
         self.judge(self.cases(), new, status=1)
@@ -85,6 +95,19 @@ class NoAccidents(MadeUpTest):
             self.assertNotIn(FIRST, self.judge(base, new, "--exclude", "*=1"))
         self.assertNotIn(FIRST, self.judge(new, new))
         self.assertIn("1 skipped case", self.notes("skipped"))
+
+    def test_a_case_that_failed_in_the_baseline(self):
+        base = [failed(self.case(1), "device_lost"), self.case(2)]
+        self.assertEqual(self.judge(base, self.cases(2), status=3)[FIRST]["field"], "status")
+        self.assertEqual(self.judge(base, self.cases(2), "--allow-missing", FIRST)[FIRST]["verdict"], "new")
+
+    def test_a_run_against_itself_says_so(self):
+        self.compare(self.store("one.json", self.cases()), "one.json")
+        self.assertIn("shows nothing", self.notes("same_run"))
+
+    def test_a_partition_is_not_the_whole_gpu(self):
+        files = [self.store(f"{units}.json", self.cases(), [{**T4, "processors": units}]) for units in (38, 304)]
+        self.assertIn("38 multiprocessors", self.compare(*files, status=3)[FIRST]["reason"])
 
     def test_a_device_that_vanished(self):
         both = self.cases() + self.cases(device="cuda:1")
@@ -168,6 +191,30 @@ class Folders(MadeUpTest):
         self.assertEqual(self.notes("few_runs"), "")
         self.compare("kept", new, "--last", "1", status=1)
         self.compare("kept", self.store("new.json", self.cases(slower=0.6)), status=1)
+
+    def test_a_step_in_the_history_is_not_noise(self):
+        for history in ([0] * 5 + [-0.5] * 5, [0] * 6 + [-0.5], [0] + [-0.5] * 4, [0] * 6 + [0.1]):
+            with self.subTest(history):
+                folder = f"kept{self.stored}"
+                for run, slower in enumerate(history):
+                    self.store(f"{folder}/{run}.json", [self.case(1, slower), *self.cases()[1:]])
+                for factor, status in ((1, 0), (1.1, 1)):
+                    new = [self.case(1, (1 + history[-1]) * factor - 1), *self.cases()[1:]]
+                    case = self.compare(folder, self.store("new.json", new), status=status)[FIRST]
+                    self.assertAlmostEqual(case["ratio"], factor, delta=0.01)
+                    self.assertEqual(case["notes"][0]["code"], "step")
+
+    def test_a_partial_run_leaves_no_case_unjudged(self):
+        self.accept(self.cases())
+        self.accept(self.cases()[1:])
+        self.compare("kept", self.store("new.json", [self.case(1, 1), *self.cases()[1:]]), status=1)
+
+    def test_copies_of_a_run_count_once(self):
+        text = (self.folder / self.store("kept/a.json", self.cases())).read_text()
+        for name in ("b.json", "latest.json"):
+            (self.folder / "kept" / name).write_text(text)
+        self.compare("kept", self.store("new.json", self.cases()))
+        self.assertIn("one stored run", self.notes("few_runs"))
 
     def test_slow_drift_is_a_warning(self):
         for step in range(6):

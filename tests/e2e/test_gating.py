@@ -44,6 +44,17 @@ class AgainstABaseline(GatedRuns, StandInTest):
         self.assertEqual(self.gate("--baseline", "base.json", "--filter", "engine", slowdown=1.1,
                                    status=1), {"engine": ("regressed", 9)})
 
+    def test_resuming_keeps_the_extra_rounds(self):
+        words = ("--baseline", "base.json", "--filter", "engine", "--max-rounds", "60")
+        process = self.start_run(*words, slowdown=1.1)
+        journal = self.folder / "out.json.journal"
+        self.wait_until(lambda: journal.exists() and journal.read_text().count("\n") > 8)
+        process.send_signal(signal.SIGTERM)
+        self.finish(process, 143)
+        before = self.results()["cases"][0]["rounds"]
+        self.assertEqual(self.gate(*words, "--resume", slowdown=1.2, status=1), {"engine": ("regressed", 60)})
+        self.assertEqual(self.results()["cases"][0]["rounds"][:len(before)], before)
+
     def test_spelling_out_a_default_loses_no_history(self):
         self.suite(with_params(ENGINE_COPY, direction="d2d", count="auto"),
                    with_params(SMALL_RNN, dtype="bf16", input_size=9), rounds=3,
@@ -79,7 +90,7 @@ class Alternating(GatedRuns, StandInTest):
         script = self.folder / "old-gpubench"
         script.write_text(f'#!/bin/sh\n{settings} exec "{GPUBENCH}" "$@"\n')
         script.chmod(0o755)
-        return "./old-gpubench"
+        return "old-gpubench"
 
     def test_two_suites_take_turns(self):
         self.suite(ENGINE_COPY, KERNEL_COPY, rounds=4, launches_per_sample=8)
@@ -100,10 +111,11 @@ class Alternating(GatedRuns, StandInTest):
         sides = {entry["pid"]: "new" if entry["time_scale"] == 1 else "old" for entry in self.log()}
         self.assertEqual(list(sides.values()), ["old", "new", "new", "old"] * 2)
 
-    def test_a_case_that_the_change_mends_is_not_tried_again_and_passes(self):
+    def test_a_case_that_the_change_mends_passes_only_if_allowed(self):
         self.suite(ENGINE_COPY, KERNEL_COPY, rounds=3, launches_per_sample=8)
         old = self.old_build("STANDIN_GPU_FAULT_IN=copy_bytes")
-        self.assertEqual(self.gate("--against-binary", old),
+        self.assertEqual(self.gate("--against-binary", old, status=3)["memcpy"][0], "incomparable")
+        self.assertEqual(self.gate("--against-binary", old, "--allow-missing", "memcpy"),
                          {"engine": ("unchanged", 3), "memcpy": ("new", 3)})
 
     def test_an_interruption_keeps_the_whole_rounds(self):
@@ -151,6 +163,8 @@ class Expectations(StandInTest):
                    {"device": "*t4*", "where": {"bytes": "1MiB", "direction": "d2d"}, "time": "<= 1 s"}]
         two_sizes = with_params(ENGINE_COPY, bytes=["4KiB", "1MiB"])
         self.assertEqual(self.expect(entries, benchmark=two_sizes), [[], ["met"]])
+        self.expect(entries, "--set", "bytes=8KiB")
+        self.assertIn("applies to no case", self.err)
         self.assertEqual(self.expect(entries[:1], status=3), [["not_judged"]])
         self.assertIn("no entry of 'expect' matches this device", self.err)
 

@@ -104,13 +104,8 @@ std::optional<std::string> find_unreachable_gpu(const fs::path& root) {
     return "there is an AMD GPU, but this user may not open /dev/kfd; join the group that owns it, "
            "usually render";
   }
-  for (const fs::path& card : folders_in(pci_devices(root))) {
-    const std::string address = card.filename();
-    std::error_code error;
-    if (pci_fact(address, "vendor", root) == "0x1002" &&
-        (pci_fact(address, "class", root).starts_with("0x03") ||
-         pci_fact(address, "class", root).starts_with("0x12")) &&
-        !fs::is_symlink(card / "driver", error)) {
+  for (const auto& [address, driver] : find_pci_gpus("0x1002", root)) {
+    if (driver.empty()) {
       return "the AMD GPU at PCI " + address + " has no kernel driver loaded (amdgpu)";
     }
   }

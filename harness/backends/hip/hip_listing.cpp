@@ -102,7 +102,13 @@ BackendReport list_or_throw() {
     driver::fail<Runtime>(started, runtime.Init.name);
   }
   if (count <= 0) {
-    const std::optional<std::string> stranded = hip::find_unreachable_gpu();
+    std::optional<std::string> stranded = hip::find_unreachable_gpu();
+    if (!stranded && hip::find_amd_gpus() == hip::Presence::accelerator &&
+        !any_is_set({"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"})) {
+      stranded =
+          "there is an AMD accelerator, but the runtime does not see it; this ROCm may be too old "
+          "for it";
+    }
     return stranded ? without_devices(BackendState::broken, *stranded)
                     : without_devices(BackendState::no_devices, "the runtime sees no GPU");
   }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "device/device.h"
 
@@ -10,5 +13,8 @@ namespace gpubench {
 BackendReport list_sycl_devices();
 // Its sub-groups have `info.warp_size` lanes, which may be any of `info.warp_sizes`.
 std::unique_ptr<Device> open_sycl_device(const DeviceInfo& info);
+
+// The address of an Intel card that a runtime ought to see. `root` holds sys/ and dev/.
+std::optional<std::string> find_intel_card(const std::filesystem::path& root = "/");
 
 }  // namespace gpubench

@@ -69,12 +69,33 @@ BackendReport list_or_throw() {
     report.devices.push_back(describe_device(index, count));
   }
   const auto gpus = static_cast<int>(std::ranges::count_if(report.devices, &DeviceInfo::is_gpu));
+  if (gpus == 0 && !any_is_set({"ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK"})) {
+    if (const std::optional<std::string> card = find_intel_card()) {
+      return {.name = kBackend,
+              .state = BackendState::broken,
+              .detail = "the runtime does not see the Intel GPU at PCI " + *card +
+                        "; it needs its kernel driver, Level Zero, and access to /dev/dri"};
+    }
+  }
   for (DeviceInfo& device : report.devices) device.gpu_count = gpus;
   report.detail = gpus == 0 ? "the runtime sees no Intel GPU" : report.devices.front().driver;
   return report;
 }
 
 }  // namespace
+
+// Not the graphics within a processor, which is on bus 0, nor a card that is passed to a virtual
+// machine, nor one that a container was not given.
+std::optional<std::string> find_intel_card(const std::filesystem::path& root) {
+  std::error_code error;
+  const bool has_nodes = std::filesystem::exists(root / "dev/dri", error);
+  for (const auto& [address, driver] : find_pci_gpus("0x8086", root)) {
+    const bool discrete = (pack_pci_address(address).value_or(0) & 0xff00U) != 0;
+    if (discrete && (driver.empty() || (has_nodes && (driver == "i915" || driver == "xe"))))
+      return address;
+  }
+  return std::nullopt;
+}
 
 BackendReport list_sycl_devices() {
   try {

@@ -40,25 +40,27 @@ class Simulation {
 
   // Case 0 is slower by that share. Gives every case's verdict.
   std::vector<CaseComparison> judge(double slowdown) {
-    std::vector<Evidence> suite(kCases);
+    std::vector<Evidence> suite(kCases, {.threshold = 0.03});
     std::vector<double> phases(kCases);
     for (double& phase : phases) phase = random_.uniform(1, 1 + scenario_.tick);
     Logs old;
     for (std::size_t run = 0; run < scenario_.runs; ++run) {
       old = measure(phases, 1, 0);
-      for (std::size_t i = 0; i < kCases; ++i) suite[i].base.emplace_back(Moments::of(old[i]));
+      for (std::size_t i = 0; i < kCases; ++i)
+        suite[i].base.emplace_back(Moments::of_rounds(old[i]));
     }
     Logs fresh = measure(phases, scenario_.new_side, slowdown);
     for (std::size_t i = 0; i < kCases; ++i) {
-      suite[i].fresh = Moments::of(fresh[i]);
+      suite[i].fresh = Moments::of_rounds(fresh[i]);
       suite[i].tick =
-          scenario_.tick / std::exp(std::min(suite[i].fresh.mean, Moments::of(old[i]).mean));
+          scenario_.tick / std::exp(std::min(suite[i].fresh.mean, Moments::of_rounds(old[i]).mean));
       std::ranges::transform(fresh[i], old[i], fresh[i].begin(), std::minus());
-      if (scenario_.paired) suite[i].differences = Moments::of(fresh[i]);
+      if (scenario_.paired) suite[i].differences = Moments::of_rounds(fresh[i]);
     }
+    drop_runs_before_steps(suite);
     const std::vector<Estimate> estimates = estimate_changes(suite);
     std::vector<CaseComparison> verdicts(kCases, {.base_rounds = 5, .new_rounds = 5});
-    for (std::size_t i = 0; i < kCases; ++i) decide(verdicts[i], suite[i], estimates[i], 0.03, {});
+    for (std::size_t i = 0; i < kCases; ++i) decide(verdicts[i], suite[i], estimates[i], {});
     return verdicts;
   }
 
@@ -145,6 +147,8 @@ INSTANTIATE_TEST_SUITE_P(
         Scenario{.name = "two_close_kinds", .quiet = 0.04, .noisy = 0.08, .two_kinds = true},
         Scenario{.name = "noisier_day", .new_side = 8},
         Scenario{.name = "heavy_tails", .quiet = 0.04, .heavy_tails = true},
+        Scenario{.name = "wild_tails", .quiet = 0.15, .heavy_tails = true},
+        Scenario{.name = "very_noisy", .quiet = 0.16},
         Scenario{.name = "coarse_tick", .quiet = 0.02, .tick = 0.1},
         Scenario{.name = "rounds_shift", .round_shift = 0.08},
         Scenario{.name = "rounds_partly_shift", .quiet = 0.04, .round_shift = 0.04},
@@ -162,6 +166,7 @@ INSTANTIATE_TEST_SUITE_P(
                  .runs = 5},
         Scenario{.name = "five_runs_cases_shift", .own_run_shift = 0.05, .runs = 5},
         Scenario{.name = "ten_runs_shift", .round_shift = 0.03, .run_shift = 0.05, .runs = 10},
+        Scenario{.name = "paired_very_noisy", .quiet = 0.16, .paired = true},
         Scenario{.name = "paired_mixture", .quiet = 0.003, .noisy = 0.08, .paired = true},
         Scenario{.name = "paired_rounds_shift", .round_shift = 0.08, .paired = true}),
     name_of_scenario);

@@ -3,6 +3,7 @@
 #include "backends/cpu/resource_limits.h"
 #include "backends/cuda/nvidia_hardware.h"
 #include "backends/hip/amd_hardware.h"
+#include "backends/sycl/sycl_backend.h"
 #include "device/threads.h"
 #include "support/support.h"
 
@@ -125,6 +126,16 @@ TEST_F(MockMachine, OnlyAnUnclaimedAmdGpuCountsAsMissingItsDriver) {
   EXPECT_EQ(hip::find_unreachable_gpu(root.path()), std::nullopt);
   add_card("0000:c1:00.0", "0x1002\n", "0x120000\n", "");
   EXPECT_THAT(hip::find_unreachable_gpu(root.path()), Optional(HasSubstr("0000:c1:00.0")));
+}
+
+TEST_F(MockMachine, OnlyADiscreteIntelGpuWithinReachIsMissed) {
+  add_card("0000:00:02.0", "0x8086\n", "0x030000\n", "");
+  add_card("0000:03:00.0", "0x8086\n", "0x020000\n", "");  // A network card.
+  add_card("0000:04:00.0", "0x8086\n", "0x038000\n", "vfio-pci");
+  add_card("0000:05:00.0", "0x8086\n", "0x038000\n", "xe");
+  EXPECT_EQ(find_intel_card(root.path()), std::nullopt);
+  root.write("dev/dri/renderD128", "");
+  EXPECT_EQ(find_intel_card(root.path()), "0000:05:00.0");
 }
 
 TEST_F(MockMachine, AnAmdGpusLastLevelIsItsInfinityCacheIfItHasOne) {
