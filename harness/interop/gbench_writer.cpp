@@ -41,6 +41,10 @@ std::string label_of(const Case& item) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
+std::int64_t repetitions_of(const Measurement& measurement) {
+  return measurement.scatter ? measurement.scatter->samples : std::ssize(measurement.rounds);
+}
+
 // The rows of one case.
 class Rows {
  public:
@@ -51,8 +55,7 @@ class Rows {
               (results.plan.devices.size() > 1 ? "/device=" + results.device_of(item_).id : "")),
         family_(family),
         instance_(instance),
-        repetitions_(measurement_.scatter ? measurement_.scatter->samples
-                                          : std::ssize(measurement_.rounds)) {}
+        repetitions_(repetitions_of(measurement_)) {}
 
   std::vector<std::string> take() && {
     if (measurement_.rounds.empty()) {

@@ -144,6 +144,24 @@ void add_fixed_columns(Row& row, const Results& results, std::size_t index) {
   row.text(warnings_of(results, item));
 }
 
+struct OpenColumns {
+  std::set<std::string_view> params;
+  std::set<std::string> counters;
+};
+
+OpenColumns open_columns_of(std::span<const Results> runs) {
+  OpenColumns columns;
+  for (const Results& results : runs) {
+    for (const Case& item : results.plan.cases) {
+      for (const auto& [name, value] : item.params) columns.params.insert(name);
+    }
+    for (const Measurement& measurement : results.measurements) {
+      for (const auto& [name, value] : measurement.counters) columns.counters.insert(name);
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 
 void write_csv(std::ostream& out, const Results& results) {
@@ -151,17 +169,7 @@ void write_csv(std::ostream& out, const Results& results) {
 }
 
 void write_csv(std::ostream& out, std::span<const Results> runs) {
-  std::set<std::string_view> params;
-  std::set<std::string> counters;
-  for (const Results& results : runs) {
-    for (const Case& item : results.plan.cases) {
-      for (const auto& [name, value] : item.params) params.insert(name);
-    }
-    for (const Measurement& measurement : results.measurements) {
-      for (const auto& [name, value] : measurement.counters) counters.insert(name);
-    }
-  }
-
+  const auto [params, counters] = open_columns_of(runs);
   Row row;
   row.plain(kColumns);
   for (const std::string_view name : params) row.text(fmt::format("param_{}", name));
