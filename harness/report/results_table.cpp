@@ -10,8 +10,8 @@
 #include <set>
 
 #include "core/units.h"
+#include "results/expectations.h"
 #include "results/imported.h"
-#include "results/summary.h"
 
 namespace gpubench {
 namespace {
@@ -98,11 +98,36 @@ std::vector<Cell> figure_cells(const Results& results, std::size_t index) {
           {rate(summary->flop_per_s, "FLOP/s")}};
 }
 
-Cell status_cell(const Results& results, const Case& item, Marks wanted, Footnotes& footnotes) {
+// Adds to the cell whether the case did as expected, and gives what there is to say of that.
+std::vector<std::string> judge_expectations(Cell& cell, const Case& item,
+                                            std::span<const Round> rounds) {
+  std::vector<std::string> messages;
+  if (item.expectations.empty() || rounds.empty()) return messages;
+  const std::optional<Summary> summary = summarize(item, rounds);
+  std::set<Fulfilment> verdicts;
+  for (const Expectation& expectation : item.expectations) {
+    ExpectationResult result = judge_expectation(expectation, item, summary);
+    verdicts.insert(result.verdict);
+    messages.push_back(std::move(result.message));
+  }
+  if (verdicts.contains(Fulfilment::missed)) {
+    cell = {cell.text + ", MISSED expectation", Tone::bad};
+  } else if (verdicts.contains(Fulfilment::not_judged)) {
+    cell = {cell.text + ", expectation not judged", Tone::bad};
+  } else if (!verdicts.empty()) {
+    cell.text += ", as expected";
+  }
+  return messages;
+}
+
+Cell status_cell(const Results& results, std::size_t index, Marks wanted, Footnotes& footnotes) {
+  const Case& item = results.plan.cases[index];
   Cell cell{word_for_ok(results), results.imported() ? Tone::plain : Tone::good};
   if (item.status == Status::skipped) cell = {"skipped", Tone::doubtful};
   if (item.status == Status::failed) cell = {"FAILED", Tone::bad};
   if (!item.substitutions.empty()) cell.text += ", substituted";
+  const std::vector<std::string> expected =
+      judge_expectations(cell, item, results.measurement_of(index).rounds);
   if (wanted == Marks::none) {
     if (!item.warnings.empty()) cell.text += ", " + counted(item.warnings.size(), "warning");
     return cell;
@@ -114,8 +139,10 @@ Cell status_cell(const Results& results, const Case& item, Marks wanted, Footnot
   }
   if (item.same_as) marks += footnotes.mark("the same work as another row, so it is measured once");
   for (const Note& warning : item.warnings) marks += footnotes.mark(warning.message);
-  if (marks.empty()) return cell;
-  return {cell.text + " " + marks, cell.tone == Tone::good ? Tone::doubtful : cell.tone};
+  if (!marks.empty() && cell.tone == Tone::good) cell.tone = Tone::doubtful;
+  for (const std::string& message : expected) marks += footnotes.mark(message);
+  if (!marks.empty()) cell.text += " " + marks;
+  return cell;
 }
 
 BenchmarkTable tabulate_benchmark(const Results& results, std::span<const Case> cases, Marks marks,
@@ -149,7 +176,7 @@ BenchmarkTable tabulate_benchmark(const Results& results, std::span<const Case> 
     for (const Facet& facet : varying) row.push_back({facet.text(item)});
     const auto index = static_cast<std::size_t>(&item - results.plan.cases.data());
     std::ranges::move(figure_cells(results, index), std::back_inserter(row));
-    row.push_back(status_cell(results, item, marks, footnotes));
+    row.push_back(status_cell(results, index, marks, footnotes));
   }
   return {&first, fmt::to_string(fmt::join(shared, ", ")), {std::move(columns), std::move(rows)}};
 }

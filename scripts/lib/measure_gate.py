@@ -11,9 +11,10 @@ import tempfile
 from pathlib import Path
 
 # Each case has one parameter value that no other has, by which a slowdown is planted in it.
-SWEEPS = {"memcpy": ("bytes", [2**16, 2**18, 2**20, 2**22], {}),
-          "rnn_relu": ("hidden_size", [48, 64, 96, 128], {"seq_len": 16}),
-          "cache_lookup": ("dim", [32, 64, 128], {"tables": 2, "rows": 2000, "batch": 16})}
+SWEEPS: dict[str, tuple[str, list[int], dict[str, int]]] = {
+    "memcpy": ("bytes", [2**16, 2**18, 2**20, 2**22], {}),
+    "rnn_relu": ("hidden_size", [48, 64, 96, 128], {"seq_len": 16}),
+    "cache_lookup": ("dim", [32, 64, 128], {"tables": 2, "rows": 2000, "batch": 16})}
 THRESHOLD = 1.03
 REPETITIONS = 9  # The fewest that compare.py trusts.
 
@@ -41,7 +42,7 @@ def our_verdicts(programs: Path, suite: Path, plant: str, flags: list[str]) -> l
     old.chmod(0o755)
     if not (link := suite.with_name("program")).exists():
         link.symlink_to(program)
-    results = json.loads(run([str(program), "run", str(suite), "--device", "cpu", "--format", "json",
+    results = json.loads(run([str(program), "run", str(suite), "--device", "cpu", "--format=json",
                               "--against-binary", str(old), *flags], plant))
     verdicts = {case["id"]: case["verdict"] for case in results["comparison"]["cases"]}
     return [verdicts[case["id"]] for case in results["cases"]]

@@ -46,11 +46,12 @@ class MadeUpTest(CpuTest):
     def store(self, name, cases, devices=(T4,), host="node1", **fields):
         """Each is dated a second after the last."""
         self.stored += 1
+        minute, second = divmod(self.stored, 60)
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps({
             "format": "gpubench-results", "version": 1, "complete": True, "name": "suite",
-            "context": {"host": host, "date": f"2026-01-01T10:{self.stored // 60:02}:{self.stored % 60:02}Z",
+            "context": {"host": host, "date": f"2026-01-01T10:{minute:02}:{second:02}Z",
                         "gpubench": "0.1.0", "suite": "suite.yaml"},
             "devices": list(devices), "cases": cases, **fields}))
         return name

@@ -99,14 +99,16 @@ class NoAccidents(MadeUpTest):
     def test_a_case_that_failed_in_the_baseline(self):
         base = [failed(self.case(1), "device_lost"), self.case(2)]
         self.assertEqual(self.judge(base, self.cases(2), status=3)[FIRST]["field"], "status")
-        self.assertEqual(self.judge(base, self.cases(2), "--allow-missing", FIRST)[FIRST]["verdict"], "new")
+        allowed = self.judge(base, self.cases(2), "--allow-missing", FIRST)
+        self.assertEqual(allowed[FIRST]["verdict"], "new")
 
     def test_a_run_against_itself_says_so(self):
         self.compare(self.store("one.json", self.cases()), "one.json")
         self.assertIn("shows nothing", self.notes("same_run"))
 
     def test_a_partition_is_not_the_whole_gpu(self):
-        files = [self.store(f"{units}.json", self.cases(), [{**T4, "processors": units}]) for units in (38, 304)]
+        files = [self.store(f"{units}.json", self.cases(), [{**T4, "processors": units}])
+                 for units in (38, 304)]
         self.assertIn("38 multiprocessors", self.compare(*files, status=3)[FIRST]["reason"])
 
     def test_a_device_that_vanished(self):
@@ -158,8 +160,8 @@ class NoAccidents(MadeUpTest):
                 each["telemetry"] = {"clock_hz": clock}
             return [case]
         self.store("a.json", cases(1.5e9, "aa", "cuda:0"))
-        self.store("b.json", cases(1.2e9, "bb", "cuda:3"), [{**T4, "id": "cuda:3", "driver": "560"}],
-                   host="node2")
+        self.store("b.json", cases(1.2e9, "bb", "cuda:3"),
+                   [{**T4, "id": "cuda:3", "driver": "560"}], host="node2")
         case = self.compare("a.json", "b.json")[FIRST]
         self.assertIn("clock was 1.50 GHz", case["notes"][0]["message"])
         for words in ("driver was 550", "now node2", "kernel hash of memcpy was aa"):
@@ -219,7 +221,8 @@ class Folders(MadeUpTest):
     def test_slow_drift_is_a_warning(self):
         for step in range(6):
             self.accept([self.case(1, 0.01 * step), *self.cases()[1:]])
-        cases = self.compare("kept", self.store("new.json", [self.case(1, 0.06), *self.cases()[1:]]))
+        new = self.store("new.json", [self.case(1, 0.06), *self.cases()[1:]])
+        cases = self.compare("kept", new)
         self.assertRegex(cases[FIRST]["notes"][0]["message"], r"drifted \+[56]\.\d%")
         self.assertIn("1 case", self.notes("drift"))
 
@@ -258,12 +261,14 @@ class Folders(MadeUpTest):
 
     def test_reset_retires_one_model_and_loses_nothing(self):
         self.accept(self.cases())
-        self.accept(self.cases() + self.cases(device="cuda:1"), devices=[T4, {**H100, "id": "cuda:1"}])
+        self.accept(self.cases() + self.cases(device="cuda:1"),
+                    devices=[T4, {**H100, "id": "cuda:1"}])
         before = {(self.folder / "kept" / name).read_text() for name in self.files()}
         self.accept(self.cases(slower=0.5), "--reset")
         self.assertEqual({(self.folder / "kept/retired" / name).read_text()
                           for name in self.files("kept/retired")}, before)
         for slower, device in ((0.5, T4), (0, H100)):
-            cases = self.compare("kept", self.store("new.json", self.cases(slower=slower), [device]))
+            new = self.store("new.json", self.cases(slower=slower), [device])
+            cases = self.compare("kept", new)
             self.assertEqual(set(verdicts(cases)), {"unchanged"})
             self.assertEqual(len(self.comparison["baseline"]), 1)

@@ -10,7 +10,8 @@ from sandbox import (BRIEF, ENGINE_COPY, GPUBENCH, KERNEL_COPY, SMALL_RNN, CpuTe
 class GatedRuns:
     def gate(self, *words, status=0, **env):
         """Gives each case's verdict and its number of rounds, by benchmark."""
-        rounds = {case["id"]: len(case["rounds"]) for case in self.measure(*words, status=status, **env)}
+        cases = self.measure(*words, status=status, **env)
+        rounds = {case["id"]: len(case["rounds"]) for case in cases}
         self.comparison = self.results()["comparison"]
         self.assertEqual(self.comparison["exit_status"], status)
         return {case["benchmark"]: (case["verdict"], rounds.get(case["id"]))
@@ -52,7 +53,8 @@ class AgainstABaseline(GatedRuns, StandInTest):
         process.send_signal(signal.SIGTERM)
         self.finish(process, 143)
         before = self.results()["cases"][0]["rounds"]
-        self.assertEqual(self.gate(*words, "--resume", slowdown=1.2, status=1), {"engine": ("regressed", 60)})
+        self.assertEqual(self.gate(*words, "--resume", slowdown=1.2, status=1),
+                         {"engine": ("regressed", 60)})
         self.assertEqual(self.results()["cases"][0]["rounds"][:len(before)], before)
 
     def test_spelling_out_a_default_loses_no_history(self):
@@ -63,7 +65,8 @@ class AgainstABaseline(GatedRuns, StandInTest):
                          {"unchanged"})
 
     def test_a_substituted_dtype_does_not_compare_with_the_real_one(self):
-        verdicts = self.gate("--baseline", "base.json", "--across-devices", devices="h100", status=3)
+        verdicts = self.gate("--baseline", "base.json", "--across-devices", devices="h100",
+                             status=3)
         self.assertEqual((verdicts["engine"][0], verdicts["rnn_relu"][0]),
                          ("improved", "incomparable"))
 
@@ -160,7 +163,8 @@ class Expectations(StandInTest):
 
     def test_entries_are_chosen_by_device_and_parameters(self):
         entries = [{"device": "*H100*", "time": "<= 1 ns"},
-                   {"device": "*t4*", "where": {"bytes": "1MiB", "direction": "d2d"}, "time": "<= 1 s"}]
+                   {"device": "*t4*", "where": {"bytes": "1MiB", "direction": "d2d"},
+                    "time": "<= 1 s"}]
         two_sizes = with_params(ENGINE_COPY, bytes=["4KiB", "1MiB"])
         self.assertEqual(self.expect(entries, benchmark=two_sizes), [[], ["met"]])
         self.expect(entries, "--set", "bytes=8KiB")
