@@ -24,14 +24,16 @@ std::vector<double> log_times(CaseOf side) {
   return logs;
 }
 
-Moments moments_of(CaseOf side) {
-  Moments moments = Moments::of_rounds(log_times(side));
+Moments moments_of(CaseOf side, CaseOf other) {
+  Moments moments = moments_of_rounds(log_times(side), log_times(other));
   if (const std::optional<Scatter>& scatter = side.measurement().scatter) {
     moments.count = static_cast<double>(std::max<std::int64_t>(scatter->samples, 1));
     moments.variance = scatter->relative_deviation * scatter->relative_deviation;
   }
   return moments;
 }
+
+double typical_seconds(CaseOf side) { return std::exp(moments_of(side, side).mean); }
 
 // The step of one launch's time. Events' ticks are estimates, so one odd round must not set it.
 double resolution_of(CaseOf side) {
@@ -145,7 +147,7 @@ class Comparer {
           .field = "status";
     } else {
       add_row(now, Change::added, before ? "the baseline has no time: " + reason_of(*before) : "")
-          .new_seconds = std::exp(moments_of(now).mean);
+          .new_seconds = typical_seconds(now);
     }
   }
 
@@ -185,23 +187,23 @@ class Comparer {
   }
 
   Evidence gather(CaseComparison& row, CaseOf latest, CaseOf now) const {
-    Evidence evidence{.fresh = moments_of(now),
+    Evidence evidence{.fresh = moments_of(now, latest),
                       .threshold = options_.threshold.value_or(now.item().threshold)};
     evidence.base.resize(baseline_.runs.size());
     row.history.resize(baseline_.runs.size());
     for (std::size_t run = 0; run < baseline_.runs.size(); ++run) {
       const std::optional<CaseOf> earlier = partner(run, now.index);
       if (!earlier || !is_usable(*earlier, latest)) continue;
-      row.history[run] = std::exp(evidence.base[run].emplace(moments_of(*earlier)).mean);
+      row.history[run] = std::exp(evidence.base[run].emplace(moments_of(*earlier, now)).mean);
       row.base_rounds += static_cast<int>(earlier->measurement().rounds.size());
     }
     row.new_rounds = static_cast<int>(now.measurement().rounds.size());
-    for (const CaseOf side : {latest, now}) {
+    for (const auto& [side, other] : {std::pair(latest, now), {now, latest}}) {
       const auto odd =
-          static_cast<double>(side.measurement().rounds.size()) - moments_of(side).count;
+          static_cast<double>(side.measurement().rounds.size()) - moments_of(side, other).count;
       if (odd <= 0) continue;
       row.notes.push_back(
-          {"odd_rounds", fmt::format("{} of the {} lay far from the rest, and did not count",
+          {"odd_rounds", fmt::format("left out {} of the {}, as far slower than the rest",
                                      counted(static_cast<std::size_t>(odd), "round"),
                                      side.run == &fresh_ ? "new run" : "baseline")});
     }
@@ -209,9 +211,7 @@ class Comparer {
     const double shorter = std::exp(std::min(mean(old_logs), evidence.fresh.mean));
     evidence.tick = std::max(resolution_of(latest), resolution_of(now)) / shorter;
     if (baseline_.alternated && row.base_rounds == row.new_rounds) {
-      std::vector<double> gaps = log_times(now);
-      std::ranges::transform(gaps, old_logs, gaps.begin(), std::minus());
-      evidence.differences = Moments::of_rounds(gaps);
+      evidence.differences = moments_of_pairs(old_logs, log_times(now));
     }
     return evidence;
   }
@@ -247,7 +247,7 @@ class Comparer {
       const bool allowed = may_be_missing(item) || (baseline_.alternated && !device_gone);
       add_row(gone, allowed ? Change::removed : Change::missing,
               device_gone ? "the new run lacks this device" : "the new run lacks it")
-          .base_seconds = std::exp(moments_of(gone).mean);
+          .base_seconds = typical_seconds(gone);
     }
   }
 

@@ -200,6 +200,22 @@ Uncertainty wider_of(const Uncertainty& one, const Uncertainty& other) {
           .suite_margin = std::max(one.suite_margin, other.suite_margin)};
 }
 
+// A round must be far slower than both sides to be left out. Where a machine has two speeds, one
+// that is as slow as the other side is the very evidence that nothing has changed.
+double slowest_undisturbed(std::span<const double> own, std::span<const double> other_side) {
+  constexpr std::size_t kRoundsForEachDropped = 5;
+  constexpr double kTypicalDistances = 15;
+  constexpr double kNearest = 0.25;
+  const std::vector<double> order = sorted(own);
+  const double centre = quantile_of_sorted(order, 0.5);
+  std::vector<double> distances(own.size());
+  std::ranges::transform(own, distances.begin(),
+                         [=](double time) { return std::abs(time - centre); });
+  const double far = std::max(kNearest, kTypicalDistances * median(distances));
+  return std::max(std::max(centre, median(other_side)) + far,
+                  order[order.size() - 1 - (order.size() / kRoundsForEachDropped)]);
+}
+
 // The cases for which stored run `run` stands out from the runs from `first` up to `end`.
 std::vector<std::size_t> find_steps(std::span<const Evidence> suite, std::size_t run,
                                     std::size_t first, std::size_t end) {
@@ -240,18 +256,21 @@ Moments Moments::of(std::span<const double> values) {
           .variance = deviation * deviation};
 }
 
-Moments Moments::of_rounds(std::span<const double> values) {
-  constexpr std::size_t kRoundsForEachDropped = 5;
-  constexpr double kTypicalDistances = 15;
-  constexpr double kNearest = 0.25;
-  const double centre = median(values);
-  const auto distance = [=](double value) { return std::abs(value - centre); };
-  std::vector<double> kept(values.begin(), values.end());
-  std::ranges::sort(kept, {}, distance);
-  const double far = std::max(kNearest, kTypicalDistances * distance(kept[kept.size() / 2]));
-  const std::size_t fewest = values.size() - (values.size() / kRoundsForEachDropped);
-  while (kept.size() > fewest && distance(kept.back()) > far) kept.pop_back();
-  return of(kept);
+Moments moments_of_rounds(std::span<const double> own, std::span<const double> other_side) {
+  const double slowest = slowest_undisturbed(own, other_side);
+  std::vector<double> kept;
+  std::ranges::copy_if(own, std::back_inserter(kept), [=](double time) { return time <= slowest; });
+  return Moments::of(kept);
+}
+
+Moments moments_of_pairs(std::span<const double> base, std::span<const double> fresh) {
+  const double slowest_base = slowest_undisturbed(base, fresh);
+  const double slowest_fresh = slowest_undisturbed(fresh, base);
+  std::vector<double> gaps;
+  for (std::size_t i = 0; i < base.size(); ++i) {
+    if (base[i] <= slowest_base && fresh[i] <= slowest_fresh) gaps.push_back(fresh[i] - base[i]);
+  }
+  return Moments::of(gaps);
 }
 
 std::vector<Estimate> estimate_changes(std::span<const Evidence> suite) {

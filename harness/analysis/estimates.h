@@ -18,10 +18,13 @@ struct Moments {
   double variance = 0;  // Of one observation; needs two.
 
   static Moments of(std::span<const double> values);
-  // Leaves out the odd round that lies far from all the rest, as one that was disturbed does. It
-  // would otherwise move the mean, and widen the interval until any change was lost in it.
-  static Moments of_rounds(std::span<const double> values);
 };
+
+// The moments of one side's rounds, without the odd one that was disturbed. It would move the mean,
+// and widen the interval until any change was lost in it.
+Moments moments_of_rounds(std::span<const double> own, std::span<const double> other_side);
+// Of `fresh` less `base`, round by round, for the pairs in which neither was disturbed.
+Moments moments_of_pairs(std::span<const double> base, std::span<const double> fresh);
 
 struct Evidence {
   // One for each run of the baseline, absent where it lacks this case. At least one is there.

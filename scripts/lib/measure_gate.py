@@ -44,6 +44,9 @@ def our_verdicts(programs: Path, suite: Path, plant: str, flags: list[str]) -> l
         link.symlink_to(program)
     results = json.loads(run([str(program), "run", str(suite), "--device", "cpu", "--format=json",
                               "--against-binary", str(old), *flags], plant))
+    for case in results["comparison"]["cases"]:
+        if case["verdict"] == "regressed" and not plant:
+            print("false alarm:", {key: case[key] for key in ("id", "ratio", "new_rounds")})
     verdicts = {case["id"]: case["verdict"] for case in results["comparison"]["cases"]}
     return [verdicts[case["id"]] for case in results["cases"]]
 

@@ -24,6 +24,7 @@ struct Scenario {
   bool two_kinds = false;  // or at one or the other.
   double new_side = 1;     // The new run is this many times as noisy.
   bool heavy_tails = false;
+  double slow_share = 0;  // Of rounds, which take half as long again.
   double tick = 0;
   double round_shift = 0;         // Every case of a round moves together.
   double run_shift = 0;           // Every case of a run moves together,
@@ -43,19 +44,15 @@ class Simulation {
     std::vector<Evidence> suite(kCases, {.threshold = 0.03});
     std::vector<double> phases(kCases);
     for (double& phase : phases) phase = random_.uniform(1, 1 + scenario_.tick);
-    Logs old;
-    for (std::size_t run = 0; run < scenario_.runs; ++run) {
-      old = measure(phases, 1, 0);
-      for (std::size_t i = 0; i < kCases; ++i)
-        suite[i].base.emplace_back(Moments::of_rounds(old[i]));
-    }
-    Logs fresh = measure(phases, scenario_.new_side, slowdown);
+    std::vector<Logs> runs(scenario_.runs);
+    for (Logs& run : runs) run = measure(phases, 1, 0);
+    const Logs fresh = measure(phases, scenario_.new_side, slowdown);
     for (std::size_t i = 0; i < kCases; ++i) {
-      suite[i].fresh = Moments::of_rounds(fresh[i]);
-      suite[i].tick =
-          scenario_.tick / std::exp(std::min(suite[i].fresh.mean, Moments::of_rounds(old[i]).mean));
-      std::ranges::transform(fresh[i], old[i], fresh[i].begin(), std::minus());
-      if (scenario_.paired) suite[i].differences = Moments::of_rounds(fresh[i]);
+      const std::vector<double>& latest = runs.back()[i];
+      for (const Logs& run : runs) suite[i].base.emplace_back(moments_of_rounds(run[i], fresh[i]));
+      suite[i].fresh = moments_of_rounds(fresh[i], latest);
+      suite[i].tick = scenario_.tick / std::exp(std::min(suite[i].fresh.mean, mean(latest)));
+      if (scenario_.paired) suite[i].differences = moments_of_pairs(latest, fresh[i]);
     }
     drop_runs_before_steps(suite);
     const std::vector<Estimate> estimates = estimate_changes(suite);
@@ -96,6 +93,7 @@ class Simulation {
       const double spread = noisier * spread_of(i);
       for (const double shift : shifts) {
         double time = truth * std::exp((i < scenario_.shifting ? shift : 0) + (spread * noise()));
+        if (scenario_.slow_share > 0 && random_.uniform(0, 1) < scenario_.slow_share) time *= 1.5;
         if (scenario_.tick > 0) time = std::round(time / scenario_.tick) * scenario_.tick;
         logs[i].push_back(std::log(time));
       }
@@ -148,6 +146,8 @@ INSTANTIATE_TEST_SUITE_P(
         Scenario{.name = "noisier_day", .new_side = 8},
         Scenario{.name = "heavy_tails", .quiet = 0.04, .heavy_tails = true},
         Scenario{.name = "wild_tails", .quiet = 0.15, .heavy_tails = true},
+        Scenario{.name = "some_slow_rounds", .slow_share = 0.1},
+        Scenario{.name = "two_speeds_paired", .quiet = 0.02, .slow_share = 0.5, .paired = true},
         Scenario{.name = "very_noisy", .quiet = 0.16},
         Scenario{.name = "coarse_tick", .quiet = 0.02, .tick = 0.1},
         Scenario{.name = "rounds_shift", .round_shift = 0.08},
@@ -192,6 +192,13 @@ TEST(GateOnThreeRuns, IsLessSureThanOnMore) {
       share_of_suites({.name = "three_runs_few_shift", .run_shift = 0.05, .shifting = 3, .runs = 3},
                       0, any_regressed),
       0.025);
+}
+
+// Five fast rounds and then five slow ones happen by chance, and look just like a regression.
+TEST(GateOnTwoSpeeds, IsLessSureWithoutPairs) {
+  EXPECT_LE(
+      share_of_suites({.name = "two_speeds", .quiet = 0.02, .slow_share = 0.5}, 0, any_regressed),
+      0.035);
 }
 
 TEST(GateIntervals, CoverTheTruth) {
