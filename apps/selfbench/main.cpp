@@ -59,16 +59,37 @@ void plan(benchmark::State& state, const char* format) {
   state.SetComplexityN(state.range(0));
 }
 
+std::vector<std::string> run_of_many_cases(const Scratch& scratch, std::int64_t samples) {
+  const std::string suite = scratch.suite(
+      fmt::format("measure: {{cache: warm, warmup: 0, samples: {}, launches_per_sample: 1}}\n"
+                  "benchmarks: [{{workload: memcpy, params: {{threads: 1, "
+                  "bytes: {{from: 10001, to: 20000, step: 1}}}}}}]",
+                  samples));
+  return {"gpubench",
+          "run",
+          suite,
+          "--device",
+          "cpu",
+          "-o",
+          scratch.file("results.json"),
+          "-o",
+          scratch.file("results.csv")};
+}
+
 // As many samples as `samples: auto` would allow a suite of this size at most.
+constexpr std::int64_t kMostSamples = 160;
+
 void supervise(benchmark::State& state) {
   const Scratch scratch;
-  const std::string suite = scratch.suite(
-      "measure: {cache: warm, warmup: 0, samples: 160, launches_per_sample: 1}\n"
-      "benchmarks: [{workload: memcpy, params: {threads: 1, "
-      "bytes: {from: 10001, to: 20000, step: 1}}}]");
-  time_command(state, scratch,
-               {"gpubench", "run", suite, "--device", "cpu", "-o", scratch.file("results.json"),
-                "-o", scratch.file("results.csv")});
+  time_command(state, scratch, run_of_many_cases(scratch, kMostSamples));
+}
+
+// With itself, so that it passes. That is no less work.
+void compare(benchmark::State& state) {
+  const Scratch scratch;
+  run_sibling(run_of_many_cases(scratch, state.range(0)), scratch.file("output"));
+  const std::string results = scratch.file("results.json");
+  time_command(state, scratch, {"gpubench", "compare", results, results});
 }
 
 // The two programs take turns, and each pair gives one ratio of mean times.
@@ -117,6 +138,7 @@ BENCHMARK_CAPTURE(plan, table, "table")->Apply(by_plan_size);
 BENCHMARK_CAPTURE(plan, json, "json")->Apply(by_plan_size);
 BENCHMARK_CAPTURE(plan, csv, "csv")->Apply(by_plan_size);
 BENCHMARK(supervise)->Apply(in_milliseconds)->Iterations(1);
+BENCHMARK(compare)->Apply(in_milliseconds)->Arg(20)->Arg(kMostSamples)->Iterations(3);
 BENCHMARK_CAPTURE(agreement, memcpy_warm,
                   "workload: memcpy, measure: {cache: warm}, params: {bytes: 256KiB, threads: 1}")
     ->Apply(in_pairs);

@@ -81,6 +81,10 @@ void attach_expectations(Case& item, const Benchmark& benchmark, const DeviceInf
       item.expectations.back().applies = device_known;
     }
   }
+  if (!device_known && !item.expectations.empty()) {
+    item.warnings.push_back(
+        {"no_expectation", "no entry of 'expect' is for this device, so a run exits 3"});
+  }
   item.required = item.required || !item.expectations.empty();
 }
 

@@ -109,6 +109,11 @@ class Document::Builder {
     } else if (parser.context != nullptr) {
       message +=
           fmt::format(", {} that starts on line {}", parser.context, parser.context_mark.line + 1);
+      // As in `bandwidth: >= 48 GB/s` and `device: *H100*`.
+      const std::string_view context = parser.context;
+      if (context.ends_with("block scalar") || context.ends_with("an alias")) {
+        message += "; put a value that starts with > or * in quotes";
+      }
     }
     document_.refuse(place, message + pasting_hint());
   }

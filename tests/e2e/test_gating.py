@@ -193,6 +193,18 @@ class ExpectationMistakes(CpuTest):
             self.gpubench("plan", "suite.yaml", "--device", "cpu", status=2)
             self.assertRegex(self.err, f"suite.yaml:1:.*{cause}")
 
+    def test_a_limit_or_pattern_without_quotes(self):
+        for line in ("bandwidth: >= 48 GB/s", "device: *H100*"):
+            (self.folder / "suite.yaml").write_text(
+                f"benchmarks:\n- workload: memcpy\n  expect:\n    {line}\n")
+            self.gpubench("plan", "suite.yaml", status=2)
+            self.assertRegex(self.err, "suite.yaml:4:.* in quotes")
+
+    def test_a_plan_foresees_a_device_without_an_entry(self):
+        self.suite({**ENGINE_COPY, "expect": {"device": "*H100*", "time": "<= 1 s"}})
+        self.assertIn("exits 3", self.gpubench("plan", "suite.yaml", "--assume", "t4"))
+        self.assertNotIn("exits 3", self.gpubench("plan", "suite.yaml", "--assume", "h100"))
+
     def test_units_and_signs_as_people_write_them(self):
         self.suite({**SMALL_RNN, "expect": [
             {"bandwidth": "\u2265 1.5 GiB/s"}, {"flops": ">=2TFLOPS"}, {"time": "10us \u00b1 1us"},
