@@ -42,6 +42,7 @@ bool ran_identical_code(const Comparison& comparison, const Baseline& baseline,
 
 void note_limits(Comparison& comparison, const Baseline& baseline, const Results& fresh,
                  std::size_t skipped) {
+  constexpr std::size_t kEnoughRuns = 5;
   std::vector<Note>& notes = comparison.notes;
   const std::size_t runs = runs_behind(comparison);
   if (baseline.alternated) {
@@ -61,7 +62,11 @@ void note_limits(Comparison& comparison, const Baseline& baseline, const Results
         {"few_runs",
          fmt::format("{} cannot show how runs differ from day to day; keep at least {} in a folder "
                      "with 'gpubench accept', or use --against",
-                     runs == 1 ? "one stored run" : "two stored runs", kFewestRunsForSpread)});
+                     runs == 1 ? "one stored run" : "two stored runs", kEnoughRuns)});
+  } else if (runs < kEnoughRuns) {
+    notes.push_back({"few_runs", fmt::format("{} stored runs say little about how runs differ, so "
+                                             "margins are wide; keep at least {}",
+                                             runs, kEnoughRuns)});
   }
   const auto drifting = std::ranges::count_if(comparison.cases, [](const CaseComparison& item) {
     return std::ranges::count(item.notes, "drift", &Note::code) != 0;
@@ -111,6 +116,14 @@ std::optional<Outcome> find_gap(const Comparison& comparison, const Baseline& ba
   return std::nullopt;
 }
 
+std::string describe_pass(const Comparison& comparison) {
+  const auto suspects = std::ranges::count_if(comparison.cases, [](const CaseComparison& item) {
+    return item.ci_low > 1 && item.ratio > 1 + item.threshold.value_or(0);
+  });
+  if (suspects == 0) return "no regression was found";
+  return fmt::format("no regression is certain, but {} may be slower", counted(suspects, "case"));
+}
+
 // Of the statuses 5, 3, 1 and 4, the first that applies.
 Outcome judge_gate(const Comparison& comparison, const Baseline& baseline, const Results& fresh,
                    const CaseFilter& filter) {
@@ -126,7 +139,7 @@ Outcome judge_gate(const Comparison& comparison, const Baseline& baseline, const
       fmt::format("could hide a slowdown of {:g}%", 100 * comparison.must_resolve.value_or(0));
   return blame(comparison, ExitStatus::unresolved, blind,
                [](const CaseComparison& item) { return item.unresolved; })
-      .value_or(Outcome{.why = "no regression was found"});
+      .value_or(Outcome{.why = describe_pass(comparison)});
 }
 
 std::string tally(const Comparison& comparison) {

@@ -28,6 +28,15 @@ std::optional<int> rounds_needed(const Uncertainty& known, double change, double
   return static_cast<int>(std::clamp(std::ceil(rounds * growth), rounds + 1.0, kMost));
 }
 
+std::string describe_blindness(double detectable, std::optional<int> rounds) {
+  constexpr double kTenfold = 9;
+  return (detectable > kTenfold
+              ? "could not see even a tenfold slowdown"
+              : fmt::format("could see {:.1f}% or more", std::ceil(1000 * detectable) / 10)) +
+         (rounds ? fmt::format("; needs about {} rounds on each side", *rounds)
+                 : "; more rounds would not help, since its runs differ");
+}
+
 }  // namespace
 
 void decide(CaseComparison& item, const Evidence& evidence, const Estimate& estimate,
@@ -60,11 +69,7 @@ void decide(CaseComparison& item, const Evidence& evidence, const Estimate& esti
   } else {
     const int rounds = std::min(item.base_rounds, item.new_rounds);
     item.rounds_needed = rounds_needed(known, change, limit, rounds);
-    item.reason = fmt::format(
-        "could see {:.1f}% or more; {}", std::ceil(1000 * detectable) / 10,
-        item.rounds_needed ? fmt::format("needs about {} rounds on each side", *item.rounds_needed)
-                           : "its stored runs differ too much for more rounds to help; if that is "
-                             "due to a change, use 'accept --reset'");
+    item.reason = describe_blindness(detectable, item.rounds_needed);
   }
   item.unresolved = must_resolve && item.verdict != Change::regressed &&
                     change + margin >= std::log1p(*must_resolve);

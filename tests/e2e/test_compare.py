@@ -53,6 +53,14 @@ class Verdicts(MadeUpTest):
         self.judge(base, new, "--must-resolve", "5%", status=4)
         self.judge(self.cases(), self.cases(), "--must-resolve", "5%")
 
+    def test_a_suspect_that_is_not_certain_is_named_in_a_pass(self):
+        def spread(slower):
+            case = self.case(1)
+            case["rounds"] = [{"samples": [1e-3 * (1 + slower + step / 50)]} for step in range(5)]
+            return [case]
+        self.judge(spread(0), spread(0.055))
+        self.assertIn("1 case may be slower", self.comparison["summary"])
+
     def test_one_disturbed_round_hides_nothing(self):
         def disturbed(slower):
             case = self.case(1, slower)
@@ -191,6 +199,8 @@ class Folders(MadeUpTest):
         self.assertEqual([run["file"] for run in self.comparison["baseline"]],
                          ["kept/" + name for name in self.files()])
         self.assertEqual(self.notes("few_runs"), "")
+        self.compare("kept", new, "--last", "4")
+        self.assertIn("4 stored runs", self.notes("few_runs"))
         self.compare("kept", new, "--last", "1", status=1)
         self.compare("kept", self.store("new.json", self.cases(slower=0.6)), status=1)
 
