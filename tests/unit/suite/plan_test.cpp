@@ -64,7 +64,6 @@ TEST(Gate, Bf16DependsOnTheVendorAndTheArchitectureTogether) {
   expect(Vendor::amd, Support::native, {"gfx908", "gfx90a:sramecc+:xnack-", "gfx942", "gfx1100"});
   expect(Vendor::amd, Support::native, {"gfx950", "gfx1201"});
   expect(Vendor::intel, Support::native, {"pvc", "pvc_vg", "acm_g10", "bmg_g21"});
-  expect(Vendor::intel, Support::emulated, {"tgllp", ""});
   expect(Vendor::cpu, Support::native, {"avx2", ""});
 }
 
@@ -72,6 +71,7 @@ TEST(Gate, WhatIsUnknownGetsACautiousAnswerAndANotice) {
   for (const DeviceInfo& device : {DeviceInfo{.vendor = Vendor::unknown, .arch = "sm_90"},
                                    DeviceInfo{.vendor = Vendor::iluvatar, .arch = "sm_90"},
                                    DeviceInfo{.vendor = Vendor::amd, .arch = "sm_90"},
+                                   DeviceInfo{.vendor = Vendor::intel, .arch = "tgllp"},
                                    DeviceInfo{.vendor = Vendor::nvidia, .arch = "sm_"},
                                    DeviceInfo{.vendor = Vendor::nvidia}}) {
     EXPECT_THAT(capability_notice(device), Optional(HasSubstr("is unknown")));
