@@ -19,12 +19,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void redirect(int stream, const fs::path& file) {
+  const int opened = open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  if (opened < 0) _exit(static_cast<int>(ExitStatus::could_not_tell));
+  dup2(opened, stream);
+}
+
 [[noreturn]] void become(std::vector<std::string>& command, const fs::path& folder) {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   undo_openmp_binding();
-  dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-  dup2(open((folder / "errors").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
-       STDERR_FILENO);
+  redirect(STDOUT_FILENO, "/dev/null");
+  redirect(STDERR_FILENO, folder / "errors");
   // The parent holds the devices' real locks, so that no other run comes between the two sides.
   setenv("GPUBENCH_LOCK_DIR", folder.c_str(), 1);
   std::vector<char*> words;

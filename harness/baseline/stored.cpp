@@ -22,9 +22,9 @@ bool has_model(const Results& run, const DeviceInfo& device) {
                              [&](const DeviceInfo& each) { return same_model(each, device); });
 }
 
-bool shares_a_model(const Results& run, const Results& other) {
-  return std::ranges::any_of(other.plan.devices,
-                             [&](const DeviceInfo& device) { return has_model(run, device); });
+bool shares_a_model(const Results& first, const Results& second) {
+  return std::ranges::any_of(second.plan.devices,
+                             [&](const DeviceInfo& device) { return has_model(first, device); });
 }
 
 bool is_same_run(const Results& one, const Results& other) {

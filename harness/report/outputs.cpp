@@ -21,10 +21,11 @@ std::size_t formats_up_to(Format last) { return static_cast<std::size_t>(last) +
 Format format_of(const fs::path& file, Format last) {
   const std::string name = to_lower(file.filename().string());
   const auto endings = std::span(kEndings).first(formats_up_to(last));
-  // From the end, since Google Benchmark's ending includes ours.
-  const auto found = std::find_if(kEndings.rbegin(), kEndings.rend(),
-                                  [&](std::string_view ending) { return name.ends_with(ending); });
-  const auto index = static_cast<std::size_t>(kEndings.rend() - found) - 1;
+  std::size_t index = kEndings.size();
+  // The last that fits, since Google Benchmark's ending includes ours.
+  for (std::size_t i = 0; i < kEndings.size(); ++i) {
+    if (name.ends_with(kEndings.at(i))) index = i;
+  }
   if (index < endings.size()) return static_cast<Format>(index);
   throw InputError({"-o"}, fmt::format("cannot tell a format that this command writes from the "
                                        "ending of {} (valid: {}); --format sets standard output's",

@@ -72,10 +72,11 @@ void check_expect_has_cases(const Benchmark& benchmark) {
                            wanted.values.end();
               });
     }
-    if (!found)
+    if (!found) {
       throw InputError(entry.place,
                        "no case of this benchmark matches this 'where'; it sees parameters as they "
                        "are written, so 'auto' where one is left to that");
+    }
   }
 }
 

@@ -57,8 +57,8 @@ Expectation parse_expectation(Metric metric, std::string_view text) {
   if (!expectation) expectation = parse_range(metric, text);
   if (!expectation) {
     parse_figure(metric, text);
-    throw InputError(fmt::format("say how it is meant: \">= {0}\", \"<= {0}\" or \"{0} +- 10%\"",
-                                 printable(text)));
+    throw InputError(
+        fmt::format(R"(say how it is meant: ">= {0}", "<= {0}" or "{0} +- 10%")", printable(text)));
   }
   expectation->metric = metric;
   expectation->text = text;

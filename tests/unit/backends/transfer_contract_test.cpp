@@ -17,7 +17,8 @@ constexpr std::array kMemories{Memory::device, Memory::pinned, Memory::pageable}
 constexpr std::size_t kSize = 1000;
 
 Bytes all(int value, std::size_t size = kSize) {
-  return Bytes(size, static_cast<std::byte>(value));
+  Bytes bytes(size, static_cast<std::byte>(value));
+  return bytes;
 }
 
 Bytes noise(std::size_t size, std::uint64_t seed) {

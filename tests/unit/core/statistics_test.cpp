@@ -29,9 +29,11 @@ TEST(Statistics, TheMediansIntervalIsTheNarrowestThatCovers95Percent) {
     // The most values that may be cut from each end, by summing binomial terms.
     int cut = -1;
     double term = std::ldexp(1.0, -count);
-    for (double tail = term; tail <= 0.025; tail += term) {
+    double tail = term;
+    while (tail <= 0.025) {
       ++cut;
       term *= static_cast<double>(count - cut) / (cut + 1);
+      tail += term;
     }
     std::vector<double> values(count);
     std::iota(values.rbegin(), values.rend(), 0);
