@@ -105,7 +105,7 @@ class Simulation {
   Random random_{kDataSeed};
 };
 
-// GPUBENCH_TEST_SUITES=20000 gives the figures in the manual.
+// GPUBENCH_TEST_SUITES=5000 gives the figures in the manual.
 double share_of_suites(const Scenario& scenario, double slowdown,
                        const std::function<bool(const std::vector<CaseComparison>&)>& test) {
   const int suites = std::stoi(environment("GPUBENCH_TEST_SUITES").value_or("1000"));
