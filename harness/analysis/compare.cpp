@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
 #include "analysis/conclusion.h"
@@ -24,8 +23,9 @@ std::vector<double> log_times(CaseOf side) {
   return logs;
 }
 
-Moments moments_of(CaseOf side, CaseOf other) {
-  Moments moments = moments_of_rounds(log_times(side), log_times(other));
+// Of rounds, unless another tool kept only a mean and its scatter.
+Moments moments_of(CaseOf side, std::span<const double> own, std::span<const double> other_side) {
+  Moments moments = moments_of_rounds(own, other_side);
   if (const std::optional<Scatter>& scatter = side.measurement().scatter) {
     moments.count = static_cast<double>(std::max<std::int64_t>(scatter->samples, 1));
     moments.variance = scatter->relative_deviation * scatter->relative_deviation;
@@ -33,7 +33,19 @@ Moments moments_of(CaseOf side, CaseOf other) {
   return moments;
 }
 
-double typical_seconds(CaseOf side) { return std::exp(moments_of(side, side).mean); }
+double typical_seconds(CaseOf side) {
+  const std::vector<double> logs = log_times(side);
+  return std::exp(moments_of_rounds(logs, logs).mean);
+}
+
+void note_odd_rounds(CaseComparison& row, std::size_t rounds, const Moments& kept,
+                     const char* side) {
+  const double odd = static_cast<double>(rounds) - kept.count;
+  if (odd <= 0) return;
+  row.notes.push_back(
+      {"odd_rounds", fmt::format("left out {} of the {}, as far slower than the rest",
+                                 counted(static_cast<std::size_t>(odd), "round"), side)});
+}
 
 // The step of one launch's time. Events' ticks are estimates, so one odd round must not set it.
 double resolution_of(CaseOf side) {
@@ -151,12 +163,9 @@ class Comparer {
     }
   }
 
-  [[nodiscard]] std::vector<Difference> differences(CaseOf before, CaseOf now) const {
-    return find_differences(before, now, workloads_, options_.across_devices);
-  }
-
   void add_pair(CaseOf before, CaseOf now) {
-    const std::vector<Difference> found = differences(before, now);
+    const std::vector<Difference> found =
+        find_differences(before, now, workloads_, options_.across_devices);
     if (const auto bar = std::ranges::find(found, Effect::incomparable, &Difference::effect);
         bar != found.end()) {
       const char* hint = bar->field == "device" ? "; --across-devices compares them anyway" : "";
@@ -187,31 +196,29 @@ class Comparer {
   }
 
   Evidence gather(CaseComparison& row, CaseOf latest, CaseOf now) const {
-    Evidence evidence{.fresh = moments_of(now, latest),
+    const std::vector<double> old_logs = log_times(latest);
+    const std::vector<double> new_logs = log_times(now);
+    Evidence evidence{.fresh = moments_of(now, new_logs, old_logs),
                       .threshold = options_.threshold.value_or(now.item().threshold)};
     evidence.base.resize(baseline_.runs.size());
     row.history.resize(baseline_.runs.size());
     for (std::size_t run = 0; run < baseline_.runs.size(); ++run) {
       const std::optional<CaseOf> earlier = partner(run, now.index);
       if (!earlier || !is_usable(*earlier, latest)) continue;
-      row.history[run] = std::exp(evidence.base[run].emplace(moments_of(*earlier, now)).mean);
+      const bool is_latest = earlier->run == latest.run;
+      const Moments moments =
+          moments_of(*earlier, is_latest ? old_logs : log_times(*earlier), new_logs);
+      if (is_latest) note_odd_rounds(row, old_logs.size(), moments, "baseline");
+      evidence.base[run] = moments;
+      row.history[run] = std::exp(moments.mean);
       row.base_rounds += static_cast<int>(earlier->measurement().rounds.size());
     }
     row.new_rounds = static_cast<int>(now.measurement().rounds.size());
-    for (const auto& [side, other] : {std::pair(latest, now), {now, latest}}) {
-      const auto odd =
-          static_cast<double>(side.measurement().rounds.size()) - moments_of(side, other).count;
-      if (odd <= 0) continue;
-      row.notes.push_back(
-          {"odd_rounds", fmt::format("left out {} of the {}, as far slower than the rest",
-                                     counted(static_cast<std::size_t>(odd), "round"),
-                                     side.run == &fresh_ ? "new run" : "baseline")});
-    }
-    const std::vector<double> old_logs = log_times(latest);
+    note_odd_rounds(row, new_logs.size(), evidence.fresh, "new run");
     const double shorter = std::exp(std::min(mean(old_logs), evidence.fresh.mean));
     evidence.tick = std::max(resolution_of(latest), resolution_of(now)) / shorter;
     if (baseline_.alternated && row.base_rounds == row.new_rounds) {
-      evidence.differences = moments_of_pairs(old_logs, log_times(now));
+      evidence.differences = moments_of_pairs(old_logs, new_logs);
     }
     return evidence;
   }
