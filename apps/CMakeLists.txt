@@ -1,8 +1,10 @@
 file(GLOB commands CONFIGURE_DEPENDS gpubench/*.cpp)
 add_library(gpubench_commands OBJECT ${commands})
 target_link_libraries(gpubench_commands PUBLIC
-  gpubench_baseline gpubench_fleet gpubench_reproduce gpubench_tuning gpubench_kernels CLI11::CLI11)
+  gpubench_compare gpubench_fleet gpubench_reproduce gpubench_tune gpubench_kernels CLI11::CLI11)
 target_precompile_headers(gpubench_commands REUSE_FROM gpubench_precompiled)
+target_compile_options(gpubench_commands PRIVATE $<$<CONFIG:Release>:-O1>)
+gpubench_compile_by_folder(gpubench_commands)
 add_executable(gpubench)
 target_link_libraries(gpubench PRIVATE gpubench_commands)
 # Otherwise CMake ends the build's RPATH with an empty entry, which means the current folder.

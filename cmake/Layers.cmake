@@ -1,5 +1,12 @@
 # Compiler settings for all of our code, and the function that keeps its layers apart.
 
+find_program(GPUBENCH_CCACHE ccache)
+if(GPUBENCH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # ccache needs these two settings to work with precompiled headers.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
+    "${GPUBENCH_CCACHE}")
+endif()
+
 add_library(gpubench_settings INTERFACE)
 # Designated initializers leave out what has a default.
 target_compile_options(gpubench_settings INTERFACE
@@ -33,18 +40,38 @@ add_library(gpubench_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
 target_link_libraries(gpubench_precompiled PRIVATE gpubench_settings fmt::fmt OpenMP::OpenMP_CXX)
 target_precompile_headers(gpubench_precompiled PRIVATE ${GPUBENCH_COMMON_HEADERS})
 
-# gpubench_add_layer(FOLDER [WITHOUT regex] [USES target...] [PRIVATE target...])
+# gpubench_compile_by_folder(TARGET) compiles the sources of each folder as one unit, since reading
+# our headers takes longer than compiling most files. So a name in an unnamed namespace must be
+# unique in its folder.
+function(gpubench_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes each source in such a unit for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    # Highway compiles such a file once for each instruction set, by including it again.
+    file(STRINGS "${source}" includes_itself REGEX "^#define HWY_TARGET_INCLUDE")
+    if(NOT includes_itself)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
+# gpubench_add_layer(FOLDER [OPTIMIZE level] [WITHOUT regex] [USES target...] [PRIVATE target...])
 #
 # Makes the library gpubench_<name> from the .cpp files under a folder, but for those that match
 # WITHOUT. Its include path holds nothing but a link to that folder, so including a layer that is
-# not among USES, or below one of them, does not compile.
-function(gpubench_add_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "WITHOUT" "USES;PRIVATE")
-  get_filename_component(folder "${folder}" ABSOLUTE)
+# not among USES, or below one of them, does not compile. OPTIMIZE is the level of a release build.
+function(gpubench_add_layer relative)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "OPTIMIZE;WITHOUT" "USES;PRIVATE")
+  get_filename_component(folder "${relative}" ABSOLUTE)
   get_filename_component(name "${folder}" NAME)
+  get_filename_component(parent "${relative}" DIRECTORY)
   set(view "${PROJECT_BINARY_DIR}/layers/${name}")
-  file(MAKE_DIRECTORY "${view}")
-  file(CREATE_LINK "${folder}" "${view}/${name}" SYMBOLIC)
+  file(MAKE_DIRECTORY "${view}/${parent}")
+  file(CREATE_LINK "${folder}" "${view}/${parent}/${name}" SYMBOLIC)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*.cpp")
   if(layer_WITHOUT)
@@ -55,5 +82,9 @@ function(gpubench_add_layer folder)
   target_include_directories(gpubench_${name} PUBLIC "${view}")
   target_link_libraries(gpubench_${name}
     PUBLIC gpubench_settings ${layer_USES} PRIVATE ${layer_PRIVATE} OpenMP::OpenMP_CXX)
+  if(layer_OPTIMIZE)
+    target_compile_options(gpubench_${name} PRIVATE $<$<CONFIG:Release>:-O${layer_OPTIMIZE}>)
+  endif()
   target_precompile_headers(gpubench_${name} REUSE_FROM gpubench_precompiled)
+  gpubench_compile_by_folder(gpubench_${name})
 endfunction()

@@ -1,11 +1,14 @@
 # From the bottom up. A layer sees only those that it uses.
 
-gpubench_add_layer(core
+gpubench_add_layer(core OPTIMIZE 2
   USES fmt::fmt ${CMAKE_DL_LIBS}
   PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::xxhash)
 
-gpubench_add_layer(device
-  USES gpubench_core OpenMP::OpenMP_CXX
+gpubench_add_layer(model OPTIMIZE 2
+  USES gpubench_core)
+
+gpubench_add_layer(device OPTIMIZE 1
+  USES gpubench_model OpenMP::OpenMP_CXX
   PRIVATE PkgConfig::hwloc)
 
 if(GPUBENCH_HAS_CUDA)
@@ -13,7 +16,7 @@ if(GPUBENCH_HAS_CUDA)
 else()
   set(unused_cuda "^cuda/(cuda_|driver|nvml|persisting)")
 endif()
-gpubench_add_layer(backends
+gpubench_add_layer(backends OPTIMIZE 1
   WITHOUT "${unused_cuda}"
   USES gpubench_device
   PRIVATE hwy::hwy PkgConfig::hwloc)
@@ -24,52 +27,49 @@ if(GPUBENCH_HAS_CUDA)
     COMPILE_DEFINITIONS "GPUBENCH_CUDA_TARGETS=\"${GPUBENCH_CUDA_TARGETS}\"")
 endif()
 
-gpubench_add_layer(workload
+gpubench_add_layer(workload OPTIMIZE 2
   USES gpubench_device)
 
-gpubench_add_layer(suite
+gpubench_add_layer(suite OPTIMIZE 2
   USES gpubench_workload
   PRIVATE PkgConfig::yaml)
 
-gpubench_add_layer(measure
+gpubench_add_layer(measure OPTIMIZE 2
   USES gpubench_suite)
 gpubench_add_kernels(gpubench_measure measure measure/simt_kernels.cu)
 gpubench_add_kernels(gpubench_measure clock measure/clock_kernels.cu NOT_SYCL)
 
-gpubench_add_layer(results
-  USES gpubench_measure nlohmann_json::nlohmann_json)
+gpubench_add_layer(results OPTIMIZE 2
+  USES gpubench_measure)
 
-gpubench_add_layer(interop
-  USES gpubench_results
+gpubench_add_layer(formats OPTIMIZE 2
+  USES gpubench_results nlohmann_json::nlohmann_json
   PRIVATE simdjson::simdjson)
 
-gpubench_add_layer(run
-  USES gpubench_results
+gpubench_add_layer(run OPTIMIZE 1
+  USES gpubench_formats
   PRIVATE gpubench_backends)
 target_compile_definitions(gpubench_run PUBLIC "GPUBENCH_VERSION=\"${PROJECT_VERSION}\"")
 
-gpubench_add_layer(analysis
-  USES gpubench_run
-  PRIVATE Boost::headers)
+gpubench_add_layer(document OPTIMIZE 1
+  USES gpubench_core)
 
-gpubench_add_layer(baseline
-  USES gpubench_analysis gpubench_interop)
+gpubench_add_layer(commands/report OPTIMIZE 1
+  USES gpubench_document gpubench_run)
 
-gpubench_add_layer(report
-  USES gpubench_interop gpubench_run)
-
-gpubench_add_layer(tuning
-  USES gpubench_report)
-
-gpubench_add_layer(fleet
+gpubench_add_layer(commands/compare OPTIMIZE 1
   USES gpubench_report
   PRIVATE Boost::headers)
 
-gpubench_add_layer(claims
-  USES gpubench_suite)
+gpubench_add_layer(commands/tune OPTIMIZE 1
+  USES gpubench_report)
 
-gpubench_add_layer(reproduce
-  USES gpubench_claims gpubench_report)
+gpubench_add_layer(commands/fleet OPTIMIZE 1
+  USES gpubench_report
+  PRIVATE Boost::headers)
+
+gpubench_add_layer(commands/reproduce OPTIMIZE 1
+  USES gpubench_report)
 
 # The catalogue is embedded, so that a copy of the program alone has it.
 block()
@@ -81,6 +81,6 @@ block()
     file(READ "${path}" text)
     string(APPEND embedded "\n{\"${name}\", R\"catalogue(${text})catalogue\"},")
   endforeach()
-  configure_file(reproduce/catalogue_files.cpp.in catalogue_files.cpp @ONLY)
+  configure_file(commands/reproduce/catalogue_files.cpp.in catalogue_files.cpp @ONLY)
   target_sources(gpubench_reproduce PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/catalogue_files.cpp")
 endblock()

@@ -14,9 +14,10 @@
 namespace gpubench {
 
 Workloads plain_workloads() {
-  static const std::array kAll{&copy::workload(),  &fill::workload(),      &streaming::workload(),
-                               &chase::workload(), &launching::workload(), &rnn::workload(),
-                               &cache::workload(), &user::workload()};
+  static const std::array kAll{&memcpy_workload::workload(), &memset_workload::workload(),
+                               &stream_workload::workload(), &cache_latency::workload(),
+                               &launch_latency::workload(),  &rnn_relu::workload(),
+                               &cache_lookup::workload(),    &user_kernel::workload()};
   return kAll;
 }
 

@@ -5,10 +5,10 @@
 #include <iostream>
 
 #include "backends/backends.h"
+#include "commands/report/console.h"
 #include "core/stopwatch.h"
 #include "kernels/builtin.h"
 #include "measure/sampler.h"
-#include "report/console.h"
 #include "results/withholding.h"
 #include "run/context.h"
 #include "run/planning.h"
@@ -89,19 +89,21 @@ class Runner {
     sampler_.reset();
     trial_.reset();
     if (prepared_ == nullptr || prepared_->device != item.device) {
-      rig_.reset();
-      rig_ = std::make_unique<Rig>(open_device(plan_.devices[item.device]));
+      session_.reset();
+      session_ = std::make_unique<DeviceSession>(open_device(plan_.devices[item.device]));
     }
     prepared_ = &item;
-    rig_->make_room(item.memory_bytes);
+    session_->make_room(item.memory_bytes);
     const Workload& workload = find_workload(builtin_workloads(), item.workload);
     defined_ = item.recipe ? workload.define(*item.recipe) : nullptr;
-    trial_ = (defined_ ? *defined_ : workload).prepare(item.params, rig_->device(), rig_->stream());
+    trial_ = (defined_ ? *defined_ : workload)
+                 .prepare(item.params, session_->device(), session_->stream());
     trial_->verify();
   }
 
   Round time_with_timer(benchmark::State& state, const Case& item) {
-    if (!sampler_) sampler_ = std::make_unique<Sampler>(*rig_, *trial_, item.traits, item.measure);
+    if (!sampler_)
+      sampler_ = std::make_unique<Sampler>(*session_, *trial_, item.traits, item.measure);
     const int launches = sampler_->method().launches_per_sample;
     Round round{.method = sampler_->method(), .calibration = sampler_->calibration()};
     while (state.KeepRunningBatch(launches)) {
@@ -112,7 +114,8 @@ class Runner {
   }
 
   Round time_with_library(benchmark::State& state, const Case& item) {
-    Evictor* const evictor = item.measure.cache == CacheState::cold ? &rig_->evictor() : nullptr;
+    Evictor* const evictor =
+        item.measure.cache == CacheState::cold ? &session_->evictor() : nullptr;
     trial_->reset();
     const Stopwatch clock;
     double paused = 0;
@@ -121,12 +124,12 @@ class Runner {
         state.PauseTiming();
         const Stopwatch pause;
         evictor->evict();
-        rig_->stream().synchronize();
+        session_->stream().synchronize();
         paused += pause.seconds();
         state.ResumeTiming();
       }
       trial_->launch();
-      rig_->stream().synchronize();
+      session_->stream().synchronize();
     }
     return {.samples = {(clock.seconds() - paused) / static_cast<double>(state.iterations())}};
   }
@@ -156,7 +159,7 @@ class Runner {
   const Plan& plan_;
   Clock clock_;
   Context context_ = read_context("");
-  std::unique_ptr<Rig> rig_;
+  std::unique_ptr<DeviceSession> session_;
   std::shared_ptr<const Workload> defined_;
   std::unique_ptr<Trial> trial_;
   std::unique_ptr<Sampler> sampler_;

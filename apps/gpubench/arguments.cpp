@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "commands/tune/tuner.h"
 #include "kernels/builtin.h"
 #include "results/shards.h"
 #include "run/context.h"
 #include "suite/known_devices.h"
-#include "tuning/tuner.h"
 
 namespace gpubench {
 
@@ -39,10 +39,10 @@ Context Arguments::context() const {
 
 PlannedSuite Arguments::plan_run(Context& context, Console& console) const {
   const bool tuned = !plan.tuned.empty();
-  const std::vector<tuning::Entry> entries =
-      tuned ? tuning::read_cache(plan.tuned) : std::vector<tuning::Entry>();
+  const std::vector<tune::Entry> entries =
+      tuned ? tune::read_cache(plan.tuned) : std::vector<tune::Entry>();
   PlannedSuite planned = plan_suite(plan, builtin_workloads(), survey(console), console);
-  if (tuned) tuning::apply_choices(planned, entries, context.build, console);
+  if (tuned) tune::apply_choices(planned, entries, context.build, console);
   if (shard) context.shard = keep_shard(planned.plan, *shard, context);
   return planned;
 }

@@ -4,11 +4,12 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.h"
+#include "commands/report/output_names.h"
 #include "core/units.h"
 #include "help_formats.h"
-#include "report/output_names.h"
 #include "results/shards.h"
 #include "suite/known_devices.h"
+#include "suite/measure_keys.h"
 #include "suite/shipped.h"
 
 namespace gpubench {

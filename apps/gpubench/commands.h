@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "baseline/gated_run.h"
-#include "baseline/stored.h"
-#include "report/console.h"
-#include "reproduce/reproduction.h"
+#include "commands/compare/baseline/gated_run.h"
+#include "commands/compare/baseline/stored.h"
+#include "commands/report/console.h"
+#include "commands/reproduce/reproduction.h"
 #include "run/planning.h"
 #include "run/supervisor.h"
 

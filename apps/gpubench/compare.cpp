@@ -1,8 +1,8 @@
-#include "baseline/folder_pairs.h"
 #include "commands.h"
-#include "interop/read_results.h"
+#include "commands/compare/baseline/folder_pairs.h"
+#include "commands/report/render.h"
+#include "formats/read_results.h"
 #include "kernels/builtin.h"
-#include "report/render.h"
 
 namespace gpubench {
 namespace {

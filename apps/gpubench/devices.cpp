@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "report/listings.h"
+#include "commands/report/listings.h"
 
 namespace gpubench {
 

@@ -1,8 +1,8 @@
 #include "commands.h"
+#include "commands/report/listings.h"
+#include "commands/report/output_names.h"
+#include "commands/report/render.h"
 #include "kernels/builtin.h"
-#include "report/listings.h"
-#include "report/output_names.h"
-#include "report/render.h"
 #include "run/interruption.h"
 
 namespace gpubench {

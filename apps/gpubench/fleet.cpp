@@ -1,7 +1,7 @@
 #include "commands.h"
+#include "commands/fleet/formats.h"
+#include "commands/fleet/host_list.h"
 #include "core/files.h"
-#include "fleet/formats.h"
-#include "fleet/host_list.h"
 #include "suite/encoding.h"
 
 namespace gpubench {
@@ -16,15 +16,15 @@ ExitStatus fleet_command(const Arguments& arguments, Console& /*console*/) {
     hosts = at_location({printable(arguments.hosts)},
                         [&] { return fleet::parse_host_list(to_utf8(text)); });
   }
-  const fleet::Census census = fleet::take_census(
+  const fleet::FleetResults fleet = fleet::read_fleet(
       arguments.gate.results,
       {arguments.plan.filter, arguments.cleared_devices, arguments.cleared_cases});
-  for (const fleet::Run& run : census.runs) outputs.check_not_overwriting(run.file);
-  for (const fleet::BadFile& bad : census.bad_files) outputs.check_not_overwriting(bad.file);
+  for (const fleet::Run& run : fleet.runs) outputs.check_not_overwriting(run.file);
+  for (const fleet::BadFile& bad : fleet.bad_files) outputs.check_not_overwriting(bad.file);
 
-  const fleet::Verdict verdict =
-      fleet::judge_fleet(census, hosts, arguments.gate.compare.threshold);
-  outputs.write(fleet::render_fleet(census, verdict));
+  const fleet::FleetVerdict verdict =
+      fleet::judge_fleet(fleet, hosts, arguments.gate.compare.threshold);
+  outputs.write(fleet::render_fleet(fleet, verdict));
   return verdict.status;
 }
 

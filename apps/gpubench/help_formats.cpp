@@ -6,10 +6,10 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
+#include "commands/report/outputs.h"
 #include "kernels/builtin.h"
-#include "report/outputs.h"
+#include "model/measure_settings.h"
 #include "suite/known_devices.h"
-#include "suite/measure_settings.h"
 #include "suite/shipped.h"
 
 namespace gpubench {

@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "report/render.h"
+#include "commands/report/render.h"
 
 namespace gpubench {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "commands.h"
-#include "interop/read_results.h"
-#include "report/render.h"
+#include "commands/report/render.h"
+#include "formats/read_results.h"
 #include "results/selection.h"
 #include "results/shards.h"
 

@@ -1,6 +1,6 @@
 #include "commands.h"
+#include "commands/report/render.h"
 #include "kernels/builtin.h"
-#include "report/render.h"
 #include "run/interruption.h"
 #include "run/outcome.h"
 

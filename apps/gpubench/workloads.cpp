@@ -1,6 +1,6 @@
 #include "commands.h"
+#include "commands/report/listings.h"
 #include "kernels/builtin.h"
-#include "report/listings.h"
 
 namespace gpubench {
 

@@ -13,37 +13,38 @@ namespace gpubench {
 namespace {
 
 void copy_kernels(const std::string& entry, LaunchShape /*shape*/, const void* args) {
-  const copy::TogetherArgs all =
+  const memcpy_workload::TogetherArgs all =
       entry.starts_with("copy_together")
-          ? *static_cast<const copy::TogetherArgs*>(args)
-          : copy::TogetherArgs{static_cast<const copy::CopyArgs*>(args), 1};
+          ? *static_cast<const memcpy_workload::TogetherArgs*>(args)
+          : memcpy_workload::TogetherArgs{static_cast<const memcpy_workload::CopyArgs*>(args), 1};
   for (const auto& [to, from, bytes] : std::span(all.copies, all.count))
     std::memcpy(to, from, bytes);
 }
 
 void fill_kernel(const std::string& /*entry*/, LaunchShape /*shape*/, const void* args) {
-  const auto& [to, bytes, value] = *static_cast<const fill::FillArgs*>(args);
+  const auto& [to, bytes, value] = *static_cast<const memset_workload::FillArgs*>(args);
   std::memset(to, value, bytes);
 }
 
 MockKernels stream_kernel(const Params& params) {
-  const streaming::Problem problem{.op = params.choice<streaming::Op>("op"),
-                                   .dtype = params.choice<Dtype>("dtype"),
-                                   .bytes = static_cast<std::size_t>(params.integer("bytes"))};
+  const stream_workload::Problem problem{
+      .op = params.choice<stream_workload::Op>("op"),
+      .dtype = params.choice<Dtype>("dtype"),
+      .bytes = static_cast<std::size_t>(params.integer("bytes"))};
   return [problem](const std::string& /*entry*/, LaunchShape shape, const void* given) {
-    const auto& args = *static_cast<const streaming::StreamArgs*>(given);
-    if (problem.op == streaming::Op::dot)
+    const auto& args = *static_cast<const stream_workload::StreamArgs*>(given);
+    if (problem.op == stream_workload::Op::dot)
       std::memset(args.out, 0, shape.blocks * size_of(problem.real()));
     run_share(problem, args, {}, {.rank = 0, .size = 1});
   };
 }
 
 MockKernels cache_kernels() {
-  return [engine = std::shared_ptr<cache::Engine>()](
+  return [engine = std::shared_ptr<cache_lookup::Engine>()](
              const std::string& entry, LaunchShape /*shape*/, const void* given) mutable {
-    const auto* args = static_cast<const cache::CacheArgs*>(given);
-    const auto on_cpu = [&]() -> cache::Engine& {
-      if (!engine) engine = cache::make_cpu_engine(args->geometry, 1);
+    const auto* args = static_cast<const cache_lookup::CacheArgs*>(given);
+    const auto on_cpu = [&]() -> cache_lookup::Engine& {
+      if (!engine) engine = cache_lookup::make_cpu_engine(args->geometry, 1);
       return *engine;
     };
     // The CPU's engine does its own sorting, so the kernels for that are passed over.
@@ -60,38 +61,41 @@ class RnnKernels {
 
   void operator()(const std::string& entry, LaunchShape /*shape*/, const void* args) {
     if (entry.find("project") != std::string::npos) {
-      input_ = static_cast<const rnn::ProjectArgs*>(args)->input;
+      input_ = static_cast<const rnn_relu::ProjectArgs*>(args)->input;
     } else if (!entry.starts_with("rnn_step") ||
-               static_cast<const rnn::StepArgs*>(args)->turn == 0) {
-      leave_outputs(*static_cast<const rnn::LayerArgs*>(args));  // Each kernel's start with these.
+               static_cast<const rnn_relu::StepArgs*>(args)->turn == 0) {
+      leave_outputs(
+          *static_cast<const rnn_relu::LayerArgs*>(args));  // Each kernel's start with these.
     }
   }
 
  private:
   // Only the first launch computes them, which saves most of the program's time.
-  void leave_outputs(const rnn::LayerArgs& layer) {
+  void leave_outputs(const rnn_relu::LayerArgs& layer) {
     if (output_.empty()) compute(layer);
     std::memcpy(layer.output, output_.data(), output_.size());
     std::memcpy(layer.h_n, h_n_.data(), h_n_.size());
   }
 
-  void compute(const rnn::LayerArgs& layer) {
+  void compute(const rnn_relu::LayerArgs& layer) {
     const auto dtype = params_.choice<Dtype>("dtype");
-    rnn::Problem problem = generate_problem(rnn::Dimensions::from(params_), params_.flag("has_h0"));
+    rnn_relu::Problem problem =
+        generate_problem(rnn_relu::Dimensions::from(params_), params_.flag("has_h0"));
     problem.round_to(dtype);
     output_.resize(problem.size.rows() * problem.size.output_width() * size_of(dtype));
     h_n_.resize(problem.h0.size() * size_of(dtype));
     const auto bytes = [](const void* at) {
       return static_cast<std::byte*>(const_cast<void*>(at));
     };
-    const rnn::Tensors tensors{.dtype = dtype,
-                               .input = bytes(input_),
-                               .h0 = bytes(layer.h0),
-                               .layers = {output_.data()},
-                               .h_n = h_n_.data()};
+    const rnn_relu::Tensors tensors{.dtype = dtype,
+                                    .input = bytes(input_),
+                                    .h0 = bytes(layer.h0),
+                                    .layers = {output_.data()},
+                                    .h_n = h_n_.data()};
     // On one thread, since a team would spin on into the host's time.
     const std::shared_ptr<Stream> stream = cpu_.make_stream();
-    rnn::make_packed_engine({problem, tensors, {.impl = rnn::Impl::packed}, cpu_, *stream})
+    rnn_relu::make_packed_engine(
+        {problem, tensors, {.impl = rnn_relu::Impl::packed}, cpu_, *stream})
         ->forward();
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mock_gpu.h"
-#include "suite/case.h"
+#include "model/case.h"
 
 namespace gpubench {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/errors.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 

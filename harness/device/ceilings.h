@@ -2,7 +2,7 @@
 // peak, so that a true figure is never refused.
 #pragma once
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 

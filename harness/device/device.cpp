@@ -20,7 +20,7 @@ bool is_the_drivers(Memory memory) { return memory == Memory::device || memory =
 
 }  // namespace
 
-void Stream::copy(Place to, Place from, std::size_t bytes) {
+void Stream::copy(BufferOffset to, BufferOffset from, std::size_t bytes) {
   const Endpoint target = to.buffer.endpoint(*this, to.offset, bytes);
   const Endpoint source = from.buffer.endpoint(*this, from.offset, bytes);
   if (&to.buffer == &from.buffer &&
@@ -30,7 +30,7 @@ void Stream::copy(Place to, Place from, std::size_t bytes) {
   transfer(target, source, bytes);
 }
 
-void Stream::fill(Place to, std::uint8_t value, std::size_t bytes) {
+void Stream::fill(BufferOffset to, std::uint8_t value, std::size_t bytes) {
   const Endpoint target = to.buffer.endpoint(*this, to.offset, bytes);
   if (bytes == 0) return;
   if (target.memory == Memory::device) {
@@ -41,23 +41,23 @@ void Stream::fill(Place to, std::uint8_t value, std::size_t bytes) {
   }
 }
 
-void Stream::copy_and_wait(Place to, Place from, std::size_t bytes) {
+void Stream::copy_and_wait(BufferOffset to, BufferOffset from, std::size_t bytes) {
   copy(to, from, bytes);
   synchronize();
 }
 
-void Stream::fill_and_wait(Place to, std::uint8_t value, std::size_t bytes) {
+void Stream::fill_and_wait(BufferOffset to, std::uint8_t value, std::size_t bytes) {
   fill(to, value, bytes);
   synchronize();
 }
 
-void Stream::write(Place to, std::span<const std::byte> from) {
+void Stream::write(BufferOffset to, std::span<const std::byte> from) {
   const Endpoint target = to.buffer.endpoint(*this, to.offset, from.size());
   transfer(target, {const_cast<std::byte*>(from.data())}, from.size());
   synchronize();
 }
 
-void Stream::read(std::span<std::byte> to, Place from) {
+void Stream::read(std::span<std::byte> to, BufferOffset from) {
   const Endpoint source = from.buffer.endpoint(*this, from.offset, to.size());
   transfer({to.data()}, source, to.size());
   synchronize();

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "device/buffer.h"
-#include "device/device_info.h"
 #include "device/kernel_image.h"
 #include "device/module.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 
@@ -35,8 +35,8 @@ struct Kernel {
 };
 
 // Where a copy or fill starts. A buffer stands for its first byte.
-struct Place {
-  Place(Buffer& in, std::size_t at = 0) : buffer(in), offset(at) {}
+struct BufferOffset {
+  BufferOffset(Buffer& in, std::size_t at = 0) : buffer(in), offset(at) {}
 
   Buffer& buffer;
   std::size_t offset;
@@ -72,8 +72,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // These return once the work is queued, though they may wait when memory is pageable or all on
   // the host. Ranges have any size and alignment, and must not overlap.
-  void copy(Place to, Place from, std::size_t bytes);
-  void fill(Place to, std::uint8_t value, std::size_t bytes);
+  void copy(BufferOffset to, BufferOffset from, std::size_t bytes);
+  void fill(BufferOffset to, std::uint8_t value, std::size_t bytes);
   void fill(Buffer& buffer, std::uint8_t value) { fill(buffer, value, buffer.size()); }
   template <typename Args>
   void launch(Kernel<Args> kernel, LaunchShape shape, Args args) {
@@ -81,10 +81,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
   }
 
   // These return once it is done.
-  void copy_and_wait(Place to, Place from, std::size_t bytes);
-  void fill_and_wait(Place to, std::uint8_t value, std::size_t bytes);
-  void write(Place to, std::span<const std::byte> from);
-  void read(std::span<std::byte> to, Place from);
+  void copy_and_wait(BufferOffset to, BufferOffset from, std::size_t bytes);
+  void fill_and_wait(BufferOffset to, std::uint8_t value, std::size_t bytes);
+  void write(BufferOffset to, std::span<const std::byte> from);
+  void read(std::span<std::byte> to, BufferOffset from);
   template <typename T = std::byte>
   std::vector<T> read(Buffer& from) {
     std::vector<T> values(from.size() / sizeof(T));

@@ -14,7 +14,7 @@ StagingPool::StagingPool(Device& device, std::size_t blocks, std::size_t block_b
   }
 }
 
-void StagingPool::upload(Stream& stream, Place to, std::span<const std::byte> from) {
+void StagingPool::upload(Stream& stream, BufferOffset to, std::span<const std::byte> from) {
   to.buffer.check_range(to.offset, from.size());
   for (std::size_t done = 0; done < from.size(); done += block_bytes_) {
     const std::size_t bytes = std::min(block_bytes_, from.size() - done);
@@ -25,7 +25,7 @@ void StagingPool::upload(Stream& stream, Place to, std::span<const std::byte> fr
   }
 }
 
-void StagingPool::download(Stream& stream, std::span<std::byte> to, Place from) {
+void StagingPool::download(Stream& stream, std::span<std::byte> to, BufferOffset from) {
   from.buffer.check_range(from.offset, to.size());
   std::deque<std::pair<Block*, std::span<std::byte>>> arriving;
   const auto collect = [&] {

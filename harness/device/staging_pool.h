@@ -21,9 +21,9 @@ class StagingPool {
                        std::size_t block_bytes = kBlockBytes);
 
   // Returns once `from` may be overwritten. It waits for the device only if every block is in use.
-  void upload(Stream& stream, Place to, std::span<const std::byte> from);
+  void upload(Stream& stream, BufferOffset to, std::span<const std::byte> from);
   // Returns once `to` is filled.
-  void download(Stream& stream, std::span<std::byte> to, Place from);
+  void download(Stream& stream, std::span<std::byte> to, BufferOffset from);
 
  private:
   struct Block {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/shared_library.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 

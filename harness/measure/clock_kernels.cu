@@ -24,7 +24,7 @@ GPUBENCH_DEVICE void find_tick(const StampArgs& args) {
   *args.ticks = smallest;
 }
 
-GPUBENCH_DEVICE void wait_for_ticket(const GateArgs& args) {
+GPUBENCH_DEVICE void wait_for_ticket(const BlockerArgs& args) {
   // After one expiry the samples behind it are void, so they need not wait as well.
   if (simt::load_from_host(&args.flags->expired) != 0) return;
   constexpr int kMostPolls = 1 << 30;
@@ -53,7 +53,7 @@ GPUBENCH_DEVICE void delay(const DelayArgs& args) {
 
 GPUBENCH_KERNEL(measure_stamp, StampArgs, stamp)
 GPUBENCH_KERNEL(measure_tick, StampArgs, find_tick)
-GPUBENCH_KERNEL(measure_gate, GateArgs, wait_for_ticket)
+GPUBENCH_KERNEL(measure_gate, BlockerArgs, wait_for_ticket)
 GPUBENCH_KERNEL(measure_delay, DelayArgs, delay)
 
 }  // namespace gpubench

@@ -4,7 +4,7 @@
 
 #include "device/grid.h"
 #include "device/threads.h"
-#include "suite/measure_settings.h"
+#include "model/measure_settings.h"
 
 namespace gpubench {
 namespace {

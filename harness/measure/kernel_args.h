@@ -1,4 +1,4 @@
-// The parameters of the small kernels that timers, gates and the cache sweep launch.
+// The parameters of the small kernels that timers, blockers and the cache sweep launch.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +16,13 @@ struct StampArgs {
 };
 
 // In mapped host memory. Each word has one writer while a kernel runs, and guards no other data.
-struct GateFlags {
+struct BlockerFlags {
   std::uint32_t opened;   // The host's: the latest ticket that may pass.
-  std::uint32_t expired;  // The device's: a gate gave up waiting.
+  std::uint32_t expired;  // The device's: a blocker gave up waiting.
 };
 
-struct GateArgs {
-  GateFlags* flags;
+struct BlockerArgs {
+  BlockerFlags* flags;
   std::uint32_t ticket;
   std::uint64_t patience_ticks;
 };

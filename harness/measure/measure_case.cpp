@@ -16,30 +16,30 @@
 namespace gpubench {
 namespace {
 
-void launch_once(Rig& rig, Trial& trial) {
+void launch_once(DeviceSession& session, Trial& trial) {
   trial.reset();
   trial.launch();
   trial.finish_launches();
-  rig.stream().synchronize();
+  session.stream().synchronize();
 }
 
 // They take turns, so that a clock that is still rising favours none.
-Params find_fastest(Rig& rig, Trial& trial, Sampler& sampler, const std::vector<Params>& ways,
-                    double seconds) {
+Params find_fastest(DeviceSession& session, Trial& trial, Sampler& sampler,
+                    const std::vector<Params>& ways, double seconds) {
   constexpr int kMostTurns = 5;
   const Stopwatch clock;
   std::vector<double> best(ways.size(), std::numeric_limits<double>::max());
   for (int turn = 0; turn < kMostTurns && (turn == 0 || clock.seconds() < seconds); ++turn) {
     for (std::size_t i = 0; i < ways.size(); ++i) {
       trial.choose(ways[i]);
-      if (turn == 0) launch_once(rig, trial);
+      if (turn == 0) launch_once(session, trial);
       best[i] = std::min(best[i], sampler.take(1).seconds.front());
     }
   }
   return ways[std::ranges::min_element(best) - best.begin()];
 }
 
-Params choose_alternative(Rig& rig, Trial& trial, const Traits& traits,
+Params choose_alternative(DeviceSession& session, Trial& trial, const Traits& traits,
                           const RoundRequest& request) {
   const std::vector<Params> ways = trial.alternatives();
   if (ways.empty()) return {};
@@ -48,12 +48,12 @@ Params choose_alternative(Rig& rig, Trial& trial, const Traits& traits,
     MeasureSettings settings = request.settings;
     settings.launch = LaunchMode::stream;  // A graph would keep replaying the first.
     trial.choose(chosen);
-    launch_once(rig, trial);
+    launch_once(session, trial);
     std::vector<Note> met_again_in_timing;
     chosen = with_sound_sampler(
-        rig, trial, traits, settings, request.surest_gate, met_again_in_timing,
+        session, trial, traits, settings, request.surest_blocker, met_again_in_timing,
         [&](Sampler& sampler, const MeasureSettings& /*used*/) {
-          return find_fastest(rig, trial, sampler, ways,
+          return find_fastest(session, trial, sampler, ways,
                               std::min(settings.max_time, request.allowance.seconds) / 4);
         });
   }
@@ -63,15 +63,15 @@ Params choose_alternative(Rig& rig, Trial& trial, const Traits& traits,
 
 // From an idle device, so with what the host does or waits for. A busy host can only lengthen a
 // call, so one that is quick enough settles it.
-bool every_call_exceeds(Rig& rig, Trial& trial, TimerKind kind, double seconds) try {
+bool every_call_exceeds(DeviceSession& session, Trial& trial, TimerKind kind, double seconds) try {
   constexpr int kTries = 64;
-  Timer& timer = *rig.timer(kind).timer;
+  Timer& timer = *session.timer(kind).timer;
   for (int attempt = 0; attempt < kTries; ++attempt) {
     heartbeat();
     trial.reset();
-    rig.stream().synchronize();
+    session.stream().synchronize();
     timer.start(0);
-    rig.stream().synchronize();
+    session.stream().synchronize();
     trial.launch();
     timer.stop(0);
     if (timer.read(1).seconds.front() <= seconds) return false;
@@ -82,7 +82,7 @@ bool every_call_exceeds(Rig& rig, Trial& trial, TimerKind kind, double seconds) 
 }
 
 // A function has worked elsewhere if it took no time on its stream, or far more off it.
-void check_stream_was_used(Rig& rig, Trial& trial, RoundReport& report) {
+void check_stream_was_used(DeviceSession& session, Trial& trial, RoundReport& report) {
   constexpr double kAsGoodAsEmpty = 1.25;
   constexpr double kSubmitting = 100e-6;
   if (has_code(report.warnings, kStrayWorkCode)) return;
@@ -92,8 +92,8 @@ void check_stream_was_used(Rig& rig, Trial& trial, RoundReport& report) {
     report.warnings.push_back({kStrayWorkCode,
                                "the timer saw next to nothing on the stream that the library was "
                                "given, so this is not the time of its work"});
-  } else if (round.method.gate != GateKind::none &&
-             every_call_exceeds(rig, trial, round.method.timer, (3 * seconds) + kSubmitting)) {
+  } else if (round.method.gate != BlockerKind::none &&
+             every_call_exceeds(session, trial, round.method.timer, (3 * seconds) + kSubmitting)) {
     report.warnings.push_back(
         {kStrayWorkCode,
          "a call takes far longer than its work on the stream, so it works on the host or waits "
@@ -127,34 +127,36 @@ RoundRequest request_for(const Case& item) {
           .settings = item.measure};
 }
 
-RoundReport measure_case(Rig& rig, const Workload& workload, const RoundRequest& request,
-                         const Meeting& meet) {
+RoundReport measure_case(DeviceSession& session, const Workload& workload,
+                         const RoundRequest& request, const Meeting& meet) {
   const double start = processor_seconds();
-  Needs needs = workload.needs(request.params, rig.device().info());
-  rig.make_room(needs.device_bytes);
-  rig.device().reset_cache_policy(rig.stream());
-  const std::unique_ptr<Trial> trial = workload.prepare(request.params, rig.device(), rig.stream());
-  RoundReport report{.chosen = choose_alternative(rig, *trial, needs.traits, request)};
+  Needs needs = workload.needs(request.params, session.device().info());
+  session.make_room(needs.device_bytes);
+  session.device().reset_cache_policy(session.stream());
+  const std::unique_ptr<Trial> trial =
+      workload.prepare(request.params, session.device(), session.stream());
+  RoundReport report{.chosen = choose_alternative(session, *trial, needs.traits, request)};
   Params as_chosen = request.params;
   as_chosen.update(report.chosen);
-  needs.traits = workload.needs(as_chosen, rig.device().info()).traits;
+  needs.traits = workload.needs(as_chosen, session.device().info()).traits;
   if (request.verify_before) {
     report.counters = trial->verify();
-    rig.stream().synchronize();
+    session.stream().synchronize();
   } else {
-    launch_once(rig, *trial);
+    launch_once(session, *trial);
   }
 
   auto* const varied = dynamic_cast<VariedTrial*>(trial.get());
   const bool in_full = is_verified_in_full(request);
-  report.round = varied != nullptr
-                     ? take_varied_round(rig, *varied, needs.traits, request, meet, report.warnings)
-                     : take_round(rig, *trial, needs.traits, request, meet, report.warnings);
+  report.round =
+      varied != nullptr
+          ? take_varied_round(session, *varied, needs.traits, request, meet, report.warnings)
+          : take_round(session, *trial, needs.traits, request, meet, report.warnings);
   report.round.cycles_per_s = trial->cycles_per_second();
   report.round.peak_flop_per_s = trial->measure_peak_flop_per_s();
   if (!report.round.peak_flop_per_s) {
     report.round.peak_flop_per_s =
-        boosted_peak(needs.work.peak_flop_per_s, rig.device().info(), report.round.telemetry);
+        boosted_peak(needs.work.peak_flop_per_s, session.device().info(), report.round.telemetry);
   }
   const RecheckLimits limits =
       limits_for(request, report.round, processor_seconds() - start, varied != nullptr);
@@ -166,9 +168,9 @@ RoundReport measure_case(Rig& rig, const Workload& workload, const RoundRequest&
     });
   }
   std::ranges::move(trial->warnings(), std::back_inserter(report.warnings));
-  if (needs.traits.foreign) check_stream_was_used(rig, *trial, report);
-  const std::optional<std::string> misplaced = rig.device().take_misplacement();
-  if (misplaced && (needs.traits.reaches_host || !rig.device().info().is_gpu)) {
+  if (needs.traits.foreign) check_stream_was_used(session, *trial, report);
+  const std::optional<std::string> misplaced = session.device().take_misplacement();
+  if (misplaced && (needs.traits.reaches_host || !session.device().info().is_gpu)) {
     report.warnings.push_back(
         {"numa_unbound", *misplaced + "; free memory there, or let this process use that node"});
   }
@@ -182,18 +184,18 @@ RoundReport measure_case(Rig& rig, const Workload& workload, const RoundRequest&
   return report;
 }
 
-std::vector<TimerCheck> check_timers(Rig& rig) {
+std::vector<TimerCheck> check_timers(DeviceSession& session) {
   constexpr double kWait = 0.02;
-  const DeviceInfo& device = rig.device().info();
+  const DeviceInfo& device = session.device().info();
   std::vector<TimerCheck> checks;
   if (device.has_events) checks.push_back({.timer = TimerKind::event});
   if (device.has_clock()) checks.push_back({.timer = TimerKind::globaltimer});
   checks.push_back({.timer = TimerKind::host});
   for (TimerCheck& check : checks) {
     try {
-      const CalibratedTimer& timer = rig.timer(check.timer);
+      const CalibratedTimer& timer = session.timer(check.timer);
       check.calibration = timer.calibration;
-      const TimedWait wait = rig.time_wait(*timer.timer, check.timer, kWait);
+      const TimedWait wait = session.time_wait(*timer.timer, check.timer, kWait);
       check.waited = wait.waited;
       check.measured = wait.measured;
     } catch (const TimerFault& fault) {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "measure/sampling.h"
-#include "suite/case.h"
+#include "model/case.h"
+#include "workload/workload.h"
 
 namespace gpubench {
 
@@ -16,7 +17,7 @@ struct RoundRequest {
   std::string kernel_hash;  // What the recipe's files must still hash to.
   Params params;
   MeasureSettings settings;
-  GateKind surest_gate = GateKind::flag;
+  BlockerKind surest_blocker = BlockerKind::flag;
   Allowance allowance;
   // From poisoned outputs. What the timed launches left is checked in every round.
   bool verify_before = true;
@@ -40,8 +41,8 @@ using Meeting = std::function<void(const std::function<void()>& keep_busy)>;
 
 // Changes to the next timer if `auto` chose one that proves unsound. A request that is `in_step`
 // meets twice: before warming up, and after sampling. Throws CaseFailure.
-RoundReport measure_case(Rig& rig, const Workload& workload, const RoundRequest& request,
-                         const Meeting& meet = {});
+RoundReport measure_case(DeviceSession& session, const Workload& workload,
+                         const RoundRequest& request, const Meeting& meet = {});
 
 // One timer's account of a wait whose length is known.
 struct TimerCheck {
@@ -53,6 +54,6 @@ struct TimerCheck {
 };
 
 // For every timer that the device has.
-std::vector<TimerCheck> check_timers(Rig& rig);
+std::vector<TimerCheck> check_timers(DeviceSession& session);
 
 }  // namespace gpubench

@@ -9,15 +9,15 @@
 
 namespace gpubench {
 
-Sampler::Sampler(Rig& rig, Trial& trial, const Traits& traits, const MeasureSettings& settings,
-                 GateKind surest)
-    : rig_(rig),
+Sampler::Sampler(DeviceSession& session, Trial& trial, const Traits& traits,
+                 const MeasureSettings& settings, BlockerKind surest)
+    : session_(session),
       trial_(trial),
       traits_(traits),
       launch_(settings.launch),
       surest_(surest),
-      timer_(rig.timer(settings.timer)),
-      evictor_(settings.cache == CacheState::cold ? &rig.evictor() : nullptr),
+      timer_(session.timer(settings.timer)),
+      evictor_(settings.cache == CacheState::cold ? &session.evictor() : nullptr),
       method_{.timer = settings.timer} {
   set_batch(settings.launches_per_sample.value_or(1));
   if (!settings.launches_per_sample) choose_batch();
@@ -38,12 +38,12 @@ Readings Sampler::take(std::size_t count, const std::function<void()>& meanwhile
 void Sampler::set_batch(int launches) {
   method_.launches_per_sample = launches;
   if (launch_ == LaunchMode::graph) {
-    graph_ = rig_.stream().capture([this] { launch_batch(); });
+    graph_ = session_.stream().capture([this] { launch_batch(); });
     graph_->launch();  // Its first launch may wait for the device too.
-    rig_.stream().synchronize();
+    session_.stream().synchronize();
   }
-  method_.gate = std::max(
-      surest_, choose_gate(rig_.device().info(), method_.timer, traits_.blocks_host, operations()));
+  method_.gate = std::max(surest_, choose_blocker(session_.device().info(), method_.timer,
+                                                  traits_.blocks_host, operations()));
 }
 
 // Enough launches that the timer's tick and its own cost are each about 1% of a sample, or 0.1% on
@@ -52,10 +52,10 @@ void Sampler::choose_batch() {
   constexpr double kCloseEnough = 0.8;
   constexpr std::size_t kTries = 2;
   constexpr std::int64_t kMostOnHost = 100'000;
-  const bool queued = rig_.device().info().runs_simt;
+  const bool queued = session_.device().info().runs_simt;
   const double wanted = std::max(calibration().tick, calibration().empty) * (queued ? 100 : 1000);
   const auto most =
-      static_cast<double>(queued ? kMostGatedOperations / traits_.operations : kMostOnHost);
+      static_cast<double>(queued ? kMostBlockedOperations / traits_.operations : kMostOnHost);
   while (method_.launches_per_sample < most) {
     const double shortest = std::ranges::min(time_batches(kTries, {}).seconds);
     if (shortest >= kCloseEnough * wanted) return;
@@ -74,17 +74,17 @@ std::int64_t Sampler::operations() const {
 }
 
 Readings Sampler::time_batches(std::size_t count, const std::function<void()>& meanwhile) {
-  constexpr std::int64_t kOwnOperations = 6;  // The sweep, the gate, two stamps and two events.
+  constexpr std::int64_t kOwnOperations = 6;  // The sweep, the blocker, two stamps and two events.
   const auto queue_holds =
-      static_cast<std::size_t>(3 * kMostGatedOperations / (operations() + kOwnOperations));
+      static_cast<std::size_t>(3 * kMostBlockedOperations / (operations() + kOwnOperations));
   const std::size_t most =
-      method_.gate == GateKind::none ? kTimerSlots : std::min(queue_holds, kTimerSlots);
+      method_.gate == BlockerKind::none ? kTimerSlots : std::min(queue_holds, kTimerSlots);
   const auto before = [this] {
     trial_.reset();
     if (evictor_ == nullptr) return;
-    rig_.device().without_persisting_lines(rig_.stream(), [this] { evictor_->evict(); });
+    session_.device().without_persisting_lines(session_.stream(), [this] { evictor_->evict(); });
   };
-  return time_burst(*timer_.timer, rig_.gate(method_.gate),
+  return time_burst(*timer_.timer, session_.blocker(method_.gate),
                     {.count = std::max<std::size_t>(std::min(count, most), 1),
                      .before = before,
                      .work = [this] { graph_ ? graph_->launch() : launch_batch(); },

@@ -5,16 +5,17 @@
 #include <functional>
 #include <memory>
 
-#include "measure/rig.h"
+#include "measure/device_session.h"
+#include "workload/workload.h"
 
 namespace gpubench {
 
 class Sampler {
  public:
   // The trial must have been launched once, since a first launch may wait for the device. Uses no
-  // surer gate than `surest`. This and `take` throw TimerFault and GateExpired.
-  Sampler(Rig& rig, Trial& trial, const Traits& traits, const MeasureSettings& settings,
-          GateKind surest = GateKind::flag);
+  // surer blocker than `surest`. This and `take` throw TimerFault and BlockerExpired.
+  Sampler(DeviceSession& session, Trial& trial, const Traits& traits,
+          const MeasureSettings& settings, BlockerKind surest = BlockerKind::flag);
 
   // Up to `count` samples, in seconds for one launch: as many as the timer and the queue hold.
   Readings take(std::size_t count, const std::function<void()>& meanwhile = {});
@@ -36,11 +37,11 @@ class Sampler {
   [[nodiscard]] std::int64_t operations() const;
   Readings time_batches(std::size_t count, const std::function<void()>& meanwhile);
 
-  Rig& rig_;
+  DeviceSession& session_;
   Trial& trial_;
   Traits traits_;
   LaunchMode launch_;
-  GateKind surest_;
+  BlockerKind surest_;
   const CalibratedTimer& timer_;
   Evictor* evictor_;
   Method method_;

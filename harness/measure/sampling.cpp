@@ -5,7 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "core/stopwatch.h"
-#include "measure/run_queue.h"
+#include "measure/scheduler_wait.h"
 #include "measure/stopping.h"
 
 namespace gpubench {
@@ -17,11 +17,11 @@ constexpr std::size_t kFewestSamples = 3;
 
 class RoundSampling {
  public:
-  RoundSampling(Sampler& sampler, Rig& rig, const MeasureSettings& settings,
+  RoundSampling(Sampler& sampler, DeviceSession& session, const MeasureSettings& settings,
                 const Allowance& allowance)
       : sampler_(sampler),
-        rig_(rig),
-        device_(rig.device()),
+        session_(session),
+        device_(session.device()),
         settings_(settings),
         allowance_(allowance) {}
 
@@ -99,7 +99,7 @@ class RoundSampling {
 
   void warm_up_until_steady() {
     // A clock that has yet to rise looks steady for a while, above all on a GPU that was idle.
-    shortest_warm_up_ = rig_.leave_idle() && device_.info().is_gpu ? 0.2 : 0.025;
+    shortest_warm_up_ = session_.leave_idle() && device_.info().is_gpu ? 0.2 : 0.025;
     const double own_deadline = std::max(settings_.max_time, 2 * shortest_warm_up_);
     const double deadline = std::min(own_deadline, allowance_.seconds / 2);
     std::vector<double>& times = warm_up_times_;
@@ -206,7 +206,7 @@ class RoundSampling {
   }
 
   Sampler& sampler_;
-  Rig& rig_;
+  DeviceSession& session_;
   Device& device_;
   const MeasureSettings& settings_;
   const Allowance& allowance_;
@@ -224,9 +224,9 @@ class RoundSampling {
 
 }  // namespace
 
-Round sample_round(Sampler& sampler, Rig& rig, const MeasureSettings& settings,
+Round sample_round(Sampler& sampler, DeviceSession& session, const MeasureSettings& settings,
                    const Allowance& allowance, std::vector<Note>& warnings) {
-  return RoundSampling(sampler, rig, settings, allowance).run(warnings);
+  return RoundSampling(sampler, session, settings, allowance).run(warnings);
 }
 
 }  // namespace gpubench

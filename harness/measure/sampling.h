@@ -17,7 +17,7 @@ struct Allowance {
 };
 
 // Throws what the sampler throws.
-Round sample_round(Sampler& sampler, Rig& rig, const MeasureSettings& settings,
+Round sample_round(Sampler& sampler, DeviceSession& session, const MeasureSettings& settings,
                    const Allowance& allowance, std::vector<Note>& warnings);
 
 }  // namespace gpubench

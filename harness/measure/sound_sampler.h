@@ -1,4 +1,4 @@
-// Falls back from a gate or a timer that fails while it is in use.
+// Falls back from a blocker or a timer that fails while it is in use.
 #pragma once
 
 #include <fmt/format.h>
@@ -9,16 +9,17 @@
 
 namespace gpubench {
 
-// Calls `use(sampler, settings)`, and again with a weaker gate or timer if one fails.
+// Calls `use(sampler, settings)`, and again with a weaker blocker or timer if one fails.
 template <typename Use>
-auto with_sound_sampler(Rig& rig, Trial& trial, const Traits& traits, MeasureSettings settings,
-                        GateKind surest_gate, std::vector<Note>& warnings, const Use& use) {
+auto with_sound_sampler(DeviceSession& session, Trial& trial, const Traits& traits,
+                        MeasureSettings settings, BlockerKind surest_blocker,
+                        std::vector<Note>& warnings, const Use& use) {
   while (true) {
     try {
-      Sampler sampler(rig, trial, traits, settings, surest_gate);
+      Sampler sampler(session, trial, traits, settings, surest_blocker);
       return use(sampler, settings);
-    } catch (const GateExpired& expiry) {
-      surest_gate = GateKind::delay;
+    } catch (const BlockerExpired& expiry) {
+      surest_blocker = BlockerKind::delay;
       warnings.push_back(
           {"gate_timed_out",
            fmt::format("{}; those samples were discarded, and a fixed delay is used as the gate",
@@ -29,7 +30,7 @@ auto with_sound_sampler(Rig& rig, Trial& trial, const Traits& traits, MeasureSet
         throw CaseFailure(Failure::bad_timer,
                           fmt::format("{}; timer 'auto' would change to another", fault.what()));
       }
-      settings.timer = settings.timer == TimerKind::event && rig.device().info().has_clock()
+      settings.timer = settings.timer == TimerKind::event && session.device().info().has_clock()
                            ? TimerKind::globaltimer
                            : TimerKind::host;
       warnings.push_back({"timer_changed", fmt::format("{}, so the {} timer is used", fault.what(),

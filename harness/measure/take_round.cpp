@@ -18,7 +18,7 @@ void meet_under_load(const Meeting& meet, Sampler& sampler) {
     const Stopwatch clock;
     try {
       sampler.take(burst);
-    } catch (const GateExpired&) {
+    } catch (const BlockerExpired&) {
       return;  // These times are not kept, and sampling deals with its own.
     } catch (const TimerFault&) {
       return;
@@ -27,7 +27,7 @@ void meet_under_load(const Meeting& meet, Sampler& sampler) {
   });
 }
 
-bool gains_from_repeats(Rig& rig, VariedTrial& trial, const Traits& traits,
+bool gains_from_repeats(DeviceSession& session, VariedTrial& trial, const Traits& traits,
                         const RoundRequest& request, Variation variation) {
   if (!trial.is_worth_varying(variation)) return false;
   MeasureSettings single = request.settings;
@@ -35,26 +35,26 @@ bool gains_from_repeats(Rig& rig, VariedTrial& trial, const Traits& traits,
   single.launch = LaunchMode::stream;
   single.launches_per_sample = 1;
   std::vector<Note> met_in_timing;
-  return with_sound_sampler(rig, trial, traits, single, request.surest_gate, met_in_timing,
+  return with_sound_sampler(session, trial, traits, single, request.surest_blocker, met_in_timing,
                             [&](Sampler& sampler, const MeasureSettings& /*used*/) {
                               return is_quicker_on_repeats(trial, sampler, variation);
                             });
 }
 
 // Calls `before` whenever sampling starts afresh, and `after` with the sampler that took the round.
-Round sample_soundly(Rig& rig, Trial& trial, const Traits& traits, const RoundRequest& request,
-                     const Meeting& meet, std::vector<Note>& warnings,
+Round sample_soundly(DeviceSession& session, Trial& trial, const Traits& traits,
+                     const RoundRequest& request, const Meeting& meet, std::vector<Note>& warnings,
                      const std::function<void()>& before,
                      const std::function<void(Sampler&)>& after) {
   trial.poison_outputs();
   bool has_met = !request.in_step;
   bool has_parted = !request.in_step;
-  return with_sound_sampler(rig, trial, traits, request.settings, request.surest_gate, warnings,
-                            [&](Sampler& sampler, const MeasureSettings& settings) {
+  return with_sound_sampler(session, trial, traits, request.settings, request.surest_blocker,
+                            warnings, [&](Sampler& sampler, const MeasureSettings& settings) {
                               if (before) before();
                               if (!std::exchange(has_met, true)) meet_under_load(meet, sampler);
-                              Round round =
-                                  sample_round(sampler, rig, settings, request.allowance, warnings);
+                              Round round = sample_round(sampler, session, settings,
+                                                         request.allowance, warnings);
                               if (!std::exchange(has_parted, true)) meet_under_load(meet, sampler);
                               if (after) after(sampler);
                               return round;
@@ -63,16 +63,16 @@ Round sample_soundly(Rig& rig, Trial& trial, const Traits& traits, const RoundRe
 
 }  // namespace
 
-Round take_round(Rig& rig, Trial& trial, const Traits& traits, const RoundRequest& request,
-                 const Meeting& meet, std::vector<Note>& warnings) {
-  return sample_soundly(rig, trial, traits, request, meet, warnings, {}, {});
+Round take_round(DeviceSession& session, Trial& trial, const Traits& traits,
+                 const RoundRequest& request, const Meeting& meet, std::vector<Note>& warnings) {
+  return sample_soundly(session, trial, traits, request, meet, warnings, {}, {});
 }
 
-Round take_varied_round(Rig& rig, VariedTrial& trial, const Traits& traits, RoundRequest request,
-                        const Meeting& meet, std::vector<Note>& warnings) {
+Round take_varied_round(DeviceSession& session, VariedTrial& trial, const Traits& traits,
+                        RoundRequest request, const Meeting& meet, std::vector<Note>& warnings) {
   const auto take = [&](bool varies) {
     return sample_soundly(
-        rig, trial, traits, request, meet, warnings,
+        session, trial, traits, request, meet, warnings,
         [&] { varies ? trial.vary_at_each_reset() : trial.use_suite_inputs(); },
         [&](Sampler& sampler) {
           after_timing([&] {
@@ -82,11 +82,11 @@ Round take_varied_round(Rig& rig, VariedTrial& trial, const Traits& traits, Roun
         });
   };
   const auto gains = [&](Variation variation) {
-    return gains_from_repeats(rig, trial, traits, request, variation);
+    return gains_from_repeats(session, trial, traits, request, variation);
   };
   const bool cold = request.settings.cache == CacheState::cold;
   Round round = take(cold);
-  request.surest_gate = std::max(request.surest_gate, round.method.gate);
+  request.surest_blocker = std::max(request.surest_blocker, round.method.gate);
   if (request.verify_before && gains(Variation::scale)) {
     throw CaseFailure(Failure::wrong_result,
                       "the kernel is quicker on inputs that it has just had, so it remembers its "

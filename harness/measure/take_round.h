@@ -9,14 +9,14 @@
 
 namespace gpubench {
 
-Round take_round(Rig& rig, Trial& trial, const Traits& traits, const RoundRequest& request,
-                 const Meeting& meet, std::vector<Note>& warnings);
+Round take_round(DeviceSession& session, Trial& trial, const Traits& traits,
+                 const RoundRequest& request, const Meeting& meet, std::vector<Note>& warnings);
 
 // No remembered answer may shorten the samples. A cold one can always have new inputs. A warm one
 // would lose its caches and its batch to them, so it gets them only if the kernel gains from
 // repeats. This also checks what the timed launches left.
-Round take_varied_round(Rig& rig, VariedTrial& trial, const Traits& traits, RoundRequest request,
-                        const Meeting& meet, std::vector<Note>& warnings);
+Round take_varied_round(DeviceSession& session, VariedTrial& trial, const Traits& traits,
+                        RoundRequest request, const Meeting& meet, std::vector<Note>& warnings);
 
 inline bool is_verified_in_full(const RoundRequest& request) {
   return request.verify_before || request.verify_after;

@@ -215,26 +215,26 @@ std::unique_ptr<Timer> make_timer(TimerKind kind, Device& device, Stream& stream
   return std::make_unique<HostTimer>(stream);
 }
 
-Readings time_burst(Timer& timer, Gate& gate, const Burst& burst) {
+Readings time_burst(Timer& timer, StreamBlocker& blocker, const Burst& burst) {
   std::size_t late = 0;
   for (std::size_t slot = 0; slot < burst.count; ++slot) {
     heartbeat();
     if (burst.before) burst.before();
-    gate.close();
+    blocker.close();
     try {
       timer.start(slot);
       if (burst.work) burst.work();
       timer.stop(slot);
       if (burst.after) burst.after();
     } catch (...) {
-      gate.open();  // Destructors are about to wait for the stream.
+      blocker.open();  // Destructors are about to wait for the stream.
       throw;
     }
-    if (!gate.open()) ++late;
+    if (!blocker.open()) ++late;
   }
   if (burst.meanwhile) burst.meanwhile();
   Readings readings = timer.read(burst.count);
-  gate.check();
+  blocker.check();
   readings.late = late;
   return readings;
 }

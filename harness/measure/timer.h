@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "device/device.h"
-#include "measure/gate.h"
+#include "measure/stream_blocker.h"
 
 namespace gpubench {
 
@@ -27,7 +27,7 @@ struct Readings {
   std::vector<double> enclosing;
   double enclosing_tick = 0;
   double elapsed = 0;    // On the device's clock, from the first start to the last stop.
-  std::size_t late = 0;  // Intervals that the gate may not have held.
+  std::size_t late = 0;  // Intervals that the blocker may not have held.
 };
 
 class Timer {
@@ -47,11 +47,11 @@ struct Burst {
   std::size_t count = 1;         // At most kTimerSlots.
   std::function<void()> before;  // Untimed, ahead of each interval.
   std::function<void()> work;
-  std::function<void()> after;      // Untimed, and still behind the gate.
+  std::function<void()> after;      // Untimed, and still behind the blocker.
   std::function<void()> meanwhile;  // Once all are queued, and before they are waited for.
 };
 
-// Times `work` that many times, each behind the gate. Throws TimerFault and GateExpired.
-Readings time_burst(Timer& timer, Gate& gate, const Burst& burst);
+// Times `work` that many times, each behind the blocker. Throws TimerFault and BlockerExpired.
+Readings time_burst(Timer& timer, StreamBlocker& blocker, const Burst& burst);
 
 }  // namespace gpubench

@@ -5,7 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "results/results.h"
+#include "core/statistics.h"
+#include "model/results.h"
 
 namespace gpubench {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "results/results.h"
+#include "model/results.h"
 
 namespace gpubench {
 

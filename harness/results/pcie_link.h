@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "measure/round.h"
+#include "model/round.h"
 
 namespace gpubench {
 

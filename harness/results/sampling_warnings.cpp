@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "measure/gate.h"
 #include "measure/stopping.h"
+#include "measure/stream_blocker.h"
 #include "results/summary.h"
 #include "results/warnings.h"
 
@@ -47,12 +47,12 @@ std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rou
                                  cold ? "use more work, or 'cache: warm', which can be batched"
                                       : "raise 'launches_per_sample'")});
   }
-  if (first.method.gate == GateKind::delay && item.measure.launch == LaunchMode::stream &&
-      item.traits.operations * first.method.launches_per_sample > kMostGatedOperations) {
+  if (first.method.gate == BlockerKind::delay && item.measure.launch == LaunchMode::stream &&
+      item.traits.operations * first.method.launches_per_sample > kMostBlockedOperations) {
     notes.push_back(
         {"long_queue", fmt::format("a sample has over {} kernels and copies, too many to hold back "
                                    "for certain, so it may include the cost of submitting; try {}",
-                                   kMostGatedOperations,
+                                   kMostBlockedOperations,
                                    item.traits.capturable ? "'launch: graph'" : "less work")});
   }
   if (summary.peak_flop_per_s && summary.share_of_peak > 1) {

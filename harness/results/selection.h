@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "results/results.h"
+#include "model/results.h"
 #include "suite/expansion.h"
 
 namespace gpubench {

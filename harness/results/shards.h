@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "results/results.h"
+#include "model/results.h"
 
 namespace gpubench {
 

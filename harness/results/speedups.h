@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/statistics.h"
-#include "results/results.h"
+#include "model/results.h"
 
 namespace gpubench {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "core/statistics.h"
-#include "results/results.h"
+#include "model/results.h"
 
 namespace gpubench {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "results/results.h"
+#include "model/results.h"
 
 namespace gpubench {
 

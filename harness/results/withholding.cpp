@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/consequences.h"
+#include "model/consequences.h"
 #include "results/impossible_rates.h"
 
 namespace gpubench {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "results/results.h"
+#include "model/results.h"
 
 namespace gpubench {
 

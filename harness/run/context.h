@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "results/results.h"
+#include "model/results.h"
 
 namespace gpubench {
 

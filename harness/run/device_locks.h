@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/descriptor.h"
-#include "results/results.h"
+#include "model/results.h"
 #include "run/launcher.h"
 #include "run/observer.h"
 

@@ -13,6 +13,7 @@
 #include "run/interruption.h"
 #include "run/outcome.h"
 #include "suite/expansion.h"
+#include "suite/plan.h"
 
 namespace gpubench {
 namespace {
@@ -53,13 +54,13 @@ void check_workloads(const Results& results, std::size_t device, std::vector<Che
     // One cause, such as an unusable device, is given once.
     if (checks.empty() || checks.back().device != id ||
         checks.back().detail != item.reason->message) {
-      checks.push_back({id, item.id, Verdict::failed, item.reason->message});
+      checks.push_back({id, item.id, CheckStatus::failed, item.reason->message});
     }
   }
   for (auto& [workload, tally] : tallies) {
-    const Verdict verdict = tally[Status::ok] > 0 ? Verdict::passed : Verdict::note;
+    const CheckStatus verdict = tally[Status::ok] > 0 ? CheckStatus::passed : CheckStatus::note;
     checks.push_back(
-        {id, workload, tally[Status::failed] > 0 ? Verdict::failed : verdict,
+        {id, workload, tally[Status::failed] > 0 ? CheckStatus::failed : verdict,
          fmt::format("at awkward sizes, {} verified, {} failed, {} did not apply",
                      tally[Status::ok], tally[Status::failed], tally[Status::skipped])});
   }
@@ -70,7 +71,7 @@ Check judge_timer(const TimerCheck& timer, const DeviceInfo& device) {
   Check check{.device = device.id, .name = fmt::format("{} timer", name_of(timer.timer))};
   if (!timer.fault.empty()) {
     const bool expected = device.confidential && timer.timer == TimerKind::event;
-    check.verdict = expected ? Verdict::note : Verdict::failed;
+    check.verdict = expected ? CheckStatus::note : CheckStatus::failed;
     check.detail = timer.fault + (expected ? ", as it may under Confidential Computing" : "");
     return check;
   }
@@ -83,7 +84,7 @@ Check judge_timer(const TimerCheck& timer, const DeviceInfo& device) {
   if (std::abs(timer.measured - timer.waited) > slack) {
     // The host's clock also sees whatever else the machine is doing, and a profiler's work.
     const bool excusable = timer.timer == TimerKind::host || !device.watched_by.empty();
-    check.verdict = excusable ? Verdict::warning : Verdict::failed;
+    check.verdict = excusable ? CheckStatus::warning : CheckStatus::failed;
     check.detail += "; the clocks disagree, or the machine is busy";
   }
   return check;
@@ -97,7 +98,7 @@ void check_timers_of(const DeviceInfo& device, double timeout, std::vector<Check
       checks.push_back(judge_timer(timer, device));
     }
   } catch (const CaseFailure& failure) {
-    checks.push_back({device.id, "timers", Verdict::failed, failure.what()});
+    checks.push_back({device.id, "timers", CheckStatus::failed, failure.what()});
   }
 }
 
@@ -108,7 +109,7 @@ Check check_library(VendorLibrary library, const DeviceInfo& device, double time
     Worker worker([](double /*silence*/) { throw_if_interrupted(); });
     check.detail = worker.describe_library(check.name, device, timeout);
   } catch (const CaseFailure& failure) {
-    check.verdict = Verdict::note;
+    check.verdict = CheckStatus::note;
     check.detail = failure.what();
   }
   return check;
@@ -130,23 +131,23 @@ void check_conditions(const Results& results, std::size_t index, std::vector<Che
   if (rounds.empty()) return;
   merge_warnings(notes, machine_warnings(results.context, device, device.is_gpu, rounds));
   for (const Note& note : notes) {
-    checks.push_back({device.id, note.code.text(), Verdict::warning, note.message});
+    checks.push_back({device.id, note.code.text(), CheckStatus::warning, note.message});
   }
   const LinkJudgement link = judge_link(rounds);
   if (link.health == LinkHealth::half_width) {
-    checks.push_back({device.id, "pcie_link", Verdict::note,
+    checks.push_back({device.id, "pcie_link", CheckStatus::note,
                       fmt::format("it ran at {}. Many clouds and desktops are wired so; only a "
                                   "like machine can show whether this one should be",
                                   link.shortfall)});
   } else if (link.health == LinkHealth::unread && device.is_gpu) {
-    checks.push_back({device.id, "pcie_link", Verdict::note,
+    checks.push_back({device.id, "pcie_link", CheckStatus::note,
                       "the sensors do not tell whether the link to the host is at its best"});
   }
   for (const std::string& notice : device.notices) {
-    checks.push_back({device.id, "device", Verdict::note, notice});
+    checks.push_back({device.id, "device", CheckStatus::note, notice});
   }
   if (notes.empty()) {
-    checks.push_back({device.id, "conditions", Verdict::passed, "nothing amiss was seen"});
+    checks.push_back({device.id, "conditions", CheckStatus::passed, "nothing amiss was seen"});
   }
 }
 
@@ -158,9 +159,10 @@ Diagnosis diagnose(const Machine& machine, const std::vector<DeviceInfo>& device
   std::vector<Check>& checks = diagnosis.checks;
   for (const BackendReport& backend : machine) {
     if (backend.state == BackendState::ready) continue;
-    checks.push_back({backend.name, "back end",
-                      backend.state == BackendState::broken ? Verdict::failed : Verdict::note,
-                      backend.detail});
+    checks.push_back(
+        {backend.name, "back end",
+         backend.state == BackendState::broken ? CheckStatus::failed : CheckStatus::note,
+         backend.detail});
   }
 
   const Suite suite = awkward_suite(workloads);
@@ -180,7 +182,7 @@ Diagnosis diagnose(const Machine& machine, const std::vector<DeviceInfo>& device
 
   diagnosis.status = judge(diagnosis.results).status;
   if (diagnosis.status == ExitStatus::passed &&
-      std::ranges::count(checks, Verdict::failed, &Check::verdict) != 0) {
+      std::ranges::count(checks, CheckStatus::failed, &Check::verdict) != 0) {
     diagnosis.status = ExitStatus::could_not_tell;
   }
   return diagnosis;

@@ -9,15 +9,15 @@
 
 namespace gpubench {
 
-enum class Verdict : std::uint8_t { passed, note, warning, failed };
+enum class CheckStatus : std::uint8_t { passed, note, warning, failed };
 
 template <>
-inline constexpr auto kEnumNames<Verdict> = names("passed", "note", "warning", "failed");
+inline constexpr auto kEnumNames<CheckStatus> = names("passed", "note", "warning", "failed");
 
 struct Check {
   std::string device;  // Or a back end.
   std::string name;
-  Verdict verdict = Verdict::passed;
+  CheckStatus verdict = CheckStatus::passed;
   std::string detail;
 };
 

@@ -53,16 +53,16 @@ void check_header(const Json& header, const Results& planned, const fs::path& pa
 }
 
 // False for a line that is torn or damaged, from where on nothing is trusted.
-bool replay(const std::string& line, Ledger& ledger) try {
+bool replay(const std::string& line, RunState& state) try {
   const Json entry = Json::parse(line);
   if (entry.contains("extra_rounds")) {
-    ledger.extend(entry["extra_rounds"].get<ExtraRounds>());
+    state.extend(entry["extra_rounds"].get<ExtraRounds>());
     return true;
   }
   const auto index = entry.at("case").get<std::size_t>();
-  if (ledger.rounds_left(index) == 0) return true;
+  if (state.rounds_left(index) == 0) return true;
   if (entry.contains("failure")) {
-    ledger.fail(index, entry["failure"].get<Note>());
+    state.fail(index, entry["failure"].get<Note>());
     return true;
   }
   auto report = entry.at("report").get<RoundReport>();
@@ -71,7 +71,7 @@ bool replay(const std::string& line, Ledger& ledger) try {
       round.method.launches_per_sample < 1) {
     return false;
   }
-  ledger.record(index, std::move(report));
+  state.record(index, std::move(report));
   return true;
 } catch (const std::exception&) {
   return false;
@@ -180,25 +180,25 @@ void Journal::start(const Results& planned) {
   append(dump(header));
 }
 
-void Journal::resume(Ledger& ledger) {
+void Journal::resume(RunState& state) {
   std::ifstream in(path_, std::ios::binary);
   std::string line;
   if (!read_whole_line(in, line)) {
     observer_.notice(fmt::format("there is nothing to resume in {}, so the run starts afresh",
                                  in_quotes(path_.string())));
-    start(ledger.results());
+    start(state.results());
     return;
   }
   open_exclusively();
   const Json header = Json::parse(line, nullptr, false);
-  check_header(header, ledger.results(), path_);
-  const Context& fresh = ledger.results().context;
-  ledger.continue_from(header.value("date", fresh.date), header.value("seed", fresh.seed));
+  check_header(header, state.results(), path_);
+  const Context& fresh = state.results().context;
+  state.continue_from(header.value("date", fresh.date), header.value("seed", fresh.seed));
 
   std::streamoff trusted = in.tellg();
-  while (read_whole_line(in, line) && replay(line, ledger)) trusted = in.tellg();
+  while (read_whole_line(in, line) && replay(line, state)) trusted = in.tellg();
   std::size_t rounds = 0;
-  for (const Measurement& each : ledger.results().measurements) rounds += each.rounds.size();
+  for (const Measurement& each : state.results().measurements) rounds += each.rounds.size();
   broken_ = ftruncate(file_.get(), trusted) != 0;
   observer_.notice("resuming after " + counted(rounds, "finished round"));
 }

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "core/descriptor.h"
-#include "run/ledger.h"
 #include "run/observer.h"
+#include "run/run_state.h"
 
 namespace gpubench {
 
@@ -17,9 +17,9 @@ class Journal {
       : path_(std::move(path)), observer_(observer) {}
 
   // Both throw InputError if another run is writing it. `resume` also does if it is of another
-  // plan, and otherwise replays it into the ledger.
+  // plan, and otherwise replays it into the state.
   void start(const Results& planned);
-  void resume(Ledger& ledger);
+  void resume(RunState& state);
 
   // A journal that cannot be written costs a notice, and never the run.
   void add(std::size_t index, const RoundReport& report);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/consequences.h"
+#include "model/consequences.h"
 #include "results/expectations.h"
 
 namespace gpubench {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "results/results.h"
+#include "model/results.h"
 #include "suite/expansion.h"
 
 namespace gpubench {

@@ -10,7 +10,7 @@
 #include "results/selection.h"
 #include "run/device_locks.h"
 #include "run/interruption.h"
-#include "run/together.h"
+#include "run/round_job.h"
 #include "suite/expect_entries.h"
 
 namespace gpubench {

@@ -5,8 +5,8 @@
 //   A worker that keeps in step with others also sends {"waiting": true}, and waits for any line.
 #pragma once
 
+#include "formats/json_fields.h"
 #include "measure/measure_case.h"
-#include "results/json_fields.h"
 #include "run/recipe_fields.h"
 
 namespace gpubench {
@@ -43,7 +43,7 @@ template <>
 inline constexpr auto kFields<RoundRequest> = std::tuple(
     field("workload", &RoundRequest::workload), field("recipe", &RoundRequest::recipe),
     field("kernel_hash", &RoundRequest::kernel_hash), field("params", &RoundRequest::params),
-    field("settings", &RoundRequest::settings), field("surest_gate", &RoundRequest::surest_gate),
+    field("settings", &RoundRequest::settings), field("surest_gate", &RoundRequest::surest_blocker),
     field("allowance", &RoundRequest::allowance),
     field("verify_before", &RoundRequest::verify_before),
     field("verify_after", &RoundRequest::verify_after), field("in_step", &RoundRequest::in_step));

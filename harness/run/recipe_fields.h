@@ -1,7 +1,7 @@
 // A recipe as a worker is sent it.
 #pragma once
 
-#include "results/json_fields.h"
+#include "formats/json_fields.h"
 #include "workload/recipe.h"
 
 namespace gpubench {

@@ -10,7 +10,7 @@
 #include "core/units.h"
 #include "run/forecast.h"
 #include "run/interruption.h"
-#include "run/together.h"
+#include "run/round_job.h"
 
 namespace gpubench {
 namespace {
@@ -36,9 +36,9 @@ double weight_of(const Case& item) {
 
 class Supervisor {
  public:
-  Supervisor(Ledger& ledger, const RunOptions& options, Journal& journal, Observer& observer)
-      : ledger_(ledger),
-        plan_(ledger.results().plan),
+  Supervisor(RunState& state, const RunOptions& options, Journal& journal, Observer& observer)
+      : state_(state),
+        plan_(state.results().plan),
         options_(options),
         journal_(journal),
         observer_(observer),
@@ -52,10 +52,10 @@ class Supervisor {
       if ((item.status != Status::skipped || declined) && !item.same_as) {
         cases_on_[item.device].push_back(index);
       }
-      forecast_.update(index, ledger.rounds_left(index));
-      most_rounds_ = std::max(most_rounds_, ledger.rounds_left(index) + ledger.rounds_done(index));
-      finished_ += ledger.rounds_done(index);
-      if (ledger.rounds_done(index) > 0) has_worked_[item.device] = true;
+      forecast_.update(index, state.rounds_left(index));
+      most_rounds_ = std::max(most_rounds_, state.rounds_left(index) + state.rounds_done(index));
+      finished_ += state.rounds_done(index);
+      if (state.rounds_done(index) > 0) has_worked_[item.device] = true;
     }
     lineups_.push_back(concurrent_groups(plan_));
     for (const std::vector<std::size_t>& own : cases_on_) {
@@ -69,7 +69,7 @@ class Supervisor {
   // Says why, if it had to leave rounds undone.
   std::optional<Note> run() {
     try {
-      if (const std::optional<double> seconds = ledger_.results().context.soak_seconds) {
+      if (const std::optional<double> seconds = state_.results().context.soak_seconds) {
         run_after_soaks(*seconds);
       }
       for (round_ = 0; forecast_.rounds_left() > 0; ++round_) {
@@ -113,43 +113,42 @@ class Supervisor {
 
   void soak(const CaseGroup& group, double seconds) {
     Workers workers;
-    std::vector<Errand> errands = errands_for(group, workers);
-    for (Errand& errand : errands) {
-      MeasureSettings& settings = errand.request.settings;
+    std::vector<RoundJob> jobs = jobs_for(group, workers);
+    for (RoundJob& job : jobs) {
+      MeasureSettings& settings = job.request.settings;
       settings.warmup_launches.reset();
       settings.warmup_seconds = seconds;
       settings.samples = 1;
       settings.cache = CacheState::warm;
-      errand.request.allowance = {};
+      job.request.allowance = {};
       current_ = fmt::format("soaking for {} under {}", format_duration(seconds),
-                             plan_.cases[errand.index].id);
+                             plan_.cases[job.index].id);
     }
-    run_errands(errands);
-    for (const Errand& errand : errands) {
-      if (errand.failure) record_failure(errand);
+    run_jobs(jobs);
+    for (const RoundJob& job : jobs) {
+      if (job.failure) record_failure(job);
     }
   }
 
   void run_round(Lineup order) {
-    Random((std::uint64_t{ledger_.results().context.seed} << 32U) + round_)
+    Random((std::uint64_t{state_.results().context.seed} << 32U) + round_)
         .shuffle(std::span(order));
     Workers workers;
     for (std::size_t position = 0; position < order.size(); ++position) {
-      std::vector<Errand> errands = errands_for(order[position], workers);
+      std::vector<RoundJob> jobs = jobs_for(order[position], workers);
       const Stopwatch clock;
-      run_errands(errands);
+      run_jobs(jobs);
       const auto stayed =
-          static_cast<std::size_t>(std::ranges::count(errands, nullptr, &Errand::failure));
-      for (Errand& errand : errands) {
-        if (errand.report) {
-          errand.report->round.position = static_cast<int>(position);
-          if (stayed < order[position].size())
-            errand.report->warnings.push_back(fewer_neighbours());
-          record(errand.index, *std::move(errand.report), clock.seconds());
+          static_cast<std::size_t>(std::ranges::count(jobs, nullptr, &RoundJob::failure));
+      for (RoundJob& job : jobs) {
+        if (job.report) {
+          job.report->round.position = static_cast<int>(position);
+          if (stayed < order[position].size()) job.report->warnings.push_back(fewer_neighbours());
+          record(job.index, *std::move(job.report), clock.seconds());
         } else {
-          record_failure(errand);
+          record_failure(job);
           // A fault may have damaged the context, so the next case gets a fresh one.
-          workers.erase(plan_.cases[errand.index].device);
+          workers.erase(plan_.cases[job.index].device);
         }
         ++finished_;
       }
@@ -162,10 +161,10 @@ class Supervisor {
   }
 
   // For those of its cases that are due, and that have the time and a device.
-  std::vector<Errand> errands_for(const CaseGroup& group, Workers& workers) {
-    std::vector<Errand> errands;
+  std::vector<RoundJob> jobs_for(const CaseGroup& group, Workers& workers) {
+    std::vector<RoundJob> jobs;
     for (const std::size_t index : group) {
-      if (ledger_.rounds_left(index) == 0 || ledger_.rounds_done(index) > round_) continue;
+      if (state_.rounds_left(index) == 0 || state_.rounds_done(index) > round_) continue;
       const std::size_t device = plan_.cases[index].device;
       std::unique_ptr<Worker>& worker = workers[device];
       if (!has_time_for(index, worker == nullptr)) {
@@ -179,13 +178,12 @@ class Supervisor {
                       plan_.cases[index].id);
       if (!worker) worker = start_worker(device);
       if (!worker) continue;
-      Errand& errand =
-          errands.emplace_back(Errand{index, worker.get(), ledger_.next_request(index)});
+      RoundJob& job = jobs.emplace_back(RoundJob{index, worker.get(), state_.next_request(index)});
       if (options_.time_limit)
-        errand.request.allowance.seconds = fair_share() * static_cast<double>(group.size());
+        job.request.allowance.seconds = fair_share() * static_cast<double>(group.size());
       usual_silence_ = std::max(1.0, forecast_.cost_of(index).value_or(Cost{}).whole);
     }
-    return errands;
+    return jobs;
   }
 
   // Opening runs a kernel, so it is also the probe after a failure. Null if the device is gone.
@@ -211,7 +209,7 @@ class Supervisor {
                             : Note{Failure::device_unusable, "the device is unusable: " + cause};
     observer_.notice(plan_.devices[device].id + ": " + reason.message);
     for (const std::size_t index : cases_on_[device]) {
-      if (ledger_.rounds_left(index) > 0) ledger_.fail(index, reason);
+      if (state_.rounds_left(index) > 0) state_.fail(index, reason);
       forecast_.update(index, 0);
     }
   }
@@ -221,26 +219,26 @@ class Supervisor {
     const double one_sample = round.samples.back() * round.method.launches_per_sample;
     const Cost cost{.whole = whole, .least = whole - round.wall_seconds + one_sample};
     journal_.add(index, report);
-    ledger_.record(index, std::move(report));
-    forecast_.update(index, ledger_.rounds_left(index), cost);
+    state_.record(index, std::move(report));
+    forecast_.update(index, state_.rounds_left(index), cost);
     announce_failure(plan_.cases[index]);
   }
 
-  void record_failure(const Errand& errand) {
+  void record_failure(const RoundJob& job) {
     try {
-      std::rethrow_exception(errand.failure);
+      std::rethrow_exception(job.failure);
     } catch (const CaseFailure& failure) {
       const Note reason{failure.kind(), failure.what()};
-      journal_.add(errand.index, reason);
-      fail(errand.index, reason);
+      journal_.add(job.index, reason);
+      fail(job.index, reason);
     } catch (const Stalled& stall) {
-      fail(errand.index,
+      fail(job.index,
            {kTimeLimitCode, stall.what()});  // Not for the journal: more time may cure it.
     }
   }
 
   void fail(std::size_t index, const Note& reason) {
-    ledger_.fail(index, reason);
+    state_.fail(index, reason);
     announce_failure(plan_.cases[index]);
     forecast_.update(index, 0);
   }
@@ -286,7 +284,7 @@ class Supervisor {
          .current = current_});
   }
 
-  Ledger& ledger_;
+  RunState& state_;
   const Plan& plan_;
   const RunOptions& options_;
   Journal& journal_;
@@ -315,16 +313,16 @@ Results run_plan(Results planned, const Machine& machine, const RunOptions& opti
                  Journal& journal, Observer& observer) {
   const DeviceLocks locks(planned, machine, std::min(options.lock_timeout, seconds_left(options)),
                           observer);
-  Ledger ledger(std::move(planned));
-  options.resume ? journal.resume(ledger) : journal.start(ledger.results());
-  std::optional<Note> cut = Supervisor(ledger, options, journal, observer).run();
-  if (!cut && options.extra_rounds && !ledger.extended()) {
-    const ExtraRounds extra = options.extra_rounds(Ledger(ledger).close(cut));
+  RunState state(std::move(planned));
+  options.resume ? journal.resume(state) : journal.start(state.results());
+  std::optional<Note> cut = Supervisor(state, options, journal, observer).run();
+  if (!cut && options.extra_rounds && !state.extended()) {
+    const ExtraRounds extra = options.extra_rounds(RunState(state).close(cut));
     journal.add(extra);
-    ledger.extend(extra);
-    cut = Supervisor(ledger, options, journal, observer).run();
+    state.extend(extra);
+    cut = Supervisor(state, options, journal, observer).run();
   }
-  return std::move(ledger).close(cut);
+  return std::move(state).close(cut);
 }
 
 }  // namespace gpubench

@@ -41,10 +41,10 @@ class Server {
   Json obey(Order order, const Json& argument) {
     if (order == Order::list) return list_backend(argument.get<std::string>());
     if (order == Order::open) {
-      rig_ = std::make_unique<Rig>(open_device(argument.get<DeviceInfo>()));
+      session_ = std::make_unique<DeviceSession>(open_device(argument.get<DeviceInfo>()));
       return true;
     }
-    if (order == Order::check_timers) return check_timers(*rig_);
+    if (order == Order::check_timers) return check_timers(*session_);
     if (order == Order::describe_library) {
       const auto library = find_enum<VendorLibrary>(argument.at("name").get<std::string>());
       if (!library) throw CaseFailure(Failure::crash, "there is no such library");
@@ -54,7 +54,7 @@ class Server {
     const HeartbeatListener listener(std::min(request.settings.timeout / 20, 0.1),
                                      [this] { channel_.send("{}"); });
     const Workload& workload = find_workload(workloads_, request.workload);
-    return measure_case(*rig_,
+    return measure_case(*session_,
                         request.recipe ? define(workload, *request.recipe, request) : workload,
                         request, [this](const auto& keep_busy) { meet(keep_busy); });
   }
@@ -90,7 +90,7 @@ class Server {
 
   Workloads workloads_;
   Channel channel_{Descriptor(kWorkerChannel)};
-  std::unique_ptr<Rig> rig_;
+  std::unique_ptr<DeviceSession> session_;
   std::map<std::string, std::shared_ptr<const Workload>> defined_;
 };
 

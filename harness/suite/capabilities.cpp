@@ -91,11 +91,11 @@ std::optional<std::string> capability_notice(const DeviceInfo& device) {
                      device.vendor == Vendor::unknown ? "vendor" : "architecture");
 }
 
-GateDecision gate_dtype(const DeviceInfo& device, Dtype requested, OnUnsupported policy,
-                        std::span<const std::string_view> accepts) {
+DtypeDecision apply_dtype_policy(const DeviceInfo& device, Dtype requested, OnUnsupported policy,
+                                 std::span<const std::string_view> accepts) {
   const Support support = dtype_support(device, requested);
   if (support == Support::native) return {.dtype = requested};
-  GateDecision decision{.reason = why_not_native(device, requested)};
+  DtypeDecision decision{.reason = why_not_native(device, requested)};
   if (policy == OnUnsupported::emulate && support == Support::emulated) decision.dtype = requested;
   if (policy != OnUnsupported::substitute) return decision;
   for (auto other = next_best(requested); other && !decision.dtype; other = next_best(*other)) {

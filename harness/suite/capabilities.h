@@ -1,4 +1,4 @@
-// The capability gate: which dtypes a device has, and what to do about one that it lacks.
+// The dtype policy: which dtypes a device has, and what to do about one that it lacks.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "core/dtype.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 
@@ -24,13 +24,13 @@ Support dtype_support(const DeviceInfo& device, Dtype dtype);
 // Says why the answers are cautious ones, if the table does not know this device.
 std::optional<std::string> capability_notice(const DeviceInfo& device);
 
-struct GateDecision {
+struct DtypeDecision {
   std::optional<Dtype> dtype;  // Absent if the case cannot run.
   std::string reason;          // Empty if what was asked for is native.
 };
 
 // A substitute is one of the dtypes that the workload `accepts`.
-GateDecision gate_dtype(const DeviceInfo& device, Dtype requested, OnUnsupported policy,
-                        std::span<const std::string_view> accepts);
+DtypeDecision apply_dtype_policy(const DeviceInfo& device, Dtype requested, OnUnsupported policy,
+                                 std::span<const std::string_view> accepts);
 
 }  // namespace gpubench

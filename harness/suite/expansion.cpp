@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "suite/combinations.h"
+#include "suite/device_expansion.h"
 #include "suite/expect_entries.h"
-#include "suite/spreading.h"
 
 namespace gpubench {
 namespace {

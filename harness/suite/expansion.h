@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "suite/case.h"
+#include "model/case.h"
 #include "suite/suite.h"
 
 namespace gpubench {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "suite/case.h"
+#include "model/case.h"
 #include "suite/expect_index.h"
 #include "suite/suite.h"
 #include "suite/yaml_tree.h"

@@ -1,7 +1,7 @@
 // Whether a figure of bandwidth is the memory's, or in part the cache's.
 #pragma once
 
-#include "suite/case.h"
+#include "model/case.h"
 
 namespace gpubench {
 

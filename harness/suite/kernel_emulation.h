@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/dtype.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "suite/axis_reader.h"
+#include "suite/measure_keys.h"
 #include "suite/suite.h"
 
 namespace gpubench {
@@ -99,7 +100,7 @@ void override_suite(Suite& suite, std::string_view assignment, const Location& o
 
   if (scope && to_lower(*scope) == "measure") {
     for (Benchmark& benchmark : suite.benchmarks) {
-      at_location(origin, [&] { benchmark.measure.set(name, text); });
+      at_location(origin, [&] { set_measure_key(benchmark.measure, name, text); });
     }
     return;
   }

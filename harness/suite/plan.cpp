@@ -7,10 +7,10 @@
 
 #include "core/files.h"
 #include "core/units.h"
+#include "suite/device_expansion.h"
 #include "suite/expect_entries.h"
 #include "suite/footprint.h"
 #include "suite/kernel_emulation.h"
-#include "suite/spreading.h"
 #include "workload/case_code_hash.h"
 
 namespace gpubench {
@@ -36,7 +36,8 @@ void gate_dtypes(Case& item, const Benchmark& benchmark, const DeviceInfo& devic
   for (const ParamSpec& spec : benchmark.workload->schema().params) {
     if (!holds_dtype(item, spec)) continue;
     const auto requested = item.params.choice<Dtype>(spec.name);
-    GateDecision decision = gate_dtype(device, requested, benchmark.on_unsupported, spec.choices);
+    DtypeDecision decision =
+        apply_dtype_policy(device, requested, benchmark.on_unsupported, spec.choices);
     if (!decision.dtype) {
       exclude(item,
               benchmark.on_unsupported == OnUnsupported::fail ? Status::failed : Status::skipped,

@@ -1,21 +1,15 @@
-// Cases fitted to devices: gated, resolved, and skipped where they cannot run.
+// Cases fitted to devices: given a dtype, resolved, and skipped where they cannot run.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "core/statistics.h"
-#include "suite/case.h"
+#include "model/plan.h"
 #include "suite/expansion.h"
 #include "suite/suite.h"
 
 namespace gpubench {
-
-struct Plan {
-  std::string name;
-  std::vector<DeviceInfo> devices;
-  std::vector<Case> cases;  // Every requested case for the first device, then for the next.
-};
 
 // `cases` come from expand_suite. A case that belongs on another GPU of the machine adds it to the
 // plan, and one that stands for several is filtered again once it has become them.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 #include "workload/schema.h"
 
 namespace gpubench {

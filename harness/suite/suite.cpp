@@ -11,6 +11,7 @@
 #include "suite/combinations.h"
 #include "suite/encoding.h"
 #include "suite/expect_entries.h"
+#include "suite/measure_keys.h"
 #include "suite/recipe_reader.h"
 
 namespace gpubench {
@@ -99,7 +100,7 @@ class SuiteReader {
     document_.expect_keys(*measure, kMeasureKeys, "'measure'");
     for (const yaml::Entry& entry : measure->entries) {
       document_.read(*entry.value, entry.key->text,
-                     [&](const auto& text) { settings.set(entry.key->text, text); });
+                     [&](const auto& text) { set_measure_key(settings, entry.key->text, text); });
     }
   }
 

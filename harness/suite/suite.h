@@ -7,16 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "model/case.h"
+#include "model/expectation.h"
+#include "model/measure_settings.h"
 #include "suite/capabilities.h"
-#include "suite/expectation.h"
-#include "suite/measure_settings.h"
 #include "workload/workload.h"
 
 namespace gpubench {
 
 inline constexpr std::size_t kMostCases = 1'000'000;
 inline constexpr std::size_t kMostCandidates = 10'000;
-inline constexpr double kDefaultThreshold = 0.03;
 inline constexpr std::size_t kLargestSuiteBytes = std::size_t{16} << 20U;
 
 // One parameter and the values that it takes.

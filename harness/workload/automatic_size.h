@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench {
 

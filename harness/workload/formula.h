@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/element_type.h"
-#include "device/device_info.h"
-#include "workload/params.h"
+#include "model/device_info.h"
+#include "model/params.h"
 
 namespace gpubench {
 

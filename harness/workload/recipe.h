@@ -10,9 +10,6 @@
 
 namespace gpubench {
 
-// The one workload that takes a recipe.
-inline constexpr const char* kUsersWorkload = "kernel";
-
 enum class CodeKind : std::uint8_t { source, image, library };
 enum class Role : std::uint8_t { in, out, inout, scratch };
 enum class Distribution : std::uint8_t { normal, uniform, iota, constant };

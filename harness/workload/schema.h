@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "device/kernel_image.h"
-#include "workload/params.h"
+#include "model/measure_settings.h"
+#include "model/params.h"
 
 namespace gpubench {
 
@@ -18,11 +19,6 @@ enum class ParamType : std::uint8_t { count, bytes, real, variable, boolean, cho
 template <>
 inline constexpr auto kEnumNames<ParamType> =
     names("count", "bytes", "real", "variable", "boolean", "choice", "dtype", "file");
-
-enum class CacheState : std::uint8_t { cold, warm };
-
-template <>
-inline constexpr auto kEnumNames<CacheState> = names("cold", "warm");
 
 struct ParamSpec {
   std::string_view name;

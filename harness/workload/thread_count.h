@@ -1,7 +1,7 @@
 // `threads`, which every workload takes on the CPU.
 #pragma once
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 #include "workload/schema.h"
 
 namespace gpubench {

@@ -2,59 +2,19 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/codes.h"
 #include "device/device.h"
+#include "model/codes.h"
+#include "model/work.h"
 #include "workload/recipe.h"
 #include "workload/schema.h"
 
 namespace gpubench {
-
-enum class ByteConvention : std::uint8_t { payload, read_write };
-
-template <>
-inline constexpr auto kEnumNames<ByteConvention> = names("payload", "read_write");
-
-// What one launch does.
-struct Work {
-  double payload_bytes = 0;
-  double read_bytes = 0;
-  double written_bytes = 0;
-  double flop_count = 0;
-  double loads = 0;  // Each of which waits for the one before, so that their time is a latency.
-  double steps = 0;  // Of a recurrence, for the time of each.
-  // Transfers that run at once, and how many of them the bytes above cover.
-  int flows = 1;
-  int counted_flows = 1;
-  ByteConvention convention = ByteConvention::read_write;
-  // The ceiling on bytes read plus written, if one is known.
-  std::optional<double> peak_bytes_per_s;
-  std::optional<double> peak_flop_per_s;  // Likewise, for work that arithmetic bounds.
-  bool by_vendor_library = false;         // Other implementations' speed-ups are over this.
-
-  [[nodiscard]] double counted_bytes() const {
-    return convention == ByteConvention::payload ? payload_bytes : read_bytes + written_bytes;
-  }
-};
-
-// How launches may be timed.
-struct Traits {
-  // Queueing it waits for the device, so it would deadlock behind a gate.
-  bool blocks_host = false;
-  bool host_timed = false;  // The host's wait is what is measured, so timer `auto` is the host's.
-  bool batchable = true;    // False if a launch uses up the state that `reset` establishes.
-  bool capturable = true;   // Every launch is the same, so a graph may replay one.
-  std::int64_t operations = 1;  // Kernels and copies that one launch queues.
-  int uneven_cycle = 1;       // If launches differ in their work, `Work` is the mean of this many.
-  bool reaches_host = false;  // On a GPU, its speed depends on the link to host memory.
-  bool foreign = false;  // It is a user's function, which may not use the stream that it is given.
-};
 
 struct Needs {
   double device_bytes = 0;
@@ -67,12 +27,6 @@ struct Needs {
   Work work;
   Traits traits;
 };
-
-using Counters = std::map<std::string, double>;
-// Those that describe a user's kernel as it was loaded. A comparison shows their changes.
-inline constexpr auto kResourceCounters =
-    names("registers", "shared_bytes", "local_bytes", "spill_store_bytes", "spill_load_bytes",
-          "spilled_registers", "occupancy", "from_ptx");
 
 // Bytes of 0xff are a NaN in every floating-point type.
 inline constexpr std::uint8_t kPoison = 0xff;

@@ -9,7 +9,7 @@ namespace gpubench {
 const KernelImage& cache_latency_image();
 const KernelImage& cache_latency_clock_image();
 
-namespace chase {
+namespace cache_latency {
 
 // Nodes `stride` bytes apart, each of which holds the address of the next in one cycle. The node
 // at any step is computed alone, so a ring is linked, warmed and checked without following it.
@@ -73,5 +73,5 @@ struct ChaseArgs {
   bool touch_first;  // The block reads the whole ring before its first thread sets out.
 };
 
-}  // namespace chase
+}  // namespace cache_latency
 }  // namespace gpubench

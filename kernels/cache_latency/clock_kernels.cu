@@ -1,7 +1,7 @@
 // The chase, timed by the multiprocessor's cycle counter and the device's wall clock at once.
 #include "kernels/cache_latency/simt_chase.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 
 template <bool kPastCaches>
 GPUBENCH_DEVICE void chase_clocked(const ChaseArgs& args) {
@@ -17,4 +17,4 @@ GPUBENCH_DEVICE void chase_clocked(const ChaseArgs& args) {
 GPUBENCH_KERNEL(chase_local_clocked, ChaseArgs, chase_clocked<false>)
 GPUBENCH_KERNEL(chase_remote_clocked, ChaseArgs, chase_clocked<true>)
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -15,7 +15,7 @@
 #define GPUBENCH_ADD "add %0, %0, %1"
 #endif
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 namespace {
 
 std::uint64_t hop(std::uint64_t address) {
@@ -66,4 +66,4 @@ std::optional<double> measure_core_clock() {
   return std::nullopt;
 }
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -4,7 +4,7 @@
 
 #include "kernels/cache_latency/args.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 
 void follow_on_cpu(Cursor& cursor, std::uint64_t loads);
 // Reads every node in the chase's order, from that step on, with many loads in flight.
@@ -14,4 +14,4 @@ void touch_lap_on_cpu(const Ring& ring, std::uint64_t step);
 // on an architecture where that is not known to hold.
 std::optional<double> measure_core_clock();
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -9,7 +9,7 @@
 #include "kernels/cache_latency/reference.h"
 #include "kernels/cache_latency/trials.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 namespace {
 
 // The threads are spread evenly round one ring, and stay so. A shared cache then sees a line again
@@ -96,4 +96,4 @@ std::unique_ptr<Trial> make_cpu_trial(const Params& params) {
   return std::make_unique<CpuTrial>(params);
 }
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -12,7 +12,7 @@
 #include "core/errors.h"
 #include "core/units.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 namespace {
 
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
@@ -53,4 +53,4 @@ std::optional<double> HugePages::share_granted() const {
   return 0;
 }
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -9,7 +9,7 @@
 #include "core/parallel.h"
 #include "device/buffer.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 
 Ring make_ring(const Params& params, const void* base) {
   const auto stride = static_cast<std::uint64_t>(params.integer("stride"));
@@ -66,4 +66,4 @@ void Itinerary::check(const Cursor& found) const {
   }
 }
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "kernels/cache_latency/args.h"
-#include "workload/params.h"
+#include "model/params.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 
 // The `trail` of a cursor that no launch has written since.
 inline constexpr std::uint64_t kPoisonedTrail = ~std::uint64_t{0};
@@ -37,4 +37,4 @@ class Itinerary {
   std::uint64_t launches_ = 0;
 };
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -4,7 +4,7 @@
 #include "device/simt.h"
 #include "kernels/cache_latency/args.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 
 GPUBENCH_DEVICE std::uint64_t* word_at(std::uint64_t address) {
   return reinterpret_cast<std::uint64_t*>(address);
@@ -51,4 +51,4 @@ GPUBENCH_DEVICE void follow(const ChaseArgs& args) {
   *args.cursor = {.address = address, .launches = start.launches + 1, .trail = trail + address};
 }
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -1,6 +1,6 @@
 #include "kernels/cache_latency/simt_chase.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 
 GPUBENCH_DEVICE void link_nodes(const Ring& ring) {
   const auto threads = static_cast<std::uint64_t>(simt::thread_count());
@@ -20,4 +20,4 @@ GPUBENCH_KERNEL(chase_touch, ChaseArgs, touch_lap)
 GPUBENCH_KERNEL(chase_local, ChaseArgs, chase_unclocked<false>)
 GPUBENCH_KERNEL(chase_remote, ChaseArgs, chase_unclocked<true>)
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -5,7 +5,7 @@
 #include "kernels/cache_latency/reference.h"
 #include "kernels/cache_latency/trials.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 namespace {
 
 Buffer allocate_ring(const Params& params, Device& device) {
@@ -153,4 +153,4 @@ std::unique_ptr<Trial> make_simt_trial(const Params& params, Device& device, Str
   return std::make_unique<SimtTrial>(params, device, stream);
 }
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

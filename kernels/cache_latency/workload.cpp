@@ -9,7 +9,7 @@
 #include "kernels/cache_latency/trials.h"
 #include "workload/thread_count.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 namespace {
 
 constexpr std::int64_t kLinkBytes = sizeof(std::uint64_t);
@@ -223,4 +223,4 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

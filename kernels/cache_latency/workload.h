@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::chase {
+namespace gpubench::cache_latency {
 
 const Workload& workload();
 
-}  // namespace gpubench::chase
+}  // namespace gpubench::cache_latency

@@ -9,7 +9,7 @@ namespace gpubench {
 
 const KernelImage& cache_lookup_image();
 
-namespace cache {
+namespace cache_lookup {
 
 enum class Format : std::uint8_t { fp32, fp16, fp8, int8, int4, int2 };
 enum class Pooling : std::uint8_t { sum, weighted_sum, mean, none };
@@ -171,5 +171,5 @@ constexpr int lanes_for_bag(const Geometry& geometry, int warp_size) {
   return lanes < warp_size ? lanes : warp_size;
 }
 
-}  // namespace cache
+}  // namespace cache_lookup
 }  // namespace gpubench

@@ -15,7 +15,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace gpubench::cache::HWY_NAMESPACE {
+namespace gpubench::cache_lookup::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -39,11 +39,11 @@ int find_way(const std::int64_t* tags, int ways, std::int64_t key) {
 }
 
 }  // namespace
-}  // namespace gpubench::cache::HWY_NAMESPACE
+}  // namespace gpubench::cache_lookup::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 HWY_EXPORT(find_way);
 
@@ -261,5 +261,5 @@ std::unique_ptr<Engine> make_cpu_engine(const Geometry& geometry, int threads) {
   return std::make_unique<CpuEngine>(geometry, threads);
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup
 #endif

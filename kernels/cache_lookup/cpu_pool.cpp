@@ -15,7 +15,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace gpubench::cache::HWY_NAMESPACE {
+namespace gpubench::cache_lookup::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -323,11 +323,11 @@ void pool_vectorized(const CacheArgs& args, PoolScratch& scratch, TeamMember mem
 }
 
 }  // namespace
-}  // namespace gpubench::cache::HWY_NAMESPACE
+}  // namespace gpubench::cache_lookup::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 HWY_EXPORT(pool_vectorized);
 
@@ -335,5 +335,5 @@ void pool_share(const CacheArgs& args, PoolScratch& scratch, TeamMember member) 
   HWY_DYNAMIC_DISPATCH(pool_vectorized)(args, scratch, member);
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup
 #endif

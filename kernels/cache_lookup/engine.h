@@ -12,14 +12,15 @@
 namespace gpubench {
 
 template <>
-inline constexpr auto kEnumNames<cache::Format> =
+inline constexpr auto kEnumNames<cache_lookup::Format> =
     names("fp32", "fp16", "fp8", "int8", "int4", "int2");
 template <>
-inline constexpr auto kEnumNames<cache::Pooling> = names("sum", "weighted_sum", "mean", "none");
+inline constexpr auto kEnumNames<cache_lookup::Pooling> =
+    names("sum", "weighted_sum", "mean", "none");
 template <>
-inline constexpr auto kEnumNames<cache::Policy> = names("lru", "lfu");
+inline constexpr auto kEnumNames<cache_lookup::Policy> = names("lru", "lfu");
 
-namespace cache {
+namespace cache_lookup {
 
 // The CPU's vectors may read this far past the last row.
 inline constexpr std::size_t kSlackBytes = 64;
@@ -51,5 +52,5 @@ struct PoolScratch {
 // For the CPU engine: these have the widest vectors that the processor has.
 void pool_share(const CacheArgs& args, PoolScratch& scratch, TeamMember member);
 
-}  // namespace cache
+}  // namespace cache_lookup
 }  // namespace gpubench

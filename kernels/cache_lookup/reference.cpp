@@ -12,7 +12,7 @@
 #include "core/dtype.h"
 #include "core/parallel.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 namespace {
 
 constexpr std::int64_t kPruned = -1;
@@ -300,4 +300,4 @@ void check_pooled(const Geometry& geometry, std::span<const std::byte> table, co
   });
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

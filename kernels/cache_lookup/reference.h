@@ -8,7 +8,7 @@
 #include "kernels/cache_lookup/args.h"
 #include "workload/workload.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 class Model {
  public:
@@ -53,4 +53,4 @@ void check_locations(const Geometry& geometry, const Batch& batch,
 void check_pooled(const Geometry& geometry, std::span<const std::byte> table, const Batch& batch,
                   std::span<const float> output, double budget = 0x1p24);
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

@@ -3,7 +3,7 @@
 #include "device/grid.h"
 #include "kernels/cache_lookup/engine.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 namespace {
 
 class SimtEngine final : public Engine {
@@ -105,4 +105,4 @@ std::unique_ptr<Engine> make_simt_engine(const Geometry& geometry, int most_posi
   return std::make_unique<SimtEngine>(geometry, most_positions, device, stream);
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

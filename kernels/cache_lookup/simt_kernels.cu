@@ -3,7 +3,7 @@
 #include "kernels/cache_lookup/simt_pool.h"
 #include "kernels/cache_lookup/simt_sort.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 GPUBENCH_DEVICE void add_once(int lane, std::uint64_t& counter, int amount) {
   if (lane == 0 && amount != 0) simt::atomic_add(&counter, amount);
@@ -201,4 +201,4 @@ GPUBENCH_BOUNDED_KERNEL(cache_pool_int8, kPoolThreads, CacheArgs, pool<kWarp, Fo
 GPUBENCH_BOUNDED_KERNEL(cache_pool_int4, kPoolThreads, CacheArgs, pool<kWarp, Format::int4>)
 GPUBENCH_BOUNDED_KERNEL(cache_pool_int2, kPoolThreads, CacheArgs, pool<kWarp, Format::int2>)
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

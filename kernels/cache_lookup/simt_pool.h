@@ -4,7 +4,7 @@
 
 #include "kernels/cache_lookup/simt_sort.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 template <typename T, int kCount>
 struct alignas(sizeof(T) * kCount) Pack {
@@ -174,4 +174,4 @@ GPUBENCH_DEVICE void pool(const CacheArgs& args) {
   for (int word = 0; word < words; word += lanes * words_at_once(kFormat)) bag.pool(word, words);
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

@@ -5,7 +5,7 @@
 #include "device/simt.h"
 #include "kernels/cache_lookup/args.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 template <int kWarp>
 struct Warp {
@@ -106,4 +106,4 @@ GPUBENCH_DEVICE void move_entries(const SortArgs& args) {
   tally_tile<kWarp, true>(args, counters);
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

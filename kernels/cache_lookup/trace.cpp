@@ -7,7 +7,7 @@
 #include "core/safetensors.h"
 #include "kernels/cache_lookup/traffic.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 namespace {
 
 // Gives the start of each table's part of each batch, and the end of the last.
@@ -85,4 +85,4 @@ Trace read_trace(const std::filesystem::path& path, std::int64_t tables, std::in
   return {std::move(traffic), file.hash()};
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

@@ -10,7 +10,7 @@
 #include "core/parallel.h"
 #include "kernels/common/random_at.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 namespace {
 
 // Devroye's rejection method, over the positive integers below 2^62. An attempt takes two words of
@@ -172,4 +172,4 @@ void add_weights(Traffic& traffic) {
   for (float& weight : traffic.weights) weight = static_cast<float>(random.uniform(-1, 1));
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

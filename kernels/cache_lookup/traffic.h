@@ -9,7 +9,7 @@
 
 #include "kernels/cache_lookup/args.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 // Positions and slots are 32-bit, with room left for a grid's stride.
 inline constexpr std::int64_t kMostPositions = 1 << 30;
@@ -51,4 +51,4 @@ struct Trace {
 Trace read_trace(const std::filesystem::path& path, std::int64_t tables, std::int64_t batch,
                  std::int64_t rows);
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

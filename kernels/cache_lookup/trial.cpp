@@ -14,7 +14,7 @@
 #include "kernels/common/check_memo.h"
 #include "kernels/common/random_at.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 namespace {
 
 // Values lie within +-2 and centre on zero, so that a large bag's sum fits in fp16.
@@ -337,4 +337,4 @@ std::unique_ptr<Trial> make_trial(const Geometry& geometry, Traffic traffic, Pha
   return std::make_unique<CacheTrial>(geometry, std::move(traffic), phase, threads, device, stream);
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

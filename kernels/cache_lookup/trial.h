@@ -6,7 +6,7 @@
 #include "workload/workload.h"
 
 namespace gpubench {
-namespace cache {
+namespace cache_lookup {
 
 enum class Phase : std::uint8_t { all, populate, lookup, forward };
 
@@ -15,9 +15,10 @@ enum class Phase : std::uint8_t { all, populate, lookup, forward };
 std::unique_ptr<Trial> make_trial(const Geometry& geometry, Traffic traffic, Phase phase,
                                   int threads, Device& device, Stream& stream);
 
-}  // namespace cache
+}  // namespace cache_lookup
 
 template <>
-inline constexpr auto kEnumNames<cache::Phase> = names("all", "populate", "lookup", "forward");
+inline constexpr auto kEnumNames<cache_lookup::Phase> =
+    names("all", "populate", "lookup", "forward");
 
 }  // namespace gpubench

@@ -11,7 +11,7 @@
 #include "kernels/cache_lookup/trial.h"
 #include "workload/thread_count.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 namespace {
 
 bool has_cache(const Params& params) { return params.is("backing", "host"); }
@@ -351,4 +351,4 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::cache {
+namespace gpubench::cache_lookup {
 
 const Workload& workload();
 
-}  // namespace gpubench::cache
+}  // namespace gpubench::cache_lookup

@@ -84,7 +84,7 @@ std::optional<Difference> first_difference(const Contents& contents, std::size_t
   return std::nullopt;
 }
 
-BlockRange::BlockRange(Device& device, Stream& stream, Place start, std::size_t bytes)
+BlockRange::BlockRange(Device& device, Stream& stream, BufferOffset start, std::size_t bytes)
     : bytes_(bytes) {
   start.buffer.check_range(start.offset, bytes);
   if (device.info().runs_simt) {

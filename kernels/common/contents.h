@@ -37,7 +37,7 @@ class BlockRange {
  public:
   explicit BlockRange(std::span<std::byte> on_host) : on_host_(on_host), bytes_(on_host.size()) {}
   // In Memory::device. `stream` is one of `device`, and its work so far comes first.
-  BlockRange(Device& device, Stream& stream, Place start, std::size_t bytes);
+  BlockRange(Device& device, Stream& stream, BufferOffset start, std::size_t bytes);
 
   void write(const Contents& contents);
   void read(const BlockVisitor& visit);
@@ -46,9 +46,9 @@ class BlockRange {
   struct Remote {
     Device& device;
     Stream& stream;
-    Place start;
+    BufferOffset start;
 
-    [[nodiscard]] Place at(std::size_t offset) const {
+    [[nodiscard]] BufferOffset at(std::size_t offset) const {
       return {start.buffer, start.offset + offset};
     }
   };

@@ -8,13 +8,13 @@ namespace {
 
 constexpr auto kLoopParams = names("stores", "strands", "prefetch");
 
-constexpr std::array<CpuLoop, 7> kCandidates{{{true, 1, 0},
-                                              {true, 2, 0},
-                                              {true, 1, 1024},
-                                              {true, 2, 1024},
-                                              {true, 1, 4096},
-                                              {false, 1, 0},
-                                              {false, 2, 1024}}};
+constexpr std::array<CpuLoop, 7> kCpuLoops{{{true, 1, 0},
+                                            {true, 2, 0},
+                                            {true, 1, 1024},
+                                            {true, 2, 1024},
+                                            {true, 1, 4096},
+                                            {false, 1, 0},
+                                            {false, 2, 1024}}};
 
 // The loop's values, except where `params` has its own or has dropped the parameter.
 Params agreeing_with(const Params& params, CpuLoop loop) {
@@ -68,7 +68,7 @@ std::vector<Params> loops_for(const Params& params) {
   if (std::ranges::none_of(kLoopParams, [&](auto name) { return params.is(name, kAuto); })) {
     return loops;
   }
-  for (const CpuLoop& candidate : kCandidates) {
+  for (const CpuLoop& candidate : kCpuLoops) {
     Params loop = agreeing_with(params, candidate);
     if (std::ranges::count(loops, loop) == 0) loops.push_back(std::move(loop));
   }

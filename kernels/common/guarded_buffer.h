@@ -28,7 +28,7 @@ class GuardedBuffer {
   // and `on`.
   GuardedBuffer(Device& device, Stream& stream, const Placement& placement, std::size_t bytes);
 
-  [[nodiscard]] Place place() { return {buffer_, offset_}; }
+  [[nodiscard]] BufferOffset place() { return {buffer_, offset_}; }
   std::uint8_t* on(Stream& user) { return buffer_.on<std::uint8_t>(user) + offset_; }
   // Of memory that the host can address.
   std::span<std::byte> host() { return whole_on_host().subspan(offset_, bytes_); }

@@ -8,11 +8,11 @@ namespace gpubench {
 
 const KernelImage& launch_latency_image();
 
-namespace launching {
+namespace launch_latency {
 
 struct TallyArgs {
   std::uint64_t* count;
 };
 
-}  // namespace launching
+}  // namespace launch_latency
 }  // namespace gpubench

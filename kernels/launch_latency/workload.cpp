@@ -9,19 +9,19 @@
 #include "workload/thread_count.h"
 
 namespace gpubench {
-namespace launching {
+namespace launch_latency {
 namespace {
 
 enum class Op : std::uint8_t { queued, call, round_trip, synchronize, event };
 
 }  // namespace
-}  // namespace launching
+}  // namespace launch_latency
 
 template <>
-inline constexpr auto kEnumNames<launching::Op> =
+inline constexpr auto kEnumNames<launch_latency::Op> =
     names("queued", "call", "round_trip", "synchronize", "event");
 
-namespace launching {
+namespace launch_latency {
 namespace {
 
 [[noreturn]] void fail(const std::string& why) { throw CaseFailure(Failure::wrong_result, why); }
@@ -184,5 +184,5 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace launching
+}  // namespace launch_latency
 }  // namespace gpubench

@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::launching {
+namespace gpubench::launch_latency {
 
 const Workload& workload();
 
-}  // namespace gpubench::launching
+}  // namespace gpubench::launch_latency

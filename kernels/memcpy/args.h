@@ -8,7 +8,7 @@ namespace gpubench {
 
 const KernelImage& memcpy_image();
 
-namespace copy {
+namespace memcpy_workload {
 
 // Of any size and alignment. A GPU may read up to 15 bytes on either side of the source, within the
 // 16-byte words that hold its ends.
@@ -24,5 +24,5 @@ struct TogetherArgs {
   unsigned count;
 };
 
-}  // namespace copy
+}  // namespace memcpy_workload
 }  // namespace gpubench

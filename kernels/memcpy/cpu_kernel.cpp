@@ -13,7 +13,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace gpubench::copy::HWY_NAMESPACE {
+namespace gpubench::memcpy_workload::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -45,11 +45,11 @@ void copy_vectors(const CopyArgs& args, CpuLoop loop) {
 }
 
 }  // namespace
-}  // namespace gpubench::copy::HWY_NAMESPACE
+}  // namespace gpubench::memcpy_workload::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 namespace {
 
 CopyArgs share_of(const CopyArgs& args, TeamMember member) {
@@ -74,5 +74,5 @@ void copy_with_vectors(const CopyArgs& args, int threads, CpuLoop loop) {
   });
 }
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload
 #endif

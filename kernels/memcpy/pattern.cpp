@@ -5,7 +5,7 @@
 
 #include "core/random.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 namespace {
 
 constexpr std::size_t kWord = sizeof(std::uint64_t);
@@ -43,4 +43,4 @@ Contents pattern_for(std::size_t flow) {
   };
 }
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

@@ -5,9 +5,9 @@
 
 #include "kernels/common/guarded_buffer.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 
 // Seeded bytes that do not repeat, that differ for each flow, and none of which equals the poison.
 Contents pattern_for(std::size_t flow);
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

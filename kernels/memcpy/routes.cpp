@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 namespace {
 
 bool is_peer(const Params& params) { return params.is("direction", "peer"); }
@@ -201,4 +201,4 @@ std::optional<Note> route_warning(const Params& params, const DeviceInfo& device
                           device.index, fmt::join(left_out, " or "))};
 }
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

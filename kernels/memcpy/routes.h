@@ -6,7 +6,7 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 
 struct End {
   int gpu = 0;
@@ -34,4 +34,4 @@ std::optional<Note> route_obstacle(const Params& params, const DeviceInfo& devic
 // Says so if a pattern had to leave GPUs out.
 std::optional<Note> route_warning(const Params& params, const DeviceInfo& device);
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

@@ -1,7 +1,7 @@
 #include "kernels/common/tiles.h"
 #include "kernels/memcpy/args.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 
 struct alignas(16) Halves {
   std::uint64_t low;
@@ -63,4 +63,4 @@ GPUBENCH_KERNEL(copy_bytes_x8, CopyArgs, copy_alone<8>)
 GPUBENCH_KERNEL(copy_together_x4, TogetherArgs, copy_together<4>)
 GPUBENCH_KERNEL(copy_together_x8, TogetherArgs, copy_together<8>)
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

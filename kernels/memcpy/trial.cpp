@@ -9,11 +9,11 @@
 #include "device/staging_pool.h"
 #include "kernels/common/cpu_loop_params.h"
 #include "kernels/memcpy/cpu_kernel.h"
-#include "kernels/memcpy/lanes.h"
 #include "kernels/memcpy/pattern.h"
 #include "kernels/memcpy/routes.h"
+#include "kernels/memcpy/stream_group.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 namespace {
 
 Memory host_memory_of(const Params& params) {
@@ -29,7 +29,7 @@ class CopyTrial final : public Trial {
         stream_(stream),
         bytes_(static_cast<std::size_t>(params.integer("bytes"))),
         waits_(params.is("mode", "sync")),
-        lanes_(stream, params.is("timed", "one")) {
+        group_(stream, params.is("timed", "one")) {
     for (const Flow& flow : flows_of(params, device.info())) add_transfer(flow);
     if (runs_on_host(params, device.info())) {
       add_host_lane(transfers_.front());
@@ -42,27 +42,27 @@ class CopyTrial final : public Trial {
 
   // Once the GPU has touched managed pages they are its own, and copying them crosses no link.
   void reset() override {
-    lanes_.join();
+    group_.join();
     if (managed_ != nullptr) touch_pages(managed_->host());
   }
 
   void launch() override {
-    lanes_.launch();
+    group_.launch();
     if (waits_) stream_.synchronize();
   }
 
-  void finish_launches() override { lanes_.finish_launches(); }
-  void end_sample() override { lanes_.join(); }
+  void finish_launches() override { group_.finish_launches(); }
+  void end_sample() override { group_.join(); }
 
   void poison_outputs() override {
     // Here, since the launch shape has been chosen by now.
-    if (!outlasted_) outlasted_ = lanes_.lengthen_background(device_.info().has_events);
-    lanes_.synchronize();
+    if (!outlasted_) outlasted_ = group_.lengthen_background(device_.info().has_events);
+    group_.synchronize();
     for (Transfer& transfer : transfers_) transfer.to.poison();
   }
 
   Counters check_outputs() override {
-    lanes_.synchronize();
+    group_.synchronize();
     for (std::size_t i = 0; i < transfers_.size(); ++i) {
       transfers_[i].to.check(pattern_for(i), name_of_copy(transfers_[i].flow));
     }
@@ -166,7 +166,7 @@ class CopyTrial final : public Trial {
       ways_ = loops_for(params_);
       loop_ = loop_of(ways_.empty() ? params_ : ways_.front());
     }
-    lanes_.add(stream_, [=, this] {
+    group_.add(stream_, [=, this] {
       stream_.synchronize();  // A GPU's timer must have started.
       by_kernel ? copy_with_vectors(args, threads, loop_) : copy_with_library(args, threads);
     });
@@ -174,16 +174,16 @@ class CopyTrial final : public Trial {
 
   void add_engine_lane(Transfer& transfer) {
     Stream& stream = stream_for_lane(transfer.flow.issuer);
-    const Place to = transfer.to.place();
-    const Place from = transfer.from.place();
+    const BufferOffset to = transfer.to.place();
+    const BufferOffset from = transfer.from.place();
     const bool upwards = transfer.flow.from.on_host;
     if (!params_.is("host_memory", "staged") || upwards == transfer.flow.to.on_host) {
-      lanes_.add(stream, [=, &stream, bytes = bytes_] { stream.copy(to, from, bytes); });
+      group_.add(stream, [=, &stream, bytes = bytes_] { stream.copy(to, from, bytes); });
       return;
     }
     // The pageable end is taken once, since asking a buffer for it waits for the stream.
     const std::span<std::byte> host = (upwards ? transfer.from : transfer.to).host();
-    lanes_.add(stream, [=, &stream, &pool = pool_.emplace(device_)] {
+    group_.add(stream, [=, &stream, &pool = pool_.emplace(device_)] {
       upwards ? pool.upload(stream, to, host) : pool.download(stream, host, from);
     });
   }
@@ -215,7 +215,7 @@ class CopyTrial final : public Trial {
     const ShapedKernel<Args>& kernel = kernels.emplace_back(
         device, memcpy_image(), name, kUnrolling, params_, params_.integer("bytes") / 16 * copies);
     if (ways_.empty() || &stream == &stream_) ways_ = kernel.alternatives();
-    lanes_.add(stream, [&kernel, &stream, args] { kernel.launch(stream, args); });
+    group_.add(stream, [&kernel, &stream, args] { kernel.launch(stream, args); });
   }
 
   Params params_;
@@ -234,7 +234,7 @@ class CopyTrial final : public Trial {
   std::deque<ShapedKernel<TogetherArgs>> shared_kernels_;
   std::vector<Params> ways_;  // Launch shapes, or the CPU's loops.
   CpuLoop loop_;
-  Lanes lanes_;
+  StreamGroup group_;
   std::optional<bool> outlasted_;
 };
 
@@ -248,4 +248,4 @@ std::unique_ptr<Trial> make_trial(const Params& params, Device& device, Stream& 
   return std::make_unique<CopyTrial>(params, device, stream);
 }
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

@@ -3,7 +3,7 @@
 #include "kernels/common/launch_shapes.h"
 #include "workload/workload.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 
 inline constexpr Unrolling kUnrolling{.few = 4, .many = 8};
 
@@ -12,4 +12,4 @@ bool runs_on_host(const Params& params, const DeviceInfo& device);
 
 std::unique_ptr<Trial> make_trial(const Params& params, Device& device, Stream& stream);
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

@@ -12,13 +12,13 @@
 #include "kernels/common/cpu_loop_params.h"
 #include "kernels/common/mode.h"
 #include "kernels/memcpy/args.h"
-#include "kernels/memcpy/lanes.h"
 #include "kernels/memcpy/routes.h"
+#include "kernels/memcpy/stream_group.h"
 #include "kernels/memcpy/trial.h"
 #include "workload/automatic_size.h"
 #include "workload/thread_count.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 namespace {
 
 bool crosses_to_host(const Params& params) {
@@ -209,7 +209,7 @@ void describe_host_end(const Params& params, const DeviceInfo& device, Needs& ne
 void describe_flows(const Params& params, Needs& needs) {
   constexpr std::int64_t kLongEnough = std::int64_t{4} << 20U;
   needs.traits.capturable = false;
-  if (params.is("timed", "one")) needs.traits.operations = Lanes::kMostRepeats;
+  if (params.is("timed", "one")) needs.traits.operations = StreamGroup::kMostRepeats;
   if (params.integer("bytes") >= kLongEnough) return;
   needs.warnings.push_back(
       {"short_flows",
@@ -311,4 +311,4 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::copy {
+namespace gpubench::memcpy_workload {
 
 const Workload& workload();
 
-}  // namespace gpubench::copy
+}  // namespace gpubench::memcpy_workload

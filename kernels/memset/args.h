@@ -8,7 +8,7 @@ namespace gpubench {
 
 const KernelImage& memset_image();
 
-namespace fill {
+namespace memset_workload {
 
 // Of any size and alignment.
 struct FillArgs {
@@ -17,5 +17,5 @@ struct FillArgs {
   std::uint8_t value;
 };
 
-}  // namespace fill
+}  // namespace memset_workload
 }  // namespace gpubench

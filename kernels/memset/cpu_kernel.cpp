@@ -14,7 +14,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace gpubench::fill::HWY_NAMESPACE {
+namespace gpubench::memset_workload::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -36,11 +36,11 @@ void fill_vectors(std::uint8_t* to, std::uint8_t value, std::size_t bytes, bool 
 }
 
 }  // namespace
-}  // namespace gpubench::fill::HWY_NAMESPACE
+}  // namespace gpubench::memset_workload::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gpubench::fill {
+namespace gpubench::memset_workload {
 
 HWY_EXPORT(fill_vectors);
 
@@ -59,5 +59,5 @@ void fill_with_vectors(std::uint8_t* to, std::uint8_t value, std::int64_t bytes,
   });
 }
 
-}  // namespace gpubench::fill
+}  // namespace gpubench::memset_workload
 #endif

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace gpubench::fill {
+namespace gpubench::memset_workload {
 
 // With the C library's memset, on each thread's share.
 void fill_with_library(std::uint8_t* to, std::uint8_t value, std::int64_t bytes, int threads);
@@ -12,4 +12,4 @@ void fill_with_library(std::uint8_t* to, std::uint8_t value, std::int64_t bytes,
 void fill_with_vectors(std::uint8_t* to, std::uint8_t value, std::int64_t bytes, int threads,
                        bool around_cache);
 
-}  // namespace gpubench::fill
+}  // namespace gpubench::memset_workload

@@ -1,7 +1,7 @@
 #include "kernels/common/tiles.h"
 #include "kernels/memset/args.h"
 
-namespace gpubench::fill {
+namespace gpubench::memset_workload {
 
 template <int kPerThread>
 GPUBENCH_DEVICE void fill_range(const FillArgs& args) {
@@ -17,4 +17,4 @@ GPUBENCH_DEVICE void fill_range(const FillArgs& args) {
 GPUBENCH_KERNEL(fill_bytes_x4, FillArgs, fill_range<4>)
 GPUBENCH_KERNEL(fill_bytes_x8, FillArgs, fill_range<8>)
 
-}  // namespace gpubench::fill
+}  // namespace gpubench::memset_workload

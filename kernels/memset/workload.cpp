@@ -10,7 +10,7 @@
 #include "workload/automatic_size.h"
 #include "workload/thread_count.h"
 
-namespace gpubench::fill {
+namespace gpubench::memset_workload {
 namespace {
 
 constexpr Unrolling kUnrolling{.few = 4, .many = 8};
@@ -149,4 +149,4 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace gpubench::fill
+}  // namespace gpubench::memset_workload

@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::fill {
+namespace gpubench::memset_workload {
 
 const Workload& workload();
 
-}  // namespace gpubench::fill
+}  // namespace gpubench::memset_workload

@@ -11,7 +11,7 @@ const KernelImage& rnn_relu_image();
 const KernelImage& rnn_relu_grid_image();
 const KernelImage& rnn_relu_tensor_image();
 
-namespace rnn {
+namespace rnn_relu {
 
 // A matrix that is stored as [tile][chunk][row of the tile][element of the chunk], with zeros past
 // its edges, so that a warp reads each chunk of a tile in one piece.
@@ -115,5 +115,5 @@ struct GridArgs {
   std::uint32_t* barrier;
 };
 
-}  // namespace rnn
+}  // namespace rnn_relu
 }  // namespace gpubench

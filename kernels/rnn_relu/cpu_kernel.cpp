@@ -19,7 +19,7 @@
 #include "kernels/rnn_relu/cpu_products-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gpubench::rnn::HWY_NAMESPACE {
+namespace gpubench::rnn_relu::HWY_NAMESPACE {
 namespace {
 
 // One thread's part in one cell.
@@ -307,11 +307,11 @@ double keep_busy(std::int64_t turns, [[maybe_unused]] bool paired) {
 }
 
 }  // namespace
-}  // namespace gpubench::rnn::HWY_NAMESPACE
+}  // namespace gpubench::rnn_relu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 HWY_EXPORT(run_cell_vectorized);
 HWY_EXPORT(target_has_bf16_dot);
@@ -359,5 +359,5 @@ double measure_multiply_adds(Dtype dtype, int threads) {
   return best;
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu
 #endif

@@ -7,7 +7,7 @@
 #include "device/threads.h"
 #include "kernels/rnn_relu/problem.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 // Weights are packed as [units / kPanel][words][kPanel], and inputs and states as
 // [rows / kBandRows][words / kLineWords][kBandRows][kLineWords]. A product reads both in order.
@@ -56,4 +56,4 @@ bool has_matrix_unit();
 // FLOP/s of the fastest instruction that the kernel has for that dtype, with nothing else to do.
 double measure_multiply_adds(Dtype dtype, int threads);
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

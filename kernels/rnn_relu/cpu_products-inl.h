@@ -18,7 +18,7 @@
 #include "kernels/rnn_relu/cpu_kernel.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gpubench::rnn::HWY_NAMESPACE {
+namespace gpubench::rnn_relu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -222,7 +222,7 @@ HWY_NOINLINE double multiply_in_vain(std::int64_t turns,
   return multiply_in_vain<Math>(turns, zero, hn::Set(kFloats, zero + kIndex)...);
 }
 
-}  // namespace gpubench::rnn::HWY_NAMESPACE
+}  // namespace gpubench::rnn_relu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

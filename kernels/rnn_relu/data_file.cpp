@@ -9,7 +9,7 @@
 
 #include "core/safetensors.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 Shape extents_of(const Safetensors& file, const std::string& name, std::size_t rank) {
@@ -114,4 +114,4 @@ DataFile read_data_file(const std::filesystem::path& path, bool batch_first) {
   return data;
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -6,7 +6,7 @@
 
 #include "kernels/rnn_relu/problem.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 struct Expected {
   std::vector<float> output;
@@ -25,4 +25,4 @@ struct DataFile {
 // file's metadata or else `batch_first` then decides. Throws InputError.
 DataFile read_data_file(const std::filesystem::path& path, bool batch_first);
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -8,7 +8,7 @@
 #include "kernels/rnn_relu/problem.h"
 #include "workload/workload.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 // The device's copies of a problem's activations, in the dtype of the run.
 struct Tensors {
@@ -66,4 +66,4 @@ std::unique_ptr<Engine> make_packed_engine(const Setting& setting);
 std::unique_ptr<Engine> make_cudnn_engine(const Setting& setting);
 std::unique_ptr<Engine> make_onednn_engine(const Setting& setting);
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

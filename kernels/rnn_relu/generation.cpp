@@ -9,7 +9,7 @@
 #include "kernels/rnn_relu/problem.h"
 #include "kernels/rnn_relu/reference.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 // Takes arrays, one after another, from one seeded sequence.
@@ -152,4 +152,4 @@ Problem generate_problem(const Dimensions& size, bool with_h0) {
   return problem;
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

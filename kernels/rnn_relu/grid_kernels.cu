@@ -1,7 +1,7 @@
 // The cooperative grid, with plain multiply-adds.
 #include "kernels/rnn_relu/simt_grid.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 // A thread takes four sequences, all four units, and one of the chunk's eight words. Neighbouring
 // lanes read the same word of weights, which shared memory then serves to them at once.
@@ -64,4 +64,4 @@ GPUBENCH_BOUNDED_KERNEL(rnn_grid_fp16, kGridThreads, GridArgs,
 GPUBENCH_BOUNDED_KERNEL(rnn_grid_bf16, kGridThreads, GridArgs,
                         recur_in_grid<FmaProduct<simt::Bf16, kWarp>>)
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -8,7 +8,7 @@
 #include "kernels/rnn_relu/cpu_kernel.h"
 #include "kernels/rnn_relu/simt_layouts.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 Products fastest_products(Dtype dtype, const DeviceInfo& device) {
@@ -93,4 +93,4 @@ std::optional<Note> obstacle_to(const Method& method, const Dimensions& size, Dt
   return Note{"unsupported", std::move(why)};
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

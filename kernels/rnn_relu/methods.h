@@ -7,7 +7,7 @@
 #include "workload/workload.h"
 
 namespace gpubench {
-namespace rnn {
+namespace rnn_relu {
 
 enum class Impl : std::uint8_t {
   stepwise,
@@ -26,18 +26,18 @@ enum class CudnnAlgo : std::uint8_t {
   persist_static_small_h
 };
 
-}  // namespace rnn
+}  // namespace rnn_relu
 
 template <>
-inline constexpr auto kEnumNames<rnn::Impl> =
+inline constexpr auto kEnumNames<rnn_relu::Impl> =
     names("stepwise", "persistent_block", "persistent_grid", "packed", "cudnn", "onednn");
 template <>
-inline constexpr auto kEnumNames<rnn::Products> = names("fma", "tensor_cores", "bf16_dot");
+inline constexpr auto kEnumNames<rnn_relu::Products> = names("fma", "tensor_cores", "bf16_dot");
 template <>
-inline constexpr auto kEnumNames<rnn::CudnnAlgo> =
+inline constexpr auto kEnumNames<rnn_relu::CudnnAlgo> =
     names("standard", "persist_static", "persist_dynamic", "persist_static_small_h");
 
-namespace rnn {
+namespace rnn_relu {
 
 struct Method {
   Impl impl = Impl::stepwise;
@@ -55,5 +55,5 @@ void resolve_method(Params& params, const DeviceInfo& device);
 std::optional<Note> obstacle_to(const Method& method, const Dimensions& size, Dtype dtype,
                                 const DeviceInfo& device);
 
-}  // namespace rnn
+}  // namespace rnn_relu
 }  // namespace gpubench

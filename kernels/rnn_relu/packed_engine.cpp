@@ -5,7 +5,7 @@
 #include "kernels/rnn_relu/cpu_kernel.h"
 #include "kernels/rnn_relu/engine.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 // The least that a core's own cache is taken to hold.
@@ -129,4 +129,4 @@ std::unique_ptr<Engine> make_packed_engine(const Setting& setting) {
   return std::make_unique<PackedEngine>(setting);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -4,7 +4,7 @@
 #include "device/threads.h"
 #include "kernels/rnn_relu/engine.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 float dot(const float* left, const float* right, std::int64_t depth) {
@@ -118,4 +118,4 @@ std::unique_ptr<Engine> make_plain_cpu_engine(const Setting& setting) {
   return std::make_unique<PlainCpuEngine>(setting);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

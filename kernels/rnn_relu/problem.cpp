@@ -6,7 +6,7 @@
 
 #include "core/parallel.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 Dimensions Dimensions::from(const Params& params) {
   return {.steps = params.integer("seq_len"),
@@ -52,4 +52,4 @@ void Problem::round_to(Dtype dtype) {
   }
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

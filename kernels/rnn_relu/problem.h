@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/dtype.h"
-#include "workload/params.h"
+#include "model/params.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 struct Dimensions {
   std::int64_t steps = 0;
@@ -73,4 +73,4 @@ struct Outputs {
   std::vector<float> h_n;
 };
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -9,7 +9,7 @@
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 // One row of one cell: what it is computed from, and where in the outputs it belongs.
@@ -256,4 +256,4 @@ void check_expected(const Problem& problem, const Expected& expected) {
   compare("h_n", computed.h_n, expected.h_n, expected.precision);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

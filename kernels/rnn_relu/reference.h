@@ -6,7 +6,7 @@
 #include "kernels/rnn_relu/data_file.h"
 #include "kernels/rnn_relu/problem.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 Outputs plain_forward(const Problem& problem);
 
@@ -28,4 +28,4 @@ std::int64_t check_steps(const Problem& problem, const Outputs& outputs, Dtype d
 // just as surely when the kernel runs in bf16.
 void check_expected(const Problem& problem, const Expected& expected);
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

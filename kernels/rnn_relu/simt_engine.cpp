@@ -6,7 +6,7 @@
 #include "kernels/rnn_relu/engine.h"
 #include "kernels/rnn_relu/simt_layouts.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 template <typename Args>
@@ -226,4 +226,4 @@ std::unique_ptr<Engine> make_simt_engine(const Setting& setting) {
   return std::make_unique<SimtEngine>(setting);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

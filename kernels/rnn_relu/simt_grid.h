@@ -16,7 +16,7 @@
 
 #include "kernels/rnn_relu/simt_parts.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 template <typename Product>
 class GridBlock {
@@ -230,4 +230,4 @@ GPUBENCH_DEVICE void recur_in_grid(const GridArgs& args) {
   }
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

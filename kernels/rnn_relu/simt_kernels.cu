@@ -1,7 +1,7 @@
 // The kernels that every GPU runs: the projection, the plain step, and a layer within one block.
 #include "kernels/rnn_relu/simt_parts.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 struct ProjectTiles {
   static constexpr int kWords = 8;
@@ -184,4 +184,4 @@ GPUBENCH_BOUNDED_KERNEL(rnn_block_bf16_x1, 32, LayerArgs, recur_in_block<simt::B
 GPUBENCH_BOUNDED_KERNEL(rnn_block_bf16_x2, 64, LayerArgs, recur_in_block<simt::Bf16, 64, kWarp>)
 GPUBENCH_BOUNDED_KERNEL(rnn_block_bf16_x4, 128, LayerArgs, recur_in_block<simt::Bf16, 128, kWarp>)
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -6,7 +6,7 @@
 #include "core/arithmetic.h"
 #include "core/heartbeat.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 Tiling weight_tiling(Products products, Dtype dtype, std::int64_t depth) {
   const bool on_cores = products == Products::tensor_cores;
@@ -83,4 +83,4 @@ std::optional<GridPlan> plan_grid(const Dimensions& size, Products products, Dty
   return best;
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -8,7 +8,7 @@
 #include "kernels/rnn_relu/args.h"
 #include "kernels/rnn_relu/methods.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 // For weights of that depth.
 Tiling weight_tiling(Products products, Dtype dtype, std::int64_t depth);
@@ -29,4 +29,4 @@ struct GridPlan {
 std::optional<GridPlan> plan_grid(const Dimensions& size, Products products, Dtype dtype,
                                   const DeviceInfo& device);
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -4,7 +4,7 @@
 #include "device/simt.h"
 #include "kernels/rnn_relu/args.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 // These move in one instruction.
 template <typename T>
@@ -54,4 +54,4 @@ GPUBENCH_DEVICE void fold(float* values, unsigned bit) {
   }
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

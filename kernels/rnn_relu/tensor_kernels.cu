@@ -2,7 +2,7 @@
 #include "kernels/rnn_relu/simt_grid.h"
 #include "kernels/rnn_relu/tensor_cores.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 template <typename Cores>
 constexpr int kPerWord = sizeof(uint4) / sizeof(typename Cores::Element);
@@ -244,4 +244,4 @@ GPUBENCH_TENSOR_KERNELS(fp16, Fp16Cores)
 GPUBENCH_TENSOR_KERNELS(bf16, Bf16Cores)
 GPUBENCH_TENSOR_KERNELS(tf32, Tf32Cores)
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -9,7 +9,7 @@
 #include "kernels/rnn_relu/engine.h"
 #include "kernels/rnn_relu/reference.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 DataFile read_planned_file(const Params& params) {
@@ -149,4 +149,4 @@ std::unique_ptr<Trial> make_trial(const Params& params, Device& device, Stream& 
   return std::make_unique<RnnTrial>(params, device, stream);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

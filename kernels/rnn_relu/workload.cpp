@@ -14,7 +14,7 @@
 #include "kernels/rnn_relu/trial.h"
 #include "workload/thread_count.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 constexpr double kWidest = 1 << 24;
@@ -241,4 +241,4 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

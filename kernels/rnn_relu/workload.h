@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 const Workload& workload();
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

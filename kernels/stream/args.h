@@ -8,7 +8,7 @@ namespace gpubench {
 
 const KernelImage& stream_image();
 
-namespace streaming {
+namespace stream_workload {
 
 // The most threads in a block, over the fewest in a warp.
 inline constexpr int kMostWarps = 512 / 4;
@@ -22,5 +22,5 @@ struct StreamArgs {
   float scalar;
 };
 
-}  // namespace streaming
+}  // namespace stream_workload
 }  // namespace gpubench

@@ -9,7 +9,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace gpubench::streaming::HWY_NAMESPACE {
+namespace gpubench::stream_workload::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -178,11 +178,11 @@ void run_vectors(const Problem& problem, const StreamArgs& args, CpuLoop loop, T
 }
 
 }  // namespace
-}  // namespace gpubench::streaming::HWY_NAMESPACE
+}  // namespace gpubench::stream_workload::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 
 HWY_EXPORT(run_vectors);
 
@@ -190,5 +190,5 @@ void run_share(const Problem& problem, const StreamArgs& args, CpuLoop loop, Tea
   HWY_DYNAMIC_DISPATCH(run_vectors)(problem, args, loop, member);
 }
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload
 #endif

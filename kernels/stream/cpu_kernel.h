@@ -4,9 +4,9 @@
 #include "kernels/stream/args.h"
 #include "kernels/stream/problem.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 
 // Does one thread's share, with the widest vectors that the processor has.
 void run_share(const Problem& problem, const StreamArgs& args, CpuLoop loop, TeamMember member);
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

@@ -7,7 +7,7 @@
 #include "core/dtype.h"
 
 namespace gpubench {
-namespace streaming {
+namespace stream_workload {
 
 // out = x; out = 3x; out = x + y; out = x + 3y; the sum of xy.
 enum class Op : std::uint8_t { copy, mul, add, triad, dot };
@@ -25,9 +25,9 @@ struct Problem {
   [[nodiscard]] Dtype real() const { return dtype == Dtype::fp64 ? Dtype::fp64 : Dtype::fp32; }
 };
 
-}  // namespace streaming
+}  // namespace stream_workload
 
 template <>
-inline constexpr auto kEnumNames<streaming::Op> = names("copy", "mul", "add", "triad", "dot");
+inline constexpr auto kEnumNames<stream_workload::Op> = names("copy", "mul", "add", "triad", "dot");
 
 }  // namespace gpubench

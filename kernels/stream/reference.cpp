@@ -12,7 +12,7 @@
 #include "core/parallel.h"
 #include "core/random.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 namespace {
 
 int significant_bits(Dtype dtype) { return 1 - std::ilogb(epsilon_of(dtype)); }
@@ -155,4 +155,4 @@ double element_at(std::span<const std::byte> bytes, Dtype dtype) {
   return value;
 }
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

@@ -9,7 +9,7 @@
 
 #include "kernels/stream/problem.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 
 enum class Array : std::uint8_t { x, y, out };
 
@@ -19,4 +19,4 @@ std::int64_t expected_dot(const Problem& problem);
 // The element that `bytes` starts with.
 double element_at(std::span<const std::byte> bytes, Dtype dtype);
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

@@ -4,7 +4,7 @@
 #include "kernels/common/tiles.h"
 #include "kernels/stream/args.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 
 using simt::Bf16;
 using simt::Bytes16;
@@ -165,4 +165,4 @@ GPUBENCH_KERNEL(stream_dot_fp16_x4, StreamArgs, dot<Fp16, 4, kWarp>)
 GPUBENCH_KERNEL(stream_dot_bf16_x2, StreamArgs, dot<Bf16, 2, kWarp>)
 GPUBENCH_KERNEL(stream_dot_bf16_x4, StreamArgs, dot<Bf16, 4, kWarp>)
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

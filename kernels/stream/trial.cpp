@@ -12,7 +12,7 @@
 #include "kernels/stream/cpu_kernel.h"
 #include "kernels/stream/reference.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 namespace {
 
 // Each array lies between guards of poison. A store there is found, and a load spoils the result.
@@ -241,4 +241,4 @@ std::unique_ptr<Trial> make_trial(const Problem& problem, const Params& params, 
                                     static_cast<int>(params.integer("threads")));
 }
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

@@ -5,7 +5,7 @@
 #include "kernels/common/launch_shapes.h"
 #include "kernels/stream/problem.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 
 // Four or eight loads in flight, whether a word of the result takes one or two.
 inline Unrolling unrolling_of(const Problem& problem) {
@@ -17,4 +17,4 @@ double allocated_bytes(const Problem& problem, const Params& params, const Devic
 std::unique_ptr<Trial> make_trial(const Problem& problem, const Params& params, Device& device,
                                   Stream& stream);
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

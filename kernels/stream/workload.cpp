@@ -8,7 +8,7 @@
 #include "workload/automatic_size.h"
 #include "workload/thread_count.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 namespace {
 
 // Of no elements while `bytes` still depends on the device.
@@ -127,4 +127,4 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::streaming {
+namespace gpubench::stream_workload {
 
 const Workload& workload();
 
-}  // namespace gpubench::streaming
+}  // namespace gpubench::stream_workload

@@ -10,7 +10,7 @@
 #include "kernels/user_kernel/code_cache.h"
 #include "kernels/user_kernel/layout.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 std::string type_in_code(ElementType type, bool hip) {
@@ -153,4 +153,4 @@ Compiled build(const KernelRecipe& recipe, const Routine& routine, const CodeFil
   return compiled;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

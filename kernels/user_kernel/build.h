@@ -4,7 +4,7 @@
 #include "kernels/user_kernel/code_files.h"
 #include "kernels/user_kernel/compiler.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // It is tuned or written in capitals, the code names it, and it is no argument or template
 // argument.
@@ -17,4 +17,4 @@ std::vector<std::string> identifiers_in(std::string_view code);
 Compiled build(const KernelRecipe& recipe, const Routine& routine, const CodeFiles& common,
                const Params& params, const DeviceInfo& device);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

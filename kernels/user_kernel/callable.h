@@ -8,7 +8,7 @@
 #include "kernels/user_kernel/operand.h"
 #include "workload/workload.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 class Callable {
  public:
@@ -32,4 +32,4 @@ struct Binding {
 std::unique_ptr<Callable> bind_kernel(const Binding& binding);
 std::unique_ptr<Callable> bind_library(const Binding& binding);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -10,7 +10,7 @@
 #include "core/errors.h"
 #include "core/files.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 namespace fs = std::filesystem;
@@ -106,4 +106,4 @@ void keep_compiled(const std::string& key, const Compiled& compiled) {
   keep_text(key, text);
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

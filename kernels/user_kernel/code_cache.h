@@ -7,7 +7,7 @@
 
 #include "kernels/user_kernel/compiler.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // `key` is any text that covers all that went into it.
 std::optional<Compiled> find_compiled(const std::string& key);
@@ -16,4 +16,4 @@ void keep_compiled(const std::string& key, const Compiled& compiled);
 std::optional<std::string> find_text(const std::string& key);
 void keep_text(const std::string& key, const std::string& text);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -10,7 +10,7 @@
 #include "core/heartbeat.h"
 #include "kernels/user_kernel/layout.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 namespace fs = std::filesystem;
@@ -214,4 +214,4 @@ CodeFiles read_code(const KernelRecipe& recipe, const Routine& routine, const In
   return files;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

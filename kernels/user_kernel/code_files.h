@@ -8,7 +8,7 @@
 #include "kernels/user_kernel/linked_libraries.h"
 #include "workload/recipe.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 struct CodeFiles {
   std::string content;  // Of the file itself, unless it is a library.
@@ -38,4 +38,4 @@ IncludeHints include_hints(const KernelRecipe& recipe, const Routine& routine,
 CodeFiles read_code(const KernelRecipe& recipe, const Routine& routine,
                     const IncludeHints& hints = {});
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -13,7 +13,7 @@
 #include "kernels/user_kernel/compiler_library.h"
 #include "kernels/user_kernel/standard_headers.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 std::vector<std::string> options_for(const CompileJob& job, const DeviceInfo& device,
@@ -173,4 +173,4 @@ Compiled compile(const CompileJob& job, const DeviceInfo& device) {
           .log = program.text("ProgramLog")};
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

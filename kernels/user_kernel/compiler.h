@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 struct CompileJob {
   std::string path;
@@ -31,4 +31,4 @@ std::string compiler_identity(const DeviceInfo& device);
 // the first errors in its message, and the whole log goes to standard error.
 Compiled compile(const CompileJob& job, const DeviceInfo& device);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -7,7 +7,7 @@
 #include "device/library_places.h"
 #include "device/vendor_libraries.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 namespace fs = std::filesystem;
@@ -77,4 +77,4 @@ std::vector<std::string> CompilerLibrary::header_folders() const {
   return {};
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

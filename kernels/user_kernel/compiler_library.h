@@ -7,9 +7,9 @@
 
 #include "core/errors.h"
 #include "core/shared_library.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 class CompilerLibrary {
  public:
@@ -44,4 +44,4 @@ class CompilerLibrary {
   bool is_hip_;
 };
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -15,7 +15,7 @@
 #include "core/random.h"
 #include "kernels/user_kernel/error_scale.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 constexpr std::size_t kPiece = 1U << 16U;
@@ -323,4 +323,4 @@ std::optional<std::string> find_mismatch(const Slot& slot, std::span<const std::
   return comparison.mismatch();
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

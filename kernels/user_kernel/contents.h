@@ -11,7 +11,7 @@
 #include "kernels/user_kernel/layout.h"
 #include "workload/workload.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 using Bytes = std::vector<std::byte>;
 
@@ -58,4 +58,4 @@ std::optional<std::string> find_mismatch(const Slot& slot, std::span<const std::
                                          std::span<const std::byte> expected,
                                          const Tolerance& tolerance, Counters* record = nullptr);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -12,7 +12,7 @@
 #include "core/errors.h"
 #include "core/text.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 constexpr std::array<std::string_view, 2> kOrigins{"$ORIGIN", "${ORIGIN}"};
@@ -242,4 +242,4 @@ void ElfFile::append_segment(std::string& copy, const std::string& strings) cons
   }
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 struct ElfSymbol {
   std::string_view name;
@@ -65,4 +65,4 @@ class ElfFile {
   std::string_view strings_;
 };
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -7,7 +7,7 @@
 
 #include "core/random.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 using Sorted = std::span<const double>;
@@ -178,4 +178,4 @@ double ErrorScale::column_factor(std::size_t column) const {
   return factor;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -13,7 +13,7 @@
 
 #include "kernels/user_kernel/layout.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // Its arguments must outlive it. Threads may share it, each with a cursor of its own.
 class ErrorScale {
@@ -49,4 +49,4 @@ class ErrorScale {
   mutable std::vector<std::atomic<double>> column_factors_;   // Zero until it is needed.
 };
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

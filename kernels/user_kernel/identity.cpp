@@ -7,7 +7,7 @@
 #include "core/files.h"
 #include "workload/case_hashes.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 class ProblemText {
@@ -106,4 +106,4 @@ std::string check_hash(const KernelRecipe& recipe, const CodeFiles& reference_co
   return content_hash(text);
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

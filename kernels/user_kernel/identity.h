@@ -8,7 +8,7 @@
 #include "kernels/user_kernel/code_files.h"
 #include "kernels/user_kernel/contents.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // Scratch buffers and tuned values are the code's own business, and are left out.
 std::string problem_hash(const KernelRecipe& recipe, const std::vector<Slot>& slots,
@@ -16,4 +16,4 @@ std::string problem_hash(const KernelRecipe& recipe, const std::vector<Slot>& sl
 std::string check_hash(const KernelRecipe& recipe, const CodeFiles& reference_code,
                        const std::vector<Slot>& slots, TensorFiles& files);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

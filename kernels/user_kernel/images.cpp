@@ -11,7 +11,7 @@
 
 #include "core/arithmetic.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 constexpr std::string_view kBundle = "__CLANG_OFFLOAD_BUNDLE__";
@@ -241,4 +241,4 @@ Counters spills_in(std::string_view log, const std::string& symbol) {
   return spills;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

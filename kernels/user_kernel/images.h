@@ -9,7 +9,7 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 struct KernelSymbol {
   std::string name;
@@ -30,4 +30,4 @@ const KernelSymbol* find_kernel(const std::vector<KernelSymbol>& kernels, std::s
 // From ptxas's log.
 Counters spills_in(std::string_view log, const std::string& symbol);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -6,7 +6,7 @@
 #include "core/large_vector.h"
 #include "core/parallel.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 bool is_real_input(const Operand& operand) {
@@ -14,10 +14,10 @@ bool is_real_input(const Operand& operand) {
 }
 
 Bytes multiplied(const Slot& slot, const Bytes& values, double factor, bool reversed) {
-  constexpr std::size_t kPiece = 1U << 16U;
+  constexpr std::size_t kInputPiece = 1U << 16U;
   const std::size_t width = size_of(slot.type);
   Bytes products = large_vector<std::byte>(values.size());
-  for_each_chunk(slot.count, kPiece, [&](std::size_t begin, std::size_t end) {
+  for_each_chunk(slot.count, kInputPiece, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       const std::size_t from = reversed ? slot.count - 1 - i : i;
       store_element(slot.type, factor * load_element(slot.type, &values[from * width]),
@@ -73,4 +73,4 @@ bool Inputs::multiply(double factor, bool reversed) {
   return changed;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -7,7 +7,7 @@
 
 #include "kernels/user_kernel/operand.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // Integers that are not random never change, since they may be indices, offsets or lengths.
 class Inputs {
@@ -45,4 +45,4 @@ class Inputs {
   std::map<Operand*, Bytes> unscaled_;
 };
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -7,7 +7,7 @@
 #include "kernels/user_kernel/callable.h"
 #include "kernels/user_kernel/images.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 [[noreturn]] void refuse(const std::string& why) { throw CaseFailure(Failure::bad_launch, why); }
@@ -158,4 +158,4 @@ std::unique_ptr<Callable> bind_kernel(const Binding& binding) {
   return std::make_unique<KernelCall>(binding);
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -6,7 +6,7 @@
 #include <bit>
 #include <climits>
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 class SlotMaker {
@@ -132,4 +132,4 @@ std::string fill_in(std::string text, const Params& params) {
   return text;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

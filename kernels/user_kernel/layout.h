@@ -10,7 +10,7 @@
 #include "device/module.h"
 #include "workload/recipe.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // An argument of one case.
 struct Slot {
@@ -45,4 +45,4 @@ GridShape shape_of(const Routine& routine, const Params& params, const DeviceInf
 // Replaces `{NAME}` in a path or an option.
 std::string fill_in(std::string text, const Params& params);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -7,7 +7,7 @@
 #include "kernels/user_kernel/callable.h"
 #include "kernels/user_kernel/library_loader.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 gpubench_function find_function(const Routine& routine, const CodeFiles& files) {
@@ -77,4 +77,4 @@ std::unique_ptr<Callable> bind_library(const Binding& binding) {
   return std::make_unique<LibraryCall>(binding);
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -13,7 +13,7 @@
 #include "core/heartbeat.h"
 #include "kernels/user_kernel/elf_file.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 namespace fs = std::filesystem;
@@ -221,4 +221,4 @@ SharedLibrary load_library(const LinkedFiles& files) {
   return loader.load(files);
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

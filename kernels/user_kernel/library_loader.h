@@ -9,9 +9,9 @@
 #include "core/shared_library.h"
 #include "kernels/user_kernel/linked_libraries.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // Throws CaseFailure, or InputError if a file is no longer as it was found.
 SharedLibrary load_library(const LinkedFiles& files);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

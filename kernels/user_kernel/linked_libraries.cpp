@@ -20,7 +20,7 @@
 #include "kernels/user_kernel/code_cache.h"
 #include "kernels/user_kernel/elf_file.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 namespace fs = std::filesystem;
@@ -179,4 +179,4 @@ std::optional<std::string> find_shared_part(const LinkedFiles& reference,
   return std::nullopt;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 struct LinkedFile {
   std::string name;  // By which it is needed.
@@ -34,4 +34,4 @@ void check_independent(const LinkedFiles& reference, const LinkedFiles& tested);
 std::optional<std::string> find_shared_part(const LinkedFiles& reference,
                                             const LinkedFiles& tested);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

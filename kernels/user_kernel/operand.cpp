@@ -10,7 +10,7 @@
 #include "core/large_vector.h"
 #include "core/random.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 // Ordinary numbers in every floating-point type, and each buffer's own. A kernel that runs past
@@ -135,4 +135,4 @@ void Operand::check_guard(std::size_t start, bool is_after, std::string_view who
                   in_quotes(slot_.argument->name), element, slot_.count));
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

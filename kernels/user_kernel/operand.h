@@ -8,7 +8,7 @@
 #include "device/device.h"
 #include "kernels/user_kernel/contents.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // On each side. It keeps the alignment of the allocation.
 inline constexpr std::size_t kGuardBytes = 4096;
@@ -57,4 +57,4 @@ class Operand {
   std::string input_hash_;  // Of draw 0.
 };
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 // 64 bits are `long long`, as in libcu++ under NVRTC and in hipRTC's own header.
@@ -141,4 +141,4 @@ std::vector<Header> standard_headers(bool for_hip) {
   return headers;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

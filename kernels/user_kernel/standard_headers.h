@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 struct Header {
   std::string name;
@@ -13,4 +13,4 @@ struct Header {
 
 std::vector<Header> standard_headers(bool for_hip);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -4,7 +4,7 @@
 #include "core/sign_test.h"
 #include "core/stopwatch.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 bool keeps_device_busy(Device& device, Stream& stream, const std::function<void()>& reset,
                        const std::function<void()>& call) {
@@ -29,4 +29,4 @@ bool keeps_device_busy(Device& device, Stream& stream, const std::function<void(
   return takes_longer(wait, {.factor = 2, .seconds = 10e-6});
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

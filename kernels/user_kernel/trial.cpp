@@ -14,7 +14,7 @@
 #include "kernels/user_kernel/stray_work.h"
 #include "workload/varied_trial.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 class UserTrial final : public VariedTrial {
@@ -415,4 +415,4 @@ std::unique_ptr<Trial> make_trial(const Definition& definition, TensorFiles& fil
   return std::make_unique<UserTrial>(definition, files, params, device, stream);
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

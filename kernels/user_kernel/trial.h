@@ -6,7 +6,7 @@
 #include "kernels/user_kernel/contents.h"
 #include "workload/workload.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 // A recipe, with its code as it was read.
 struct Definition {
@@ -19,4 +19,4 @@ struct Definition {
 std::unique_ptr<Trial> make_trial(const Definition& definition, TensorFiles& files,
                                   const Params& params, Device& device, Stream& stream);
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

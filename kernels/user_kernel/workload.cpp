@@ -14,10 +14,11 @@
 #include "kernels/user_kernel/images.h"
 #include "kernels/user_kernel/operand.h"
 #include "kernels/user_kernel/trial.h"
+#include "model/case.h"
 #include "workload/case_code_hash.h"
 #include "workload/case_hashes.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 namespace {
 
 ParamSpec dtype_param() {
@@ -324,4 +325,4 @@ const Workload& workload() {
   return kWorkload;
 }
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

@@ -2,8 +2,8 @@
 
 #include "workload/workload.h"
 
-namespace gpubench::user {
+namespace gpubench::user_kernel {
 
 const Workload& workload();
 
-}  // namespace gpubench::user
+}  // namespace gpubench::user_kernel

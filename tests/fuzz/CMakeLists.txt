@@ -1,5 +1,5 @@
 add_library(fuzz_targets STATIC targets.cpp)
-target_link_libraries(fuzz_targets PUBLIC gpubench_claims gpubench_fleet gpubench_kernels)
+target_link_libraries(fuzz_targets PUBLIC gpubench_reproduce gpubench_fleet gpubench_kernels)
 
 add_library(fuzz_entry OBJECT fuzzer.cpp)
 target_link_libraries(fuzz_entry PUBLIC fuzz_targets)

@@ -4,16 +4,16 @@
 
 #include <sstream>
 
-#include "claims/read_report.h"
+#include "commands/fleet/host_list.h"
+#include "commands/reproduce/claims/read_report.h"
 #include "core/descriptor.h"
 #include "core/safetensors.h"
 #include "core/units.h"
-#include "fleet/host_list.h"
-#include "interop/read_results.h"
+#include "formats/formats.h"
+#include "formats/read_results.h"
 #include "kernels/user_kernel/images.h"
-#include "results/formats.h"
+#include "model/expectation.h"
 #include "results/shards.h"
-#include "suite/expectation.h"
 #include "workload/formula.h"
 #include "workload/relative_size.h"
 
@@ -81,9 +81,9 @@ void results(const std::string& input) {
 }
 
 void images(const std::string& input) {
-  user::find_kernel(user::kernels_in(input), "k<float>");
-  user::spills_in(input, "k");
-  refused_or_read([&] { user::code_objects_for(input, "gfx942"); });
+  user_kernel::find_kernel(user_kernel::kernels_in(input), "k<float>");
+  user_kernel::spills_in(input, "k");
+  refused_or_read([&] { user_kernel::code_objects_for(input, "gfx942"); });
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::cuda {
 

@@ -8,7 +8,7 @@
 #include "backends/driver/call.h"
 #include "backends/opening.h"
 #include "backends/pci.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::driver {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "backends/pci.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::hip {
 

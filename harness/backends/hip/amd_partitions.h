@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::hip {
 

@@ -6,7 +6,7 @@
 
 #include "backends/hip/smi_card.h"
 #include "backends/hip/throttling.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::hip {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "backends/hip/gpu_metrics.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::hip {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backends/sycl/plugin_api.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::plugin {
 

@@ -6,7 +6,7 @@
 
 #include "kernels/rnn_relu/baselines/libraries.h"
 
-namespace gpubench::rnn::cudnn {
+namespace gpubench::rnn_relu::cudnn {
 
 // A status's thousands are its category.
 inline constexpr int kBadParam = 2000;
@@ -65,4 +65,4 @@ inline const Function<int(void*, void*, int, const int*, void*, const void*, voi
                           std::size_t, void*, std::size_t, void*)>
     kForward{"cudnnRNNForward"};
 
-}  // namespace gpubench::rnn::cudnn
+}  // namespace gpubench::rnn_relu::cudnn

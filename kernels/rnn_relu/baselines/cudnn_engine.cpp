@@ -9,7 +9,7 @@
 #include "kernels/rnn_relu/baselines/cudnn_abi.h"
 #include "kernels/rnn_relu/engine.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 using namespace cudnn;
@@ -268,4 +268,4 @@ std::unique_ptr<Engine> make_cudnn_engine(const Setting& setting) {
   return std::make_unique<CudnnEngine>(setting);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -2,7 +2,7 @@
 
 #include "core/environment.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 std::optional<Note> absence_of(VendorLibrary which, Code code, const DeviceInfo& device) {
@@ -27,4 +27,4 @@ std::optional<Note> obstacle_to_onednn(const Dimensions& size, const DeviceInfo&
   return absence_of(VendorLibrary::onednn, "no_onednn", device);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

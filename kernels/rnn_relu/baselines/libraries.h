@@ -8,7 +8,7 @@
 #include "kernels/rnn_relu/problem.h"
 #include "workload/workload.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 
 std::optional<Note> obstacle_to_cudnn(Dtype dtype, const DeviceInfo& device);
 std::optional<Note> obstacle_to_onednn(const Dimensions& size, const DeviceInfo& device);
@@ -42,4 +42,4 @@ inline Object own(const SharedLibrary& library, void* object, const char* destro
   return {object, destructor != nullptr ? destructor : [](void*) { return 0; }};
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -7,7 +7,7 @@
 #include "kernels/rnn_relu/baselines/libraries.h"
 #include "kernels/rnn_relu/engine.h"
 
-namespace gpubench::rnn {
+namespace gpubench::rnn_relu {
 namespace {
 
 // From dnnl_types.h and dnnl_common_types.h.
@@ -81,7 +81,7 @@ const Function<In(In, int, int)> kQueryLayout{"dnnl_primitive_desc_query_md"};
 const Function<int(void**, In)> kCreatePrimitive{"dnnl_primitive_create"};
 const Function<int(In, void*, int, const Argument*)> kExecute{"dnnl_primitive_execute"};
 
-int type_of(Dtype dtype) {
+int onednn_type_of(Dtype dtype) {
   if (dtype == Dtype::fp16) return kFp16;
   return dtype == Dtype::bf16 ? kBf16 : kFp32;
 }
@@ -178,8 +178,8 @@ class OnednnEngine final : public Engine {
     const std::int64_t depth = dims[2];
     const std::int64_t matrix = depth * dims[4];
     Buffer given = setting.upload(weights);
-    void* from =
-        layout(dims, type_of(setting.tensors.dtype), {dims[1] * matrix, matrix, 1, matrix, depth});
+    void* from = layout(dims, onednn_type_of(setting.tensors.dtype),
+                        {dims[1] * matrix, matrix, 1, matrix, depth});
     void* description = create(kDescribeReorder, "dnnl_primitive_desc_destroy", from, engine_,
                                wanted, engine_, nullptr);
     const std::array arguments{Argument{Role::input, memory(from, given.on(setting.stream))},
@@ -194,7 +194,7 @@ class OnednnEngine final : public Engine {
     const Problem& problem = setting.problem;
     const Dimensions& size = problem.size;
     const Tensors& tensors = setting.tensors;
-    const int type = type_of(tensors.dtype);
+    const int type = onednn_type_of(tensors.dtype);
     const auto sequence_layout = [&](std::int64_t width) {
       return layout({size.steps, size.batch, width}, type,
                     {size.row(1, 0) * width, size.row(0, 1) * width, 1});
@@ -251,4 +251,4 @@ std::unique_ptr<Engine> make_onednn_engine(const Setting& setting) {
   return std::make_unique<OnednnEngine>(setting);
 }
 
-}  // namespace gpubench::rnn
+}  // namespace gpubench::rnn_relu

@@ -78,7 +78,7 @@ TEST_P(TransferContract, CopiesOfAnySizeAndAlignmentTouchOnlyTheirRange) {
       for (const auto& [to_offset, from_offset, bytes] :
            {std::tuple(0, 0, 1000), {1, 3, 517}, {999, 0, 1}, {7, 7, 0}, {1000, 1000, 0}}) {
         lane->fill(target, 0);
-        lane->copy(Place(target, to_offset), Place(source, from_offset), bytes);
+        lane->copy(BufferOffset(target, to_offset), BufferOffset(source, from_offset), bytes);
         Bytes expected = all(0);
         std::copy_n(sent.begin() + from_offset, bytes, expected.begin() + to_offset);
         EXPECT_EQ(lane->read(target), expected) << bytes << " bytes to offset " << to_offset;

@@ -41,11 +41,12 @@ TEST_P(CpuVectors, CopyAndFillExactlyTheirRangeAtAnyAlignment) {
     std::vector<std::uint8_t> found(bytes + 256, kPoison);
     std::vector<std::uint8_t> expected = found;
 
-    copy::copy_with_vectors({&found[to], &source[from], bytes}, threads,
-                            {.around_cache = around_cache, .strands = around_cache ? 2U : 1U});
+    memcpy_workload::copy_with_vectors(
+        {&found[to], &source[from], bytes}, threads,
+        {.around_cache = around_cache, .strands = around_cache ? 2U : 1U});
     std::copy_n(&source[from], bytes, &expected[to]);
     ASSERT_TRUE(found == expected) << "copy in turn " << turn;
-    fill::fill_with_vectors(&found[to], 7, bytes, threads, around_cache);
+    memset_workload::fill_with_vectors(&found[to], 7, bytes, threads, around_cache);
     std::fill_n(&expected[to], bytes, 7);
     ASSERT_TRUE(found == expected) << "fill in turn " << turn;
   }

@@ -10,14 +10,14 @@
 namespace gpubench::test {
 namespace {
 
-using namespace rnn::cudnn;
+using namespace rnn_relu::cudnn;
 
 template <typename Theirs>
 struct Signature;
 template <typename TheirResult, typename... Theirs>
 struct Signature<TheirResult(Theirs...)> {
   template <typename Result, typename... Ours>
-  static std::string of(const rnn::Function<Result(Ours...)>& function) {
+  static std::string of(const rnn_relu::Function<Result(Ours...)>& function) {
     static_assert(passes_as<Result, TheirResult>() && (passes_as<Ours, Theirs>() && ...));
     return function.name;
   }

@@ -132,18 +132,18 @@ TEST_P(SeededData, IsTheSameForRnn) {
   // The inputs are shorter than the last, and then longer.
   for (const auto& [steps, dtype] :
        {std::pair(50, Dtype::fp16), {3, Dtype::bf16}, {90, Dtype::fp32}, {9, Dtype::tf32}}) {
-    rnn::Problem problem = rnn::generate_problem({.steps = steps,
-                                                  .batch = 7,
-                                                  .inputs = 600,
-                                                  .hidden = steps == 3 ? 520 : 100,
-                                                  .layers = 2,
-                                                  .directions = 2,
-                                                  .bias = true},
-                                                 steps != 3);
+    rnn_relu::Problem problem = rnn_relu::generate_problem({.steps = steps,
+                                                            .batch = 7,
+                                                            .inputs = 600,
+                                                            .hidden = steps == 3 ? 520 : 100,
+                                                            .layers = 2,
+                                                            .directions = 2,
+                                                            .bias = true},
+                                                           steps != 3);
     problem.round_to(dtype);
     digest.add(encode(problem.input, dtype));
     digest.add(encode(problem.h0, dtype));
-    for (const rnn::CellWeights& cell : problem.cells) {
+    for (const rnn_relu::CellWeights& cell : problem.cells) {
       for (const auto* part :
            {&cell.input, &cell.recurrent, &cell.input_bias, &cell.recurrent_bias})
         digest.add(encode(*part, dtype));
@@ -156,9 +156,9 @@ TEST_P(SeededData, IsTheSameForTraffic) {
   Digest digest;
   // With 2.5, many bags fall back to uniform rows, and so take an odd number of words.
   for (const double alpha : {0.0, 1.15, 2.5}) {
-    digest.add(bytes_of(
-        cache::generate_traffic({.rows = 5000, .tables = 2, .batch = 500}, {4, 5, alpha, 0.1})
-            .indices));
+    digest.add(bytes_of(cache_lookup::generate_traffic({.rows = 5000, .tables = 2, .batch = 500},
+                                                       {4, 5, alpha, 0.1})
+                            .indices));
   }
   EXPECT_EQ(digest.text(), "4765f7d54551e330");
 }
@@ -167,17 +167,17 @@ TEST_P(SeededData, IsTheSameForTablesAndCounts) {
   Digest digest;
   for (const auto& [dtype, row_bytes, policy] :
        {std::tuple("int4", 4 + 17, "lfu"), {"fp16", 2 * 34, "lru"}}) {
-    ExposedTrial trial(cache::workload(), {{"tables", 2},
-                                           {"rows", 20'000},
-                                           {"dim", 34},
-                                           {"dtype", dtype},
-                                           {"batch", 500},
-                                           {"bag_size", 10},
-                                           {"batches", 3},
-                                           {"zipf_alpha", 1.05},
-                                           {"load_factor", 0.1},
-                                           {"policy", policy},
-                                           {"threads", 1}});
+    ExposedTrial trial(cache_lookup::workload(), {{"tables", 2},
+                                                  {"rows", 20'000},
+                                                  {"dim", 34},
+                                                  {"dtype", dtype},
+                                                  {"batch", 500},
+                                                  {"bag_size", 10},
+                                                  {"batches", 3},
+                                                  {"zipf_alpha", 1.05},
+                                                  {"load_factor", 0.1},
+                                                  {"policy", policy},
+                                                  {"threads", 1}});
     const std::size_t bytes = 40'000 * static_cast<std::size_t>(row_bytes);
     digest.add(trial.buffer_of(bytes + 64).first(bytes));
     for (const auto& [name, count] : trial->verify()) digest.add(bytes_of(std::vector{count}));
@@ -191,62 +191,64 @@ TEST_P(SeededData, IsTheSameForArraysPatternsAndRings) {
   const std::shared_ptr<Stream> stream = cpu->make_stream();
   GuardedBuffer buffer(*cpu, *stream, {}, kBytes);
   Digest digest;
-  buffer.write(copy::pattern_for(1));
+  buffer.write(memcpy_workload::pattern_for(1));
   digest.add(buffer.host());
   for (const Dtype dtype : {Dtype::fp64, Dtype::fp32, Dtype::fp16, Dtype::bf16}) {
-    const streaming::Problem triad{.op = streaming::Op::triad, .dtype = dtype, .bytes = kBytes};
-    buffer.write(std::bind_front(streaming::generate, triad, streaming::Array::out));
+    const stream_workload::Problem triad{
+        .op = stream_workload::Op::triad, .dtype = dtype, .bytes = kBytes};
+    buffer.write(std::bind_front(stream_workload::generate, triad, stream_workload::Array::out));
     digest.add(buffer.host());
-    digest.add(bytes_of(std::vector{
-        streaming::expected_dot({.op = streaming::Op::dot, .dtype = dtype, .bytes = kBytes})}));
+    digest.add(bytes_of(std::vector{stream_workload::expected_dot(
+        {.op = stream_workload::Op::dot, .dtype = dtype, .bytes = kBytes})}));
   }
   std::vector<std::byte> links(std::size_t{8} * 600'000);
-  chase::link_on_host({.base = 4096, .stride = 8, .nodes = 600'000, .shuffled_bits = 20}, links);
+  cache_latency::link_on_host({.base = 4096, .stride = 8, .nodes = 600'000, .shuffled_bits = 20},
+                              links);
   digest.add(links);
   EXPECT_EQ(digest.text(), "1b2136c7573249d2");
 }
 
 TEST_P(HostWork, NamesTheEarliestWrongStep) {
-  const rnn::Problem problem = rnn::generate_problem(
+  const rnn_relu::Problem problem = rnn_relu::generate_problem(
       {.steps = 20, .batch = 3, .inputs = 200, .hidden = 200, .layers = 1, .directions = 1}, false);
-  rnn::Outputs outputs = rnn::plain_forward(problem);
+  rnn_relu::Outputs outputs = rnn_relu::plain_forward(problem);
   // Step 3 is computed from it, and so looks wrong from its first units on.
   outputs.layers[0][(((2 * 3) + 1) * 200) + 199] = 77;
-  EXPECT_THAT(
-      failure_from(Failure::wrong_result, [&] { rnn::check_steps(problem, outputs, Dtype::fp32); }),
-      HasSubstr("step 2, sequence 1, unit 199 is 77"));
+  EXPECT_THAT(failure_from(Failure::wrong_result,
+                           [&] { rnn_relu::check_steps(problem, outputs, Dtype::fp32); }),
+              HasSubstr("step 2, sequence 1, unit 199 is 77"));
 }
 
 TEST_P(HostWork, RecomputesTheUnitsThatItCounts) {
   // With a stride of three, row r has the units that equal r modulo three recomputed.
   constexpr int kRows = 29;
   constexpr int kUnits = 7;
-  const rnn::Problem problem = rnn::generate_problem(
+  const rnn_relu::Problem problem = rnn_relu::generate_problem(
       {.steps = 1, .batch = kRows, .inputs = 1, .hidden = kUnits, .layers = 1, .directions = 1},
       false);
   constexpr double kBudget = 1 + (kRows * kUnits * (1 + kUnits) / 3.0);
-  const rnn::Outputs right = rnn::plain_forward(problem);
+  const rnn_relu::Outputs right = rnn_relu::plain_forward(problem);
   std::int64_t caught = 0;
   for (int place = 0; place < kRows * kUnits; ++place) {
     if (place / kUnits % 3 != place % kUnits % 3) continue;
-    rnn::Outputs outputs = right;
+    rnn_relu::Outputs outputs = right;
     outputs.layers[0][place] = ++outputs.h_n[place];
-    EXPECT_THROW(rnn::check_steps(problem, outputs, Dtype::fp32, {}, kBudget), CaseFailure)
+    EXPECT_THROW(rnn_relu::check_steps(problem, outputs, Dtype::fp32, {}, kBudget), CaseFailure)
         << place;
     ++caught;
   }
-  EXPECT_EQ(rnn::check_steps(problem, right, Dtype::fp32, {}, kBudget), caught);
+  EXPECT_EQ(rnn_relu::check_steps(problem, right, Dtype::fp32, {}, kBudget), caught);
 }
 
 TEST_P(HostWork, CountsAUsersWrongValuesAndNamesTheFirst) {
   constexpr std::size_t kCount = 200'000;
   const Argument argument{.name = "y", .role = Role::out};
-  const user::Slot slot{
+  const user_kernel::Slot slot{
       .argument = &argument, .type = ElementType::fp32, .shape = {kCount}, .count = kCount};
   const std::vector<float> expected(kCount, 1);
   std::vector<float> found = expected;
   found[70'000] = found[70'001] = found.back() = 2;
-  EXPECT_THAT(user::find_mismatch(slot, bytes_of(found), bytes_of(expected), {}),
+  EXPECT_THAT(user_kernel::find_mismatch(slot, bytes_of(found), bytes_of(expected), {}),
               testing::Optional(HasSubstr("y[70000] is 2, not 1 (3 of 200000 differ")));
 }
 
@@ -254,12 +256,12 @@ INSTANTIATE_TEST_SUITE_P(Threads, SeededData, testing::Values(1, 5));
 INSTANTIATE_TEST_SUITE_P(Threads, HostWork, testing::Values(1, 5));
 
 TEST(CacheCheck, ASecondVerifyingFindsWhatWentWrongSinceTheFirst) {
-  ExposedTrial trial(cache::workload(), {{"tables", 1},
-                                         {"rows", 500},
-                                         {"batch", 5},
-                                         {"bag_size", 3},
-                                         {"batches", 7},
-                                         {"threads", 1}});
+  ExposedTrial trial(cache_lookup::workload(), {{"tables", 1},
+                                                {"rows", 500},
+                                                {"batch", 5},
+                                                {"bag_size", 3},
+                                                {"batches", 7},
+                                                {"threads", 1}});
   trial->verify();
   // The kernels now see other indices in the second batch, which is not one of those pooled.
   std::ranges::fill(trial.buffer_of(sizeof(std::int32_t) * 7 * 15).subspan(60, 60), std::byte{0});
@@ -274,7 +276,7 @@ TEST_P(Windows, CarryEveryByteAndTheFirstWrongOneIsNamed) {
   constexpr std::size_t kWindow = 4U << 20U;
   constexpr std::size_t kBytes = (2 * kWindow) + 5;
   GuardedBuffer buffer(*device, *stream, {}, kBytes);
-  const Contents pattern = copy::pattern_for(0);
+  const Contents pattern = memcpy_workload::pattern_for(0);
   buffer.poison();
   buffer.write(pattern);
   EXPECT_NO_THROW(buffer.check(pattern, "copy"));

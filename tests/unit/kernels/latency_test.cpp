@@ -21,17 +21,17 @@ constexpr std::int64_t kStride = 64;
 struct HostRing {
   HostRing(std::int64_t nodes, const char* order)
       : bytes(nodes * kStride),
-        ring(chase::make_ring({{"bytes", nodes * kStride}, {"stride", kStride}, {"order", order}},
-                              bytes.data())) {
-    chase::link_on_host(ring, bytes);
+        ring(cache_latency::make_ring(
+            {{"bytes", nodes * kStride}, {"stride", kStride}, {"order", order}}, bytes.data())) {
+    cache_latency::link_on_host(ring, bytes);
   }
 
   // The numbers of the nodes that one lap reaches.
   [[nodiscard]] std::vector<std::int64_t> lap() const {
     std::vector<std::int64_t> visited;
-    chase::Cursor cursor{.address = ring.base};
+    cache_latency::Cursor cursor{.address = ring.base};
     for (std::uint64_t i = 0; i < ring.nodes; ++i) {
-      chase::follow_on_cpu(cursor, 1);
+      cache_latency::follow_on_cpu(cursor, 1);
       visited.push_back(static_cast<std::int64_t>(cursor.address - ring.base) / kStride);
     }
     return visited;
@@ -40,17 +40,17 @@ struct HostRing {
   // Launches of `loads` are expected, and these are made; zero is a launch that does not run.
   [[nodiscard]] std::string complaint(std::uint64_t loads,
                                       const std::vector<std::uint64_t>& made) const {
-    chase::Itinerary itinerary(ring, loads);
-    chase::Cursor cursor = itinerary.starting_cursor();
+    cache_latency::Itinerary itinerary(ring, loads);
+    cache_latency::Cursor cursor = itinerary.starting_cursor();
     for (const std::uint64_t each : made) {
-      if (each > 0) chase::follow_on_cpu(cursor, each);
+      if (each > 0) cache_latency::follow_on_cpu(cursor, each);
       itinerary.count_launch();
     }
     return failure_from(Failure::wrong_result, [&] { itinerary.check(cursor); });
   }
 
   std::vector<std::byte> bytes;
-  chase::Ring ring;
+  cache_latency::Ring ring;
 };
 
 std::set<std::string> codes_of(const std::vector<Note>& notes) {
@@ -105,11 +105,11 @@ TEST(ChaseCheck, CatchesSkippedAndShortenedLaunchesEvenOfWholeLaps) {
 
 TEST(ChaseMemory, StartsOnAHugePageAndSaysWhenItGotNone) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-  const chase::HugePages memory(kHugePage + 1);
+  const cache_latency::HugePages memory(kHugePage + 1);
   EXPECT_EQ(std::bit_cast<std::size_t>(memory.bytes().data()) % kHugePage, 0);
 
   if (prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) != 0) GTEST_SKIP() << "huge pages cannot be refused";
-  ExposedTrial trial(chase::workload(), {{"bytes", std::int64_t{kHugePage}}});
+  ExposedTrial trial(cache_latency::workload(), {{"bytes", std::int64_t{kHugePage}}});
   EXPECT_THAT(codes_of(trial->warnings()), testing::ElementsAre("small_pages"));
   prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
 }
@@ -117,8 +117,8 @@ TEST(ChaseMemory, StartsOnAHugePageAndSaysWhenItGotNone) {
 TEST(CacheLatencyPlan, RunsOnTheGpuThatReads) {
   const auto ends = [](Params params, int selected) {
     params.set("memory", "peer");
-    chase::workload().complete(params);
-    const int reader = chase::workload().place(params, one_of_three_gpus(selected));
+    cache_latency::workload().complete(params);
+    const int reader = cache_latency::workload().place(params, one_of_three_gpus(selected));
     EXPECT_EQ(reader, params.integer("dst"));
     return fmt::format("{} to {}", params.integer("src"), reader);
   };
@@ -131,18 +131,20 @@ TEST(CacheLatencyPlan, RunsOnTheGpuThatReads) {
 
 TEST(CacheLatencyPlan, RefusesWhatCannotBeARing) {
   const auto error = [](Params params) {
-    return error_from<ParamError>([&] { chase::workload().complete(params); });
+    return error_from<ParamError>([&] { cache_latency::workload().complete(params); });
   };
   EXPECT_THAT(error({{"stride", 100}}), HasSubstr("multiple of 8"));
   EXPECT_THAT(error({{"stride", 128}, {"bytes", 64}}), HasSubstr("no room for a node"));
   EXPECT_THAT(error({{"memory", "peer"}, {"src", 1}, {"dst", 1}}), HasSubstr("the same GPU"));
   Params each{{"memory", "peer"}, {"src", kEach}, {"dst", kEach}};
-  EXPECT_NO_THROW(chase::workload().complete(each));
+  EXPECT_NO_THROW(cache_latency::workload().complete(each));
 }
 
 TEST(CacheLatencyPlan, SaysWhatIsMissingOrDoubtful) {
   const auto obstacle = [](const Params& written, const DeviceInfo& device) {
-    return needs_of(chase::workload(), written, device).obstacle.value_or(Note{}).code.text();
+    return needs_of(cache_latency::workload(), written, device)
+        .obstacle.value_or(Note{})
+        .code.text();
   };
   const DeviceInfo gpu = one_of_three_gpus(0);
   EXPECT_EQ(obstacle({{"memory", "peer"}}, gpu), "");
@@ -151,9 +153,9 @@ TEST(CacheLatencyPlan, SaysWhatIsMissingOrDoubtful) {
   EXPECT_EQ(obstacle({{"bytes", 64}}, gpu), "unsupported");
   EXPECT_EQ(obstacle({{"memory", "host"}}, cpu_info()), "unsupported");
 
-  EXPECT_THAT(needs_of(chase::workload(), {}, gpu).warnings, testing::IsEmpty());
+  EXPECT_THAT(needs_of(cache_latency::workload(), {}, gpu).warnings, testing::IsEmpty());
   const Params doubtful{{"order", "sequential"}, {"stride", 8}, {"loads", 100}};
-  EXPECT_THAT(codes_of(needs_of(chase::workload(), doubtful, cpu_info()).warnings),
+  EXPECT_THAT(codes_of(needs_of(cache_latency::workload(), doubtful, cpu_info()).warnings),
               testing::ElementsAre("few_loads", "prefetched", "shared_lines"));
 }
 
@@ -163,19 +165,20 @@ TEST_P(CacheLatency, EndsWhereItShould) {
   for (const char* order : {"random", "sequential"}) {
     for (const std::int64_t bytes : {72, 1000, 70'001}) {
       for (const std::int64_t loads : {1, 64, 2051}) {
-        verify(chase::workload(),
+        verify(cache_latency::workload(),
                {{"bytes", bytes}, {"stride", 72}, {"order", order}, {"loads", loads}});
       }
     }
   }
-  EXPECT_THAT(complaint_without_a_launch(chase::workload(), {{"bytes", 4096}, {"loads", 128}}),
-              HasSubstr("no launch"));
+  EXPECT_THAT(
+      complaint_without_a_launch(cache_latency::workload(), {{"bytes", 4096}, {"loads", 128}}),
+      HasSubstr("no launch"));
 }
 
 class RemoteLatency : public OnEachDevice {};
 
 TEST_P(RemoteLatency, ReadsTheHost) {
-  EXPECT_THAT(complaint_without_a_launch(chase::workload(),
+  EXPECT_THAT(complaint_without_a_launch(cache_latency::workload(),
                                          {{"memory", "host"}, {"bytes", 70'001}, {"loads", 999}}),
               HasSubstr("no launch"));
 }
@@ -183,7 +186,8 @@ TEST_P(RemoteLatency, ReadsTheHost) {
 TEST_P(RemoteLatency, ReadsAPeer) {
   if (device->info().peers.empty()) return;
   const std::int64_t src = device->info().peers.front();
-  verify(chase::workload(), {{"memory", "peer"}, {"src", src}, {"bytes", 70'001}, {"loads", 999}});
+  verify(cache_latency::workload(),
+         {{"memory", "peer"}, {"src", src}, {"bytes", 70'001}, {"loads", 999}});
 }
 
 class LaunchLatency : public OnEachDevice {};
@@ -191,12 +195,13 @@ class LaunchLatency : public OnEachDevice {};
 TEST_P(LaunchLatency, CountsEveryLaunch) {
   for (const char* op : {"queued", "call", "round_trip", "synchronize", "event"}) {
     const Params params{{"op", op}, {"threads", 2}};
-    const Needs needs = needs_of(launching::workload(), params, device->info());
+    const Needs needs = needs_of(launch_latency::workload(), params, device->info());
     EXPECT_EQ(needs.traits.host_timed, !params.is("op", "queued"));
     EXPECT_EQ(!needs.obstacle, device->info().runs_simt || params.is("op", "round_trip"));
     if (needs.obstacle) continue;
-    EXPECT_NO_THROW(prepare(launching::workload(), params)->verify()) << op;
-    EXPECT_THAT(complaint_without_a_launch(launching::workload(), params), HasSubstr("no launch"));
+    EXPECT_NO_THROW(prepare(launch_latency::workload(), params)->verify()) << op;
+    EXPECT_THAT(complaint_without_a_launch(launch_latency::workload(), params),
+                HasSubstr("no launch"));
   }
 }
 

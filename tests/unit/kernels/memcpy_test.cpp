@@ -17,7 +17,7 @@ class Memcpy : public OnEachDevice {};
 TEST_P(Memcpy, CopiesWithinTheDeviceAtAwkwardSizes) {
   for (const char* engine : {"copy", "kernel"}) {
     for (const int bytes : kAwkwardSizes) {
-      verify(copy::workload(), {{"bytes", bytes}, {"engine", engine}});
+      verify(memcpy_workload::workload(), {{"bytes", bytes}, {"engine", engine}});
     }
   }
 }
@@ -31,45 +31,46 @@ TEST_P(Memcpy, CopiesOnADeviceWithOneProcessorAndLittleCache) {
   device = open_device(small);
   stream = device->make_stream();
   for (const int bytes : {1, 191, (1 << 20) + 4099}) {
-    verify(copy::workload(), {{"bytes", bytes}, {"engine", "kernel"}});
+    verify(memcpy_workload::workload(), {{"bytes", bytes}, {"engine", "kernel"}});
   }
 }
 
 TEST_P(Memcpy, CopiesAtEveryAlignmentOfOneEndToTheOther) {
   for (int shift = 0; shift <= 16; ++shift) {
     for (const int bytes : {3, 45, 20'011}) {
-      verify(copy::workload(), {{"bytes", bytes},
-                                {"engine", "kernel"},
-                                {"src_offset", shift + 7},
-                                {"dst_offset", shift % 2 == 0 ? 7 : 55}});
+      verify(memcpy_workload::workload(), {{"bytes", bytes},
+                                           {"engine", "kernel"},
+                                           {"src_offset", shift + 7},
+                                           {"dst_offset", shift % 2 == 0 ? 7 : 55}});
     }
   }
-  verify(copy::workload(), {{"bytes", 4097}, {"src_offset", 1}, {"dst_offset", 3}});
+  verify(memcpy_workload::workload(), {{"bytes", 4097}, {"src_offset", 1}, {"dst_offset", 3}});
 }
 
 TEST_P(Memcpy, EveryLaunchShapeCopiesEverything) {
   const Params written{{"bytes", 300'007}, {"engine", "kernel"}};
-  const std::unique_ptr<Trial> trial = prepare(copy::workload(), written);
+  const std::unique_ptr<Trial> trial = prepare(memcpy_workload::workload(), written);
   EXPECT_EQ(trial->alternatives().size() > 1, device->info().runs_simt);
   for (const Params& shape : trial->alternatives()) {
     trial->choose(shape);
     EXPECT_NO_THROW(trial->verify()) << describe(shape);
-    EXPECT_THAT(prepare(copy::workload(), with(written, shape))->alternatives(),
+    EXPECT_THAT(prepare(memcpy_workload::workload(), with(written, shape))->alternatives(),
                 testing::IsEmpty());
   }
-  verify(copy::workload(), with(written, {{"blocks", 3}, {"block_threads", 64}}));
+  verify(memcpy_workload::workload(), with(written, {{"blocks", 3}, {"block_threads", 64}}));
 }
 
 TEST_P(Memcpy, CopiesWithinTheHost) {
   for (const Params& way :
        {Params{}, Params{{"host_memory", "pageable"}}, Params{{"engine", "kernel"}}}) {
-    verify(copy::workload(), with(way, {{"bytes", 4097}, {"direction", "h2h"}}));
+    verify(memcpy_workload::workload(), with(way, {{"bytes", 4097}, {"direction", "h2h"}}));
   }
 }
 
 TEST_P(Memcpy, ACopyThatDidNotHappenIsCaught) {
   for (const char* engine : {"copy", "kernel"}) {
-    EXPECT_THAT(complaint_without_a_launch(copy::workload(), {{"bytes", 100}, {"engine", engine}}),
+    EXPECT_THAT(complaint_without_a_launch(memcpy_workload::workload(),
+                                           {{"bytes", 100}, {"engine", engine}}),
                 HasSubstr("byte 0 of a 100-byte copy is 0xff"));
   }
 }
@@ -85,9 +86,10 @@ TEST_P(Transfers, CrossTheLinkInEveryWay) {
                               Params{{"mode", "sync"}}, Params{{"host_memory", "managed"}},
                               Params{{"host_memory", "managed"}, {"engine", "kernel"}}}) {
       for (const int bytes : {1, 4097, 70'001}) {
-        verify(copy::workload(), with(way, {{"bytes", bytes}, {"direction", direction}}));
+        verify(memcpy_workload::workload(),
+               with(way, {{"bytes", bytes}, {"direction", direction}}));
       }
-      EXPECT_THAT(complaint_without_a_launch(copy::workload(),
+      EXPECT_THAT(complaint_without_a_launch(memcpy_workload::workload(),
                                              with(way, {{"bytes", 9}, {"direction", direction}})),
                   HasSubstr("byte 0"));
     }
@@ -102,8 +104,8 @@ TEST_P(Transfers, RunInBothDirectionsAtOnce) {
       const Params params = with(
           way,
           {{"bytes", 70'001}, {"direction", "d2h"}, {"bidirectional", true}, {"timed", timed}});
-      verify(copy::workload(), params);
-      EXPECT_THAT(complaint_without_a_launch(copy::workload(), params),
+      verify(memcpy_workload::workload(), params);
+      EXPECT_THAT(complaint_without_a_launch(memcpy_workload::workload(), params),
                   HasSubstr("copy from GPU 0 to the host"));
     }
   }
@@ -120,7 +122,7 @@ TEST_P(Transfers, AreStagedThroughMoreBlocksThanThePoolHas) {
   constexpr auto kBytes =
       static_cast<std::int64_t>((StagingPool::kBlocks + 1) * StagingPool::kBlockBytes) + 3;
   for (const char* direction : {"h2d", "d2h"}) {
-    verify(copy::workload(),
+    verify(memcpy_workload::workload(),
            {{"bytes", kBytes}, {"direction", direction}, {"host_memory", "staged"}});
   }
 }
@@ -136,8 +138,9 @@ TEST_P(PeerTransfers, ReachAPeerInBothDirections) {
          {Params{}, Params{{"initiator", "dst"}}, Params{{"bidirectional", true}},
           Params{{"pattern", "all_to_one"}}, Params{{"pattern", "all"}}}) {
       const Params params = with(way, {{"bytes", 4097}, {"direction", "peer"}, {"engine", engine}});
-      verify(copy::workload(), params);
-      EXPECT_THAT(complaint_without_a_launch(copy::workload(), params), HasSubstr("byte 0"));
+      verify(memcpy_workload::workload(), params);
+      EXPECT_THAT(complaint_without_a_launch(memcpy_workload::workload(), params),
+                  HasSubstr("byte 0"));
     }
   }
 }
@@ -147,7 +150,8 @@ INSTANTIATE_TEST_SUITE_P(GpuDriver, PeerTransfers, testing::Values(OnEachDevice:
 
 TEST(MemcpyCheck, FindsOneWrongBitAnywhereAndAnOverrun) {
   constexpr std::size_t kBytes = (std::size_t{1} << 20U) + 3;
-  ExposedTrial trial(copy::workload(), {{"bytes", std::int64_t{kBytes}}, {"threads", 1}});
+  ExposedTrial trial(memcpy_workload::workload(),
+                     {{"bytes", std::int64_t{kBytes}}, {"threads", 1}});
   const std::span<std::byte> target = trial.buffer_of(kBytes + 64);
   for (const std::size_t place : {std::size_t{0}, kBytes - 4, kBytes - 1, kBytes, kBytes + 63}) {
     trial->verify();
@@ -157,7 +161,8 @@ TEST(MemcpyCheck, FindsOneWrongBitAnywhereAndAnOverrun) {
 }
 
 TEST(MemcpyCheck, FindsAWriteBeforeTheDestination) {
-  ExposedTrial trial(copy::workload(), {{"bytes", 100}, {"dst_offset", 5}, {"threads", 1}});
+  ExposedTrial trial(memcpy_workload::workload(),
+                     {{"bytes", 100}, {"dst_offset", 5}, {"threads", 1}});
   trial->verify();
   trial.buffer_of(169)[4] = std::byte{0};
   EXPECT_THAT(trial.complaint(), HasSubstr("byte -1 of"));
@@ -165,7 +170,8 @@ TEST(MemcpyCheck, FindsAWriteBeforeTheDestination) {
 
 TEST(MemcpyCheck, FindsABlockThatWasCopiedToTheWrongPlace) {
   constexpr std::size_t kHalf = std::size_t{1} << 20U;
-  ExposedTrial trial(copy::workload(), {{"bytes", std::int64_t{2 * kHalf}}, {"threads", 1}});
+  ExposedTrial trial(memcpy_workload::workload(),
+                     {{"bytes", std::int64_t{2 * kHalf}}, {"threads", 1}});
   trial->verify();
   const std::span<std::byte> target = trial.buffer_of((2 * kHalf) + 64);
   EXPECT_EQ(std::memchr(target.data(), kPoison, 2 * kHalf), nullptr);
@@ -176,8 +182,8 @@ TEST(MemcpyCheck, FindsABlockThatWasCopiedToTheWrongPlace) {
 TEST(MemcpyWork, CountsOnceOverALinkAndTwiceWithinAMemory) {
   const DeviceInfo gpu{.runs_simt = true, .peak_bytes_per_s = 1e12};
   const auto needs = [&](const Params& params) {
-    return copy::workload().needs(resolved(copy::workload(), with(params, {{"bytes", 1000}}), gpu),
-                                  gpu);
+    return memcpy_workload::workload().needs(
+        resolved(memcpy_workload::workload(), with(params, {{"bytes", 1000}}), gpu), gpu);
   };
   const Needs within = needs({});
   EXPECT_EQ(within.work.convention, ByteConvention::read_write);

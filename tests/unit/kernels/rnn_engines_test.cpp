@@ -14,11 +14,13 @@ class RnnRelu : public OnEachDevice {
     std::vector<Params> all;
     for (const char* dtype : dtypes) {
       for (const char* impl : {"stepwise", "persistent_block", "persistent_grid", "packed"}) {
-        for (const std::string_view products : kEnumNames<rnn::Products>) {
+        for (const std::string_view products : kEnumNames<rnn_relu::Products>) {
           const Params params = with(
               written, {{"dtype", dtype}, {"impl", impl}, {"products", std::string(products)}});
           const DeviceInfo& info = device->info();
-          if (!rnn::workload().needs(resolved(rnn::workload(), params, info), info).obstacle)
+          if (!rnn_relu::workload()
+                   .needs(resolved(rnn_relu::workload(), params, info), info)
+                   .obstacle)
             all.push_back(params);
         }
       }
@@ -35,7 +37,7 @@ TEST_P(RnnRelu, IsRightAtAwkwardShapes) {
     const std::vector<Params> all = ways(with(size, {{"has_h0", true}}));
     EXPECT_GE(all.size(), 3);
     for (const Params& params : all) {
-      EXPECT_EQ(verify(rnn::workload(), params)["recomputed_outputs"],
+      EXPECT_EQ(verify(rnn_relu::workload(), params)["recomputed_outputs"],
                 size.real("seq_len") * size.real("batch") * size.real("hidden_size"));
     }
   }
@@ -53,7 +55,7 @@ TEST_P(RnnRelu, IsRightWithEveryCombinationOfOptions) {
                                                            {"num_layers", chosen(4) ? 2 : 1},
                                                            {"has_h0", options % 5 != 0}});
     for (const Params& params : ways(written, std::span(kDtypes).subspan(options % 3, 1))) {
-      verify(rnn::workload(), params);
+      verify(rnn_relu::workload(), params);
     }
   }
 }
@@ -72,7 +74,7 @@ TEST_P(RnnRelu, AgreesWithPyTorch) {
       // The order of a sum depends on how many rows a thread has.
       for (const int threads : thread_counts()) {
         Counters counters =
-            prepare(rnn::workload(), with(params, {{"threads", threads}}))->verify();
+            prepare(rnn_relu::workload(), with(params, {{"threads", threads}}))->verify();
         EXPECT_LE(counters["max_error_from_expected"], absolute + (relative * largest))
             << describe(params);
       }
@@ -95,7 +97,7 @@ TEST_P(RnnRelu, RoundsItsStateToNearest) {
                                                            {"h_n", exact}},
                                                           {}));
     for (const Params& params : ways({{"data", file.string()}}, {&dtype, 1})) {
-      EXPECT_EQ(verify(rnn::workload(), params)["max_error_from_expected"], step / 4)
+      EXPECT_EQ(verify(rnn_relu::workload(), params)["max_error_from_expected"], step / 4)
           << describe(params);
     }
   }
@@ -103,7 +105,7 @@ TEST_P(RnnRelu, RoundsItsStateToNearest) {
 
 TEST_P(RnnRelu, AnOutputThatWasNotWrittenIsCaught) {
   for (const Params& params : ways(shape(2, 2, 3, 5))) {
-    EXPECT_THAT(complaint_without_a_launch(rnn::workload(), params), HasSubstr("unwritten"));
+    EXPECT_THAT(complaint_without_a_launch(rnn_relu::workload(), params), HasSubstr("unwritten"));
   }
 }
 
@@ -114,7 +116,7 @@ class RnnPacked : public OnEachDevice {};
 // Too large for a core's cache, so the threads share each step. The rows need two projections.
 TEST_P(RnnPacked, IsRightWhenThreadsShareTheUnits) {
   for (const char* dtype : {"fp32", "bf16"}) {
-    verify(rnn::workload(),
+    verify(rnn_relu::workload(),
            with(shape(15, 19, 3, 520), {{"dtype", dtype}, {"has_h0", true}, {"impl", "packed"}}));
   }
 }
@@ -127,12 +129,13 @@ TEST(RnnGrid, HoldsAllOfDeepBenchsWeightsOnAnH100) {
   const DeviceInfo h100{.processors = 132, .shared_bytes = 227 << 10U, .has_grid_barrier = true};
   for (const std::int64_t hidden : {1760, 2048, 2560}) {
     for (const std::int64_t batch : {16, 32, 64, 128}) {
-      for (const auto& [products, dtype] : {std::pair(rnn::Products::fma, Dtype::fp32),
-                                            std::pair(rnn::Products::tensor_cores, Dtype::fp16)}) {
+      for (const auto& [products, dtype] :
+           {std::pair(rnn_relu::Products::fma, Dtype::fp32),
+            std::pair(rnn_relu::Products::tensor_cores, Dtype::fp16)}) {
         const auto [layout, launch, bytes] =
-            rnn::plan_grid({.batch = batch, .hidden = hidden, .directions = 1}, products, dtype,
-                           h100)
-                .value_or(rnn::GridPlan{});
+            rnn_relu::plan_grid({.batch = batch, .hidden = hidden, .directions = 1}, products,
+                                dtype, h100)
+                .value_or(rnn_relu::GridPlan{});
         EXPECT_EQ(layout.held_chunks * 32, hidden);
         EXPECT_THAT(launch.blocks, testing::AllOf(testing::Ge(100), testing::Le(132)));
         EXPECT_LE(launch.shared_bytes, h100.shared_bytes);

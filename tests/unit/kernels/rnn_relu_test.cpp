@@ -14,19 +14,19 @@ using testing::HasSubstr;
 TEST(RnnReference, MatchesARecurrenceWorkedOutOnPaper) {
   // Forward:  relu(2 + 0.5 * 4 + 1) = 5, relu(-8 + 2.5 + 1) = 0, relu(6 + 0 + 1) = 7.
   // Backward: relu(3 + 2 * 1) = 5, relu(-4 + 10) = 6, relu(1 + 12) = 13.
-  const rnn::Problem problem{
+  const rnn_relu::Problem problem{
       .size = {.steps = 3, .batch = 1, .inputs = 1, .hidden = 1, .layers = 1, .directions = 2},
       .input = {1, -4, 3},
       .h0 = {4, 1},
       .cells = {{{2}, {0.5}, {0.25}, {0.75}}, {{1}, {2}, {0}, {0}}}};
-  const rnn::Outputs outputs = rnn::plain_forward(problem);
+  const rnn_relu::Outputs outputs = rnn_relu::plain_forward(problem);
   EXPECT_THAT(outputs.layers.back(), ElementsAre(5, 13, 0, 6, 7, 5));
   EXPECT_THAT(outputs.h_n, ElementsAre(7, 13));
 }
 
-rnn::Problem generated(const Params& written) {
-  return rnn::generate_problem(
-      rnn::Dimensions::from(resolved(rnn::workload(), written, cpu_info())), false);
+rnn_relu::Problem generated(const Params& written) {
+  return rnn_relu::generate_problem(
+      rnn_relu::Dimensions::from(resolved(rnn_relu::workload(), written, cpu_info())), false);
 }
 
 TEST(RnnReference, GeneratedDataStaysAliveAndWithinFp16HoweverLongOrDeep) {
@@ -35,7 +35,7 @@ TEST(RnnReference, GeneratedDataStaysAliveAndWithinFp16HoweverLongOrDeep) {
          {shape(2000, 1, 1, hidden), with(shape(40, 1, 3, hidden), {{"num_layers", 40}})}) {
       for (const bool bias : {false, true}) {
         const Params params = with(size, {{"bias", bias}});
-        const std::vector<float> output = rnn::plain_forward(generated(params)).layers.back();
+        const std::vector<float> output = rnn_relu::plain_forward(generated(params)).layers.back();
         const std::span later = std::span(output).last(output.size() / 2);
         EXPECT_GT(10 * std::ranges::count_if(later, [](float value) { return value > 1e-3; }),
                   later.size())
@@ -48,39 +48,40 @@ TEST(RnnReference, GeneratedDataStaysAliveAndWithinFp16HoweverLongOrDeep) {
 
 TEST(RnnCheck, CatchesADroppedBiasAndAStaleStepInBf16WithAnyLeeway) {
   constexpr int kHidden = 512;
-  rnn::Problem problem = generated(shape(3, 1, kHidden, kHidden));
+  rnn_relu::Problem problem = generated(shape(3, 1, kHidden, kHidden));
   problem.round_to(Dtype::bf16);
-  const rnn::Leeway widest{.rounds_partial_sums = true};
-  const rnn::Outputs right = rnn::plain_forward(problem);
-  EXPECT_NO_THROW(rnn::check_steps(problem, right, Dtype::bf16));
+  const rnn_relu::Leeway widest{.rounds_partial_sums = true};
+  const rnn_relu::Outputs right = rnn_relu::plain_forward(problem);
+  EXPECT_NO_THROW(rnn_relu::check_steps(problem, right, Dtype::bf16));
 
-  rnn::Problem without = problem;
+  rnn_relu::Problem without = problem;
   std::ranges::fill(without.cells[0].recurrent_bias, 0);
-  EXPECT_THROW(rnn::check_steps(problem, rnn::plain_forward(without), Dtype::bf16, widest),
-               CaseFailure);
+  EXPECT_THROW(
+      rnn_relu::check_steps(problem, rnn_relu::plain_forward(without), Dtype::bf16, widest),
+      CaseFailure);
 
   // The last step starts from the first one's state.
-  rnn::Problem skipping = problem;
+  rnn_relu::Problem skipping = problem;
   skipping.size.steps = 2;
   skipping.input.erase(skipping.input.begin() + kHidden, skipping.input.end() - kHidden);
-  rnn::Outputs stale = right;
-  stale.h_n = rnn::plain_forward(skipping).h_n;
+  rnn_relu::Outputs stale = right;
+  stale.h_n = rnn_relu::plain_forward(skipping).h_n;
   std::ranges::copy(stale.h_n, stale.layers[0].end() - kHidden);
-  EXPECT_THROW(rnn::check_steps(problem, stale, Dtype::bf16, widest), CaseFailure);
+  EXPECT_THROW(rnn_relu::check_steps(problem, stale, Dtype::bf16, widest), CaseFailure);
 }
 
 TEST(RnnCheck, FindsAnyOneWrongValue) {
-  const rnn::Problem problem =
+  const rnn_relu::Problem problem =
       generated(with(shape(3, 2, 4, 5), {{"num_layers", 2}, {"bidirectional", true}}));
-  rnn::Outputs outputs = rnn::plain_forward(problem);
-  EXPECT_EQ(rnn::check_steps(problem, outputs, Dtype::fp32), 2 * 3 * 2 * 10);
+  rnn_relu::Outputs outputs = rnn_relu::plain_forward(problem);
+  EXPECT_EQ(rnn_relu::check_steps(problem, outputs, Dtype::fp32), 2 * 3 * 2 * 10);
   for (std::vector<float>* values :
        {&outputs.layers.front(), &outputs.layers.back(), &outputs.h_n}) {
     for (float& value : *values) {
       const float right = value;
       for (const float wrong : {right + 1e-4F, NAN, INFINITY}) {
         value = wrong;
-        EXPECT_THROW(rnn::check_steps(problem, outputs, Dtype::fp32), CaseFailure);
+        EXPECT_THROW(rnn_relu::check_steps(problem, outputs, Dtype::fp32), CaseFailure);
       }
       value = right;
     }
@@ -88,28 +89,28 @@ TEST(RnnCheck, FindsAnyOneWrongValue) {
 }
 
 TEST(RnnCheck, DoesNotAcceptALessPreciseTypeThanWasAskedFor) {
-  const rnn::Problem problem = generated(shape(1, 4, 32, 32));
+  const rnn_relu::Problem problem = generated(shape(1, 4, 32, 32));
   for (const auto& [used, claimed] :
        {std::pair(Dtype::fp16, Dtype::fp32), std::pair(Dtype::tf32, Dtype::fp32),
         std::pair(Dtype::bf16, Dtype::fp16)}) {
-    rnn::Outputs outputs = rnn::plain_forward(problem);
+    rnn_relu::Outputs outputs = rnn_relu::plain_forward(problem);
     outputs.h_n = outputs.layers[0] = decode(encode(outputs.h_n, used), used);
-    EXPECT_NO_THROW(rnn::check_steps(problem, outputs, used));
-    EXPECT_THROW(rnn::check_steps(problem, outputs, claimed), CaseFailure);
+    EXPECT_NO_THROW(rnn_relu::check_steps(problem, outputs, used));
+    EXPECT_THROW(rnn_relu::check_steps(problem, outputs, claimed), CaseFailure);
   }
 }
 
 TEST(RnnCheck, OverItsBudgetStillVisitsEveryRowAndEveryUnit) {
   constexpr int kRows = 8;
   constexpr int kUnits = 6;
-  const rnn::Problem problem = generated(shape(1, kRows, 3, kUnits));
-  const rnn::Outputs right = rnn::plain_forward(problem);
-  EXPECT_EQ(rnn::check_steps(problem, right, Dtype::fp32, {}, 1), kRows);
+  const rnn_relu::Problem problem = generated(shape(1, kRows, 3, kUnits));
+  const rnn_relu::Outputs right = rnn_relu::plain_forward(problem);
+  EXPECT_EQ(rnn_relu::check_steps(problem, right, Dtype::fp32, {}, 1), kRows);
   const auto expect_caught = [&](int first, int stride, int count, float error) {
-    rnn::Outputs outputs = right;
+    rnn_relu::Outputs outputs = right;
     for (int i = 0; i < count; ++i) outputs.h_n[first + (i * stride)] += error;
     outputs.layers[0] = outputs.h_n;
-    EXPECT_THROW(rnn::check_steps(problem, outputs, Dtype::fp32, {}, 1), CaseFailure) << first;
+    EXPECT_THROW(rnn_relu::check_steps(problem, outputs, Dtype::fp32, {}, 1), CaseFailure) << first;
   };
   for (int row = 0; row < kRows; ++row) expect_caught(row * kUnits, 1, kUnits, 1);
   for (int unit = 0; unit < kUnits; ++unit) expect_caught(unit, kUnits, kRows, 1);
@@ -117,7 +118,7 @@ TEST(RnnCheck, OverItsBudgetStillVisitsEveryRowAndEveryUnit) {
 }
 
 TEST(RnnCheck, SaysWhereTheDevicesOutputIsWrong) {
-  ExposedTrial trial(rnn::workload(), with(shape(3, 2, 4, 5), {{"threads", 1}}));
+  ExposedTrial trial(rnn_relu::workload(), with(shape(3, 2, 4, 5), {{"threads", 1}}));
   trial->verify();
   const float wrong = 77;
   const std::size_t place = (((1 * 2) + 1) * 5) + 3;
@@ -128,7 +129,9 @@ TEST(RnnCheck, SaysWhereTheDevicesOutputIsWrong) {
 
 TEST(RnnWork, FollowsThePublishedFormulas) {
   const auto work = [](const Params& written) {
-    return rnn::workload().needs(resolved(rnn::workload(), written, cpu_info()), cpu_info()).work;
+    return rnn_relu::workload()
+        .needs(resolved(rnn_relu::workload(), written, cpu_info()), cpu_info())
+        .work;
   };
   const Work plain = work(with(shape(16, 4, 32, 32), {{"dtype", "fp16"}}));
   EXPECT_EQ(plain.flop_count, 2 * 16 * 4 * 32 * (32 + 32));
@@ -153,7 +156,7 @@ class RnnDataFile : public testing::Test {
 
   Params plan(const Params& written = {}) {
     const fs::path path = folder_.write("rnn.safetensors", safetensors_bytes(tensors, metadata));
-    return resolved(rnn::workload(), with(written, {{"data", path.string()}, {"threads", 1}}),
+    return resolved(rnn_relu::workload(), with(written, {{"data", path.string()}, {"threads", 1}}),
                     cpu_info());
   }
   std::string refusal(const Params& written = {}) {
@@ -162,7 +165,7 @@ class RnnDataFile : public testing::Test {
   static void verify(const Params& params) {
     const std::unique_ptr<Device> cpu = open_device(cpu_info());
     const std::shared_ptr<Stream> stream = cpu->make_stream();
-    rnn::workload().prepare(params, *cpu, *stream)->verify();
+    rnn_relu::workload().prepare(params, *cpu, *stream)->verify();
   }
 
   std::map<std::string, FloatTensor> tensors;

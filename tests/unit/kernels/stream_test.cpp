@@ -8,9 +8,9 @@
 namespace gpubench::test {
 namespace {
 
-using streaming::Array;
-using streaming::Op;
-using streaming::Problem;
+using stream_workload::Array;
+using stream_workload::Op;
+using stream_workload::Problem;
 using testing::HasSubstr;
 
 constexpr std::array kOps{"copy", "mul", "add", "triad", "dot"};
@@ -29,7 +29,7 @@ TEST_P(StreamOps, AreExactInEveryTypeAtAwkwardSizes) {
     for (const Dtype dtype : kDtypes) {
       // One element; less than a CPU's step; and a GPU's tile, with some words and elements more.
       for (const std::size_t bytes : {size_of(dtype), std::size_t{126}, std::size_t{17'022}}) {
-        verify(streaming::workload(), case_of(op, dtype, bytes));
+        verify(stream_workload::workload(), case_of(op, dtype, bytes));
       }
     }
   }
@@ -46,7 +46,7 @@ TEST_P(StreamOps, AreExactInEveryWayThatIsSearched) {
   for (const auto& [op, dtype] : {std::pair{"copy", Dtype::fp16}, std::pair{"mul", Dtype::bf16},
                                   std::pair{"triad", Dtype::fp64}, std::pair{"dot", Dtype::fp32}}) {
     const auto trial =
-        prepare(streaming::workload(), with(case_of(op, dtype, 140'030), {{"threads", 3}}));
+        prepare(stream_workload::workload(), with(case_of(op, dtype, 140'030), {{"threads", 3}}));
     EXPECT_GE(trial->alternatives().size(), 4) << op;
     for (const Params& way : trial->alternatives()) {
       trial->choose(way);
@@ -61,15 +61,16 @@ TEST_P(StreamOps, TakeTheWayThatASuiteGives) {
                    {"stores", "streaming"}, {"strands", 16}, {"prefetch", 100}};
   for (const char* op : {"add", "dot"}) {
     const Params params = with(case_of(op, Dtype::fp32, 70'004), way);
-    EXPECT_TRUE(prepare(streaming::workload(), params)->alternatives().empty());
-    verify(streaming::workload(), params);
+    EXPECT_TRUE(prepare(stream_workload::workload(), params)->alternatives().empty());
+    verify(stream_workload::workload(), params);
   }
 }
 
 TEST_P(StreamOps, ALaunchThatDidNotHappenIsCaught) {
   for (const char* op : kOps) {
-    EXPECT_THAT(complaint_without_a_launch(streaming::workload(), case_of(op, Dtype::fp32, 100)),
-                testing::ContainsRegex("25 fp32 elements, (element 0|the sum) is -?nan"));
+    EXPECT_THAT(
+        complaint_without_a_launch(stream_workload::workload(), case_of(op, Dtype::fp32, 100)),
+        testing::ContainsRegex("25 fp32 elements, (element 0|the sum) is -?nan"));
   }
 }
 
@@ -87,7 +88,7 @@ TEST(StreamCheck, FindsTheLeastBitOfAnyElementAndAStoreOutside) {
   constexpr std::size_t kBytes = (std::size_t{1} << 20U) + 24;
   constexpr std::size_t kStart = kStarts[2];
   for (const Dtype dtype : {Dtype::fp64, Dtype::bf16}) {
-    ExposedTrial trial(streaming::workload(),
+    ExposedTrial trial(stream_workload::workload(),
                        with(case_of("triad", dtype, kBytes), {{"threads", 1}}));
     trial->verify();
     const std::span<std::byte> out = buffer_of(trial, Array::out, kBytes);
@@ -110,7 +111,7 @@ TEST(StreamCheck, FindsOneElementOrOneTileThatDotLeftOut) {
   constexpr std::size_t kBytes = std::size_t{1} << 20U;
   for (const Dtype dtype : kDtypes) {
     for (const std::size_t dropped : {size_of(dtype), std::size_t{8192}}) {
-      ExposedTrial trial(streaming::workload(),
+      ExposedTrial trial(stream_workload::workload(),
                          with(case_of("dot", dtype, kBytes), {{"threads", 1}}));
       std::memset(&buffer_of(trial, Array::y, kBytes)[kStarts[1] + kBytes - dropped], 0, dropped);
       trial->poison_outputs();
@@ -125,7 +126,7 @@ std::vector<double> values_of(const Problem& problem, Array array, std::size_t o
   generate(problem, array, offset, piece);
   std::vector<double> values;
   for (std::size_t at = 0; at < piece.size(); at += size_of(problem.dtype)) {
-    values.push_back(streaming::element_at(std::span(piece).subspan(at), problem.dtype));
+    values.push_back(stream_workload::element_at(std::span(piece).subspan(at), problem.dtype));
   }
   return values;
 }
@@ -168,8 +169,8 @@ TEST(StreamWork, CountsTheWholeElementsOfEachArray) {
        {std::tuple{"copy", 1, 1, 0}, std::tuple{"mul", 1, 1, 1}, std::tuple{"add", 2, 1, 1},
         std::tuple{"triad", 2, 1, 2}, std::tuple{"dot", 2, 0, 2}}) {
     const Params params =
-        resolved(streaming::workload(), case_of(op, Dtype::fp64, kBytes + 7), gpu);
-    const Needs needs = streaming::workload().needs(params, gpu);
+        resolved(stream_workload::workload(), case_of(op, Dtype::fp64, kBytes + 7), gpu);
+    const Needs needs = stream_workload::workload().needs(params, gpu);
     EXPECT_EQ(params.integer("bytes"), kBytes);
     EXPECT_EQ(needs.work.read_bytes, read * kBytes);
     EXPECT_EQ(needs.work.written_bytes, written * kBytes);
@@ -182,9 +183,9 @@ TEST(StreamWork, CountsTheWholeElementsOfEachArray) {
 TEST(StreamWork, DeclaresAllThatItAllocates) {
   for (const char* op : kOps) {
     const Params written = case_of(op, Dtype::fp32, 1000);
-    const Params params = resolved(streaming::workload(), written, cpu_info());
-    EXPECT_EQ(streaming::workload().needs(params, cpu_info()).device_bytes,
-              ExposedTrial(streaming::workload(), written).allocated_bytes());
+    const Params params = resolved(stream_workload::workload(), written, cpu_info());
+    EXPECT_EQ(stream_workload::workload().needs(params, cpu_info()).device_bytes,
+              ExposedTrial(stream_workload::workload(), written).allocated_bytes());
   }
 }
 

@@ -13,8 +13,8 @@ using testing::HasSubstr;
 using testing::Optional;
 using testing::Pair;
 
-user::Bytes bytes_of(ElementType type, const std::vector<Number>& values) {
-  user::Bytes bytes(values.size() * size_of(type));
+user_kernel::Bytes bytes_of(ElementType type, const std::vector<Number>& values) {
+  user_kernel::Bytes bytes(values.size() * size_of(type));
   for (std::size_t i = 0; i < values.size(); ++i)
     store_element(type, values[i], &bytes[i * size_of(type)]);
   return bytes;
@@ -23,9 +23,9 @@ user::Bytes bytes_of(ElementType type, const std::vector<Number>& values) {
 std::optional<std::string> mismatch(ElementType type, const std::vector<Number>& found,
                                     const std::vector<Number>& expected) {
   const Argument argument{.name = "y", .role = Role::out};
-  const user::Slot slot{
+  const user_kernel::Slot slot{
       .argument = &argument, .type = type, .shape = {std::ssize(found)}, .count = found.size()};
-  return user::find_mismatch(slot, bytes_of(type, found), bytes_of(type, expected), {});
+  return user_kernel::find_mismatch(slot, bytes_of(type, found), bytes_of(type, expected), {});
 }
 
 TEST(UserContents, ToleranceFollowsTheTypeAndTheScale) {
@@ -47,7 +47,7 @@ TEST(UserContents, OnlyTheSameSpecialValueMatches) {
 TEST(UserContents, DistributionsAreSeededAndAsAsked) {
   const auto draw = [](const char* name, Distribution distribution, ElementType type) {
     const Argument argument{.name = name, .init = InitialContents{.distribution = distribution}};
-    const user::Bytes bytes = user::generate(
+    const user_kernel::Bytes bytes = user_kernel::generate(
         {.argument = &argument, .type = type, .count = 400'000, .distribution = {-3, 2}});
     std::vector<double> values;
     for (std::size_t at = 0; at < bytes.size(); at += size_of(type))
@@ -65,7 +65,7 @@ TEST(UserContents, DistributionsAreSeededAndAsAsked) {
 }
 
 TEST(UserImages, PtxTellsItsSignatures) {
-  const auto kernels = user::kernels_in(R"(.version 8.0 .target sm_75 /* .entry hidden() */
+  const auto kernels = user_kernel::kernels_in(R"(.version 8.0 .target sm_75 /* .entry hidden() */
       .entry _Z5scaleIfLi4EEvPT_(.param .u64 .ptr .global .align 16 p, .param .align 8 .b8 s[24],
                                  .param .f32 a) {}
       .entry none() {} .entry odd(.param .texref t) {})");
@@ -73,8 +73,8 @@ TEST(UserImages, PtxTellsItsSignatures) {
   EXPECT_THAT(kernels[0].argument_sizes, Optional(ElementsAre(8, 24, 4)));
   EXPECT_THAT(kernels[1].argument_sizes, Optional(ElementsAre()));
   EXPECT_FALSE(kernels[2].argument_sizes);
-  EXPECT_EQ(user::find_kernel(kernels, "scale<float, 4>"), kernels.data());
-  EXPECT_EQ(user::find_kernel(kernels, "scale"), nullptr);
+  EXPECT_EQ(user_kernel::find_kernel(kernels, "scale<float, 4>"), kernels.data());
+  EXPECT_EQ(user_kernel::find_kernel(kernels, "scale"), nullptr);
 }
 
 TEST(UserImages, SpillsAreThoseOfTheKernelAskedFor) {
@@ -83,7 +83,7 @@ TEST(UserImages, SpillsAreThoseOfTheKernelAskedFor) {
       "ptxas         .     8 bytes stack frame, 1 bytes spill stores, 2 bytes spill loads\n"
       "ptxas info    : Function properties for k\n"
       "ptxas         .     96 bytes stack frame, 120 bytes spill stores, 164 bytes spill loads\n";
-  EXPECT_THAT(user::spills_in(log, "k"),
+  EXPECT_THAT(user_kernel::spills_in(log, "k"),
               ElementsAre(Pair("spill_load_bytes", 164), Pair("spill_store_bytes", 120)));
 }
 
@@ -99,9 +99,9 @@ TEST(UserImages, ABundleGivesTheCodeForTheArchitecture) {
                        entry(204, "hipv4-amdgcn-amd-amdhsa--gfx942:xnack-");
   bundle.resize(200);
   bundle += "thisthat";
-  EXPECT_THAT(user::code_objects_for(bundle, "gfx942"), ElementsAre("that", "this"));
-  EXPECT_THAT(user::code_objects_for(bundle, "gfx1100"), ElementsAre("this"));
-  EXPECT_THROW(user::code_objects_for(bundle.substr(0, 206), "gfx942"), CaseFailure);
+  EXPECT_THAT(user_kernel::code_objects_for(bundle, "gfx942"), ElementsAre("that", "this"));
+  EXPECT_THAT(user_kernel::code_objects_for(bundle, "gfx1100"), ElementsAre("this"));
+  EXPECT_THROW(user_kernel::code_objects_for(bundle.substr(0, 206), "gfx942"), CaseFailure);
 }
 
 }  // namespace

@@ -24,19 +24,19 @@ struct Outputs {
 };
 
 std::optional<std::string> mismatch(ElementType type, const Outputs& outputs,
-                                    const user::Tolerance& tolerance = {},
+                                    const user_kernel::Tolerance& tolerance = {},
                                     Counters* record = nullptr) {
   const auto stored = [&](const Values& values) {
-    user::Bytes bytes(values.size() * size_of(type));
+    user_kernel::Bytes bytes(values.size() * size_of(type));
     for (std::size_t i = 0; i < values.size(); ++i)
       store_element(type, values[i], &bytes[i * size_of(type)]);
     return bytes;
   };
   const Argument argument{.name = "y", .role = Role::out};
-  const user::Slot slot{
+  const user_kernel::Slot slot{
       .argument = &argument, .type = type, .shape = outputs.shape, .count = outputs.found.size()};
-  return user::find_mismatch(slot, stored(outputs.found), stored(outputs.expected), tolerance,
-                             record);
+  return user_kernel::find_mismatch(slot, stored(outputs.found), stored(outputs.expected),
+                                    tolerance, record);
 }
 
 class DefaultTolerance : public testing::TestWithParam<ElementType> {
@@ -224,7 +224,7 @@ TEST(UserContents, AMismatchHasTheDigitsThatShowIt) {
 
 TEST(UserContents, TheToleranceAndTheLargestErrorAreRecorded) {
   Counters record;
-  const user::Tolerance given{.rtol = 0.125, .atol = 0.5};
+  const user_kernel::Tolerance given{.rtol = 0.125, .atol = 0.5};
   EXPECT_FALSE(mismatch(ElementType::fp32, {{2}, {8.75, 0.25}, {8, 0}}, given, &record));
   EXPECT_FALSE(mismatch(ElementType::fp32, {{1}, {1}, {1}}, given, &record));
   EXPECT_EQ(record, (Counters{{"rtol", 0.125}, {"atol", 0.5}, {"max_abs_error", 0.75}}));

@@ -45,7 +45,7 @@ class SecretlySynchronizing final : public Workload {
 TEST(GpuDriverGate, OneThatExpiresIsReportedAndItsSamplesAreDiscarded) {
   const std::optional<DeviceInfo> gpu = test::gpu_or_skip();
   if (!gpu) return;
-  if (choose_gate(*gpu, TimerKind::event, false, 1) != GateKind::flag)
+  if (choose_blocker(*gpu, TimerKind::event, false, 1) != BlockerKind::flag)
     GTEST_SKIP() << "the flag gate is not used";
   const SecretlySynchronizing workload;
   RoundRequest request{
@@ -55,18 +55,18 @@ TEST(GpuDriverGate, OneThatExpiresIsReportedAndItsSamplesAreDiscarded) {
   workload.complete(request.params);
   workload.resolve(request.params, *gpu);
 
-  Rig rig(open_device(*gpu));
-  const RoundReport report = measure_case(rig, workload, request);
+  DeviceSession session(open_device(*gpu));
+  const RoundReport report = measure_case(session, workload, request);
   EXPECT_THAT(report.warnings, testing::Contains(Field(&Note::code, Code("gate_timed_out"))));
-  EXPECT_EQ(report.round.method.gate, GateKind::delay);
+  EXPECT_EQ(report.round.method.gate, BlockerKind::delay);
   EXPECT_EQ(report.round.samples.size(), 3);
 }
 
 TEST(GpuTimers, EachAgreesWithAnotherClock) {
   const std::optional<DeviceInfo> gpu = test::gpu_or_skip();
   if (!gpu) return;
-  Rig rig(open_device(*gpu));
-  const std::vector<TimerCheck> checks = check_timers(rig);
+  DeviceSession session(open_device(*gpu));
+  const std::vector<TimerCheck> checks = check_timers(session);
   ASSERT_EQ(checks.size(), gpu->has_clock() ? 3 : 2);
   for (const TimerCheck& check : checks) {
     if (check.timer == TimerKind::event && gpu->confidential) continue;
@@ -82,23 +82,23 @@ TEST(GpuTimers, EachAgreesWithAnotherClock) {
   }
 }
 
-TEST(Gate, TheSurestThatCannotDeadlockIsChosen) {
+TEST(StreamBlocker, TheSurestThatCannotDeadlockIsChosen) {
   const DeviceInfo gpu{.clock_ticks_per_s = 1e9};
   const auto with = [](const DeviceInfo& device, bool blocks_host, std::int64_t operations) {
-    return choose_gate(device, TimerKind::event, blocks_host, operations);
+    return choose_blocker(device, TimerKind::event, blocks_host, operations);
   };
   EXPECT_THAT((std::vector{with(gpu, false, 256), with(gpu, false, 257), with(gpu, true, 1),
                            with({.clock_ticks_per_s = 1e9, .confidential = true}, false, 1),
                            with({}, false, 1), with({.watched_by = "A_PROFILER"}, false, 1)}),
-              ElementsAre(GateKind::flag, GateKind::delay, GateKind::none, GateKind::delay,
-                          GateKind::delay, GateKind::none));
+              ElementsAre(BlockerKind::flag, BlockerKind::delay, BlockerKind::none,
+                          BlockerKind::delay, BlockerKind::delay, BlockerKind::none));
 }
 
 TEST(Evictor, AnUnknownCacheIsTakenToBeTheLargestKnown) {
   EXPECT_EQ(cache_bytes_to_evict({}), 256 << 20);
   DeviceInfo cpu = list_devices({"cpu"}).front().devices.front();
   cpu.cache_bytes = 1 << 20;
-  EXPECT_EQ(Rig(open_device(cpu)).evictor().bytes(), 2 << 20);
+  EXPECT_EQ(DeviceSession(open_device(cpu)).evictor().bytes(), 2 << 20);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "backends/backends.h"
-#include "measure/rig.h"
+#include "measure/device_session.h"
 #include "support/support.h"
 
 namespace gpubench {
@@ -71,7 +71,7 @@ class ClocklessDevice final : public Device {
 };
 
 void calibrate_events(double scale) {
-  Rig(std::make_unique<ClocklessDevice>(scale)).timer(TimerKind::event);
+  DeviceSession(std::make_unique<ClocklessDevice>(scale)).timer(TimerKind::event);
 }
 
 TEST(UnstampedEvents, TrueOnesAreAccepted) { EXPECT_NO_THROW(calibrate_events(1)); }

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/units.h"
-#include "report/html/plot.h"
-#include "report/html/row_chart.h"
+#include "document/html/plot.h"
+#include "document/html/row_chart.h"
 
 namespace gpubench::html {
 namespace {

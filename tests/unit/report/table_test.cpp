@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "report/results_table.h"
+#include "commands/report/results_table.h"
 
 namespace gpubench {
 namespace {

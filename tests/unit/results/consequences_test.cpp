@@ -1,4 +1,4 @@
-#include "core/consequences.h"
+#include "model/consequences.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "results/json_fields.h"
+#include "formats/json_fields.h"
 
 namespace gpubench {
 namespace {

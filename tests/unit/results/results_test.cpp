@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/random.h"
-#include "results/json_fields.h"
-#include "results/json_writer.h"
+#include "formats/json_fields.h"
+#include "formats/json_writer.h"
 #include "results/summary.h"
 #include "results/warnings.h"
 

@@ -84,7 +84,7 @@ TEST(Gate, WhatIsUnknownGetsACautiousAnswerAndANotice) {
 TEST(Gate, ASubstituteIsNativeAndOneThatTheWorkloadTakes) {
   const auto used = [](const DeviceInfo& device, Dtype dtype, OnUnsupported policy,
                        const auto& accepts) {
-    return gate_dtype(device, dtype, policy, accepts).dtype;
+    return apply_dtype_policy(device, dtype, policy, accepts).dtype;
   };
   const DeviceInfo maxwell{.vendor = Vendor::nvidia, .arch = "sm_52"};
   const DeviceInfo iluvatar = assumed("bi-v150").at(0);

@@ -14,7 +14,7 @@
 
 #include "core/errors.h"
 #include "core/safetensors.h"
-#include "device/device_info.h"
+#include "model/device_info.h"
 
 namespace gpubench::test {
 

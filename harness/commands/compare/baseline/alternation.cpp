@@ -1,0 +1,305 @@
+#include "commands/compare/baseline/alternation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "commands/compare/baseline/child_run.h"
+#include "commands/compare/defaults.h"
+#include "results/warnings.h"
+#include "run/interruption.h"
+
+namespace gpubench {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// Each round chose its own timer and gate. Times that were taken differently are never mixed.
+void keep_usual_method(Case& item, std::vector<Round>& rounds) {
+  if (rounds.empty()) return;
+  const auto alike = [&](const Round& round) {
+    return std::ranges::count_if(
+        rounds, [&](const Round& other) { return round.method.times_as(other.method); });
+  };
+  const Method usual = std::ranges::max_element(rounds, {}, alike)->method;
+  std::erase_if(rounds, [&](const Round& round) { return !usual.times_as(round.method); });
+  item.measure.timer = usual.timer;
+}
+
+// One side's results, put together from runs of one round each.
+class Side {
+ public:
+  Side(std::string who, std::string program, const std::filesystem::path& suite)
+      : who_(std::move(who)),
+        program_(program.empty() ? "/proc/self/exe" : std::move(program)),
+        suite_(suite.string().starts_with('-') ? "." / suite : suite) {}
+
+  [[nodiscard]] const std::string& who() const { return who_; }
+  [[nodiscard]] const Results& results() const { return total_; }
+  [[nodiscard]] Words command(const char* verb, const Words& flags) const {
+    Words words{program_, verb, suite_};
+    words.insert(words.end(), flags.begin(), flags.end());
+    return words;
+  }
+
+  void want(std::size_t index, int rounds) {
+    int& wanted = total_.plan.cases[index].measure.rounds;
+    wanted = std::max(wanted, rounds);
+  }
+
+  // Those with fewer rounds than they should have after round number `round`.
+  [[nodiscard]] std::set<std::string> ids_for(int round) const {
+    std::set<std::string> ids;
+    for (const Case& item : total_.plan.cases) {
+      if (is_open(item) && round < item.measure.rounds) ids.insert(item.id);
+    }
+    return ids;
+  }
+
+  void start(Results first) {
+    total_ = std::move(first);
+    for (std::size_t index = 0; index < total_.plan.cases.size(); ++index) {
+      const Case& item = total_.plan.cases[index];
+      places_[{item.id, total_.device_of(item).id}] = index;
+    }
+  }
+
+  void add(const Results& one, int round) {
+    for (std::size_t index = 0; index < one.plan.cases.size(); ++index) {
+      const Case& item = one.plan.cases[index];
+      const auto place = places_.find({item.id, one.device_of(item).id});
+      if (place == places_.end()) continue;
+      Case& own = total_.plan.cases[place->second];
+      if (is_open(own) && round < own.measure.rounds) {
+        add_round(own, total_.measurements[place->second], item, one.measurement_of(index));
+      }
+    }
+  }
+
+  [[nodiscard]] Results close(const std::optional<Note>& cut) const {
+    Results closed = total_;
+    closed.complete = !cut || cut->code == kTimeLimitCode;
+    for (std::size_t index = 0; index < closed.plan.cases.size(); ++index) {
+      Case& item = closed.plan.cases[index];
+      keep_usual_method(item, closed.measurements[index].rounds);
+      const std::size_t done = closed.measurements[index].rounds.size();
+      if (is_open(item) && done == 0) closed.complete = false;
+      if (cut && item.to_be_measured() && std::cmp_less(done, item.measure.rounds)) {
+        item.warnings.push_back(fewer_rounds(*cut, done, item.measure.rounds));
+      }
+    }
+    copy_status_to_duplicates(closed.plan.cases);
+    return closed;
+  }
+
+ private:
+  // A case that one round had no time for may yet get another.
+  static bool is_open(const Case& item) {
+    const bool deferred =
+        item.status == Status::skipped && item.reason && item.reason->code == kTimeLimitCode;
+    return !item.same_as && (item.status == Status::ok || deferred);
+  }
+
+  static void add_round(Case& own, Measurement& measurement, const Case& item,
+                        const Measurement& more) {
+    const bool declined = item.reason && item.reason->code == Failure::declined;
+    if (item.status == Status::skipped && !declined) return;
+    own.status = item.status;
+    own.reason = item.reason;
+    if (item.status != Status::ok) {
+      own.warnings.clear();
+      measurement = {};
+      return;
+    }
+    // Each round searched for itself, so a launch shape is known only if they all agree.
+    for (const auto& [name, value] : item.params) {
+      const Value* before = own.params.find(name);
+      if (before != nullptr && *before != value) {
+        own.params.set(name, measurement.rounds.empty() ? value : Value(kAuto));
+      }
+    }
+    measurement.counters = more.counters;
+    measurement.rounds.insert(measurement.rounds.end(), more.rounds.begin(), more.rounds.end());
+    merge_warnings(own.warnings, item.warnings);
+  }
+
+  std::string who_;
+  std::string program_;
+  std::string suite_;
+  Results total_;
+  std::map<std::pair<std::string, std::string>, std::size_t> places_;
+};
+
+Words shared_flags(const PlanRequest& request, const Plan& plan, const RunOptions& options) {
+  // As they were selected: the plan may have added GPUs for single cases.
+  Words flags{"--device=" + (request.device.empty() ? plan.devices.front().id : request.device),
+              fmt::format("--driver-timeout={}s", options.driver_timeout)};
+  if (request.warp_size) flags.push_back(fmt::format("--warp-size={}", *request.warp_size));
+  if (request.no_skips) flags.emplace_back("--no-skips");
+  if (request.concurrent) flags.emplace_back("--concurrent");
+  if (!request.tuned.empty()) flags.push_back("--tuned=" + request.tuned.string());
+  for (const Override& change : request.overrides) flags.push_back("--set=" + change.assignment);
+  flags.emplace_back("--rounds=1");
+  return flags;
+}
+
+Words filter_flags(const CaseFilter& filter) {
+  Words flags;
+  for (const std::string& pattern : filter.include) flags.push_back("--filter=" + pattern);
+  for (const std::string& pattern : filter.exclude) flags.push_back("--exclude=" + pattern);
+  return flags;
+}
+
+class Alternation {
+ public:
+  Alternation(const OldSide& old_side, const PlanRequest& request, const Results& planned,
+              const RunOptions& options, Workloads workloads, Observer& observer)
+      : sides_{Side("the old side", old_side.program,
+                    old_side.suite.empty() ? request.suite : old_side.suite),
+               Side("the new side", "", request.suite)},
+        flags_(shared_flags(request, planned.plan, options)),
+        filter_(filter_flags(request.filter)),
+        planned_(planned),
+        options_(options),
+        workloads_(workloads),
+        observer_(observer) {
+    for (const Case& item : planned.plan.cases) rounds_ = std::max(rounds_, item.measure.rounds);
+    Words flags = flags_;
+    flags.insert(flags.end(), filter_.begin(), filter_.end());
+    children_.check(sides_[0].command("plan", flags), sides_[0].who());
+  }
+
+  void run_first_round() {
+    std::array<Results, 2> first = run_round();
+    for (const std::size_t side : {0, 1}) sides_.at(side).start(std::move(first.at(side)));
+    ++round_;
+    if (sides_[1].results().plan.cases.size() != planned_.plan.cases.size()) {
+      throw CouldNotTell("the suite changed while it ran");
+    }
+    ExtraRounds planned;
+    for (std::size_t index = 0; index < planned_.plan.cases.size(); ++index) {
+      planned[index] = planned_.plan.cases[index].measure.rounds;
+    }
+    want(planned);
+  }
+
+  // A case's partner gets as many rounds as it does. One that has none needs no more.
+  void want(const ExtraRounds& rounds) {
+    const auto pairs = pair_cases_as_resolved(sides_[0].results(), sides_[1].results(), workloads_);
+    for (const auto& [index, count] : rounds) {
+      sides_[1].want(index, count);
+      rounds_ = std::max(rounds_, count);
+      if (const std::optional<std::size_t> old = pairs[index]) {
+        sides_[0].want(sides_[0].results().plan.cases[*old].same_as.value_or(*old), count);
+      }
+    }
+  }
+
+  // Says why, if it had to leave rounds undone.
+  std::optional<Note> run_other_rounds() try {
+    for (; round_ < rounds_; ++round_) {
+      if (seconds_left(options_) < latest_round_) return out_of_time_note();
+      const std::array<Results, 2> more = run_round();
+      for (const std::size_t side : {0, 1}) sides_.at(side).add(more.at(side), round_);
+    }
+    return std::nullopt;
+  } catch (const Interrupted&) {
+    return interruption_note();
+  } catch (const std::runtime_error& error) {
+    observer_.notice(error.what());
+    return Note{"interrupted", error.what()};
+  }
+
+  [[nodiscard]] Alternated close(const std::optional<Note>& cut) const {
+    Alternated both{.old_side = {.runs = {sides_[0].close(cut)}, .alternated = true},
+                    .fresh = sides_[1].close(cut)};
+    Results& old = both.old_side.runs.front();
+    old.file = old.context.suite;
+    both.fresh.context = planned_.context;
+    both.fresh.file.clear();
+    return both;
+  }
+
+ private:
+  // Old, new, new, old: neither always goes first, and a steady drift cancels.
+  std::array<Results, 2> run_round() {
+    const Stopwatch clock;
+    std::array<Results, 2> results;
+    for (const int turn : {0, 1}) {
+      const auto side = static_cast<std::size_t>((round_ + turn) % 2);
+      results.at(side) = run_side(sides_.at(side), (2 * round_) + turn);
+    }
+    latest_round_ = clock.seconds();
+    return results;
+  }
+
+  Results run_side(const Side& side, int turn) {
+    Words flags = flags_;
+    flags.push_back(
+        fmt::format("--seed={}", planned_.context.seed + static_cast<std::uint32_t>(round_)));
+    if (options_.time_limit) {
+      const double share = seconds_left(options_) / ((2 * rounds_) - turn);
+      flags.push_back(fmt::format("--time-limit={}s", std::max(share, 1e-3)));
+    }
+    const std::optional<Words> chosen = choose_cases(side);
+    if (!chosen) return {};
+    flags.insert(flags.end(), chosen->begin(), chosen->end());
+    const Progress progress{.done = static_cast<std::size_t>(turn),
+                            .total = static_cast<std::size_t>(2 * rounds_),
+                            .current = fmt::format("round {}: {}", round_ + 1, side.who())};
+    return children_.run(side.command("run", flags), side.who(),
+                         [&] { observer_.progress(progress); });
+  }
+
+  // Absent if there are none. Past what a command can hold, cases run though they are not wanted.
+  [[nodiscard]] std::optional<Words> choose_cases(const Side& side) const {
+    constexpr std::size_t kMostNamed = 2000;
+    if (round_ == 0) return filter_;
+    const std::set<std::string> wanted = side.ids_for(round_);
+    if (wanted.empty()) return std::nullopt;
+    CaseFilter by_name;
+    for (const std::string& id : wanted) by_name.include.push_back(glob_escape(id));
+    if (wanted.size() <= kMostNamed) return filter_flags(by_name);
+    Words flags = filter_;
+    for (const Case& item : side.results().plan.cases) {
+      if (item.status == Status::failed && !wanted.contains(item.id) && flags.size() < kMostNamed) {
+        flags.push_back("--exclude=" + glob_escape(item.id));
+      }
+    }
+    return flags;
+  }
+
+  ChildRuns children_;
+  std::array<Side, 2> sides_;  // The old, and the new.
+  Words flags_;
+  Words filter_;
+  const Results& planned_;
+  const RunOptions& options_;
+  Workloads workloads_;
+  Observer& observer_;
+  int round_ = 0;
+  int rounds_ = 0;
+  double latest_round_ = 0;
+};
+
+}  // namespace
+
+Alternated alternate(const OldSide& old_side, const PlanRequest& request, const Results& planned,
+                     const Machine& machine, const RunOptions& options,
+                     const AlternationRules& rules, Observer& observer) {
+  Alternation alternation(old_side, request, planned, options, rules.workloads, observer);
+  const DeviceLocks locks(planned, machine, std::min(options.lock_timeout, seconds_left(options)),
+                          observer);
+  alternation.run_first_round();
+  std::optional<Note> cut = alternation.run_other_rounds();
+  if (!cut) {
+    const Alternated so_far = alternation.close(cut);
+    alternation.want(rules.extra_rounds(so_far.old_side, so_far.fresh));
+    cut = alternation.run_other_rounds();
+  }
+  return alternation.close(cut);
+}
+
+}  // namespace gpubench

@@ -1,0 +1,37 @@
+// Measures an old and a new side in turns, a round at a time, so that both meet the same noise.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "commands/compare/compare.h"
+#include "run/planning.h"
+#include "run/supervisor.h"
+
+namespace gpubench {
+
+// What is empty is the same as the new side's.
+struct OldSide {
+  std::filesystem::path suite;
+  std::string program;
+};
+
+struct Alternated {
+  Baseline old_side;
+  Results fresh;
+};
+
+struct AlternationRules {
+  // Asked once, when the planned rounds are done.
+  std::function<ExtraRounds(const Baseline&, const Results&)> extra_rounds;
+  Workloads workloads;
+};
+
+// `planned` is the new side's plan, from `request`. Returns early if interrupted after a whole
+// round. Throws InputError if the old side refuses its input, and otherwise CouldNotTell.
+Alternated alternate(const OldSide& old_side, const PlanRequest& request, const Results& planned,
+                     const Machine& machine, const RunOptions& options,
+                     const AlternationRules& rules, Observer& observer);
+
+}  // namespace gpubench

@@ -1,0 +1,25 @@
+// A run that ends in a verdict. Both kinds give results with their comparison.
+#pragma once
+
+#include <optional>
+
+#include "commands/compare/baseline/alternation.h"
+
+namespace gpubench {
+
+struct GateRules {
+  CompareOptions compare;
+  // What a case in doubt is brought up to; by default, three times its planned rounds.
+  std::optional<int> max_rounds;
+  Workloads workloads;
+};
+
+Results run_with_baseline(const Baseline& baseline, Results planned, const Machine& machine,
+                          RunOptions options, const GateRules& rules, Journal& journal,
+                          Observer& observer);
+
+Results run_against(const OldSide& old_side, const PlanRequest& request, const Results& planned,
+                    const Machine& machine, const RunOptions& options, const GateRules& rules,
+                    Observer& observer);
+
+}  // namespace gpubench

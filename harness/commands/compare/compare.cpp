@@ -1,0 +1,393 @@
+#include "commands/compare/compare.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "commands/compare/conclusion.h"
+#include "commands/compare/defaults.h"
+#include "commands/compare/differences.h"
+#include "commands/compare/history.h"
+#include "commands/compare/pairing.h"
+#include "commands/compare/rerun.h"
+#include "commands/compare/verdict.h"
+#include "core/units.h"
+#include "model/consequences.h"
+#include "results/summary.h"
+
+namespace gpubench {
+namespace {
+
+std::vector<double> log_times(CaseOf side) {
+  std::vector<double> logs =
+      of_each_round(side.measurement().rounds, side.item().measure.statistic);
+  for (double& value : logs) value = std::log(value);
+  return logs;
+}
+
+// Of rounds, unless another tool kept only a mean and its scatter.
+Moments moments_of(CaseOf side, std::span<const double> own, std::span<const double> other_side) {
+  Moments moments = moments_of_rounds(own, other_side);
+  if (const std::optional<Scatter>& scatter = side.measurement().scatter) {
+    moments.count = static_cast<double>(std::max<std::int64_t>(scatter->samples, 1));
+    moments.variance = scatter->relative_deviation * scatter->relative_deviation;
+  }
+  return moments;
+}
+
+double typical_seconds(CaseOf side) {
+  const std::vector<double> logs = log_times(side);
+  return std::exp(moments_of_rounds(logs, logs).mean);
+}
+
+void note_odd_rounds(CaseComparison& row, std::size_t rounds, const Moments& kept,
+                     const char* side) {
+  const double odd = static_cast<double>(rounds) - kept.count;
+  if (odd <= 0) return;
+  row.notes.push_back(
+      {"odd_rounds", fmt::format("left out {} of the {}, as far slower than the rest",
+                                 counted(static_cast<std::size_t>(odd), "round"), side)});
+}
+
+// The step of one launch's time. Events' ticks are estimates, so one odd round must not set it.
+double resolution_of(CaseOf side) {
+  std::vector<double> steps;
+  for (const Round& round : side.measurement().rounds) {
+    steps.push_back(round.calibration.tick / round.method.launches_per_sample);
+  }
+  return median(steps);
+}
+
+bool was_measured(CaseOf side) { return side.item().status == Status::ok; }
+bool has_one_round(CaseOf side) {
+  return !side.run->imported() && side.measurement().rounds.size() < 2;
+}
+std::string reason_of(CaseOf side) { return side.item().reason.value_or(Note{}).message; }
+
+class Comparer {
+ public:
+  Comparer(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
+           Workloads workloads)
+      : baseline_(baseline), fresh_(fresh), options_(options), workloads_(workloads) {
+    for (const Results& run : baseline.runs)
+      pairs_.push_back(pair_cases_as_resolved(run, fresh, workloads));
+    find_deciding_runs();
+  }
+
+  Judged run(std::size_t parts) && {
+    result_ = {.paired = baseline_.alternated,
+               .must_resolve = options_.must_resolve.share,
+               .notes = baseline_.notes};
+    for (const Results& run : baseline_.runs) {
+      result_.baseline.push_back({run.file, run.context.date, run.context.host});
+    }
+    for (std::size_t index = 0; index < fresh_.plan.cases.size(); ++index) add_case(index);
+    add_vanished_cases();
+    const std::vector<DroppedRuns> dropped = drop_outliers_and_steps(evidence_);
+    const std::vector<Estimate> estimates = estimate_changes(evidence_, parts);
+    for (std::size_t i = 0; i < estimates.size(); ++i) {
+      CaseComparison& item = result_.cases[awaiting_[i]];
+      note_dropped_runs(item, evidence_[i], dropped[i], estimates[i].base);
+      decide(item, evidence_[i], estimates[i], options_.must_resolve);
+      note_drift(item, dropped[i]);
+    }
+    return {std::move(result_), skipped_};
+  }
+
+ private:
+  // The latest run with a device of that model decides, or else the latest of all.
+  void find_deciding_runs() {
+    const std::vector<Results>& runs = baseline_.runs;
+    deciding_.resize(fresh_.plan.devices.size());
+    if (!runs.empty()) std::ranges::fill(deciding_, runs.size() - 1);
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+      const DeviceModels models(runs[run].plan.devices);
+      for (std::size_t device = 0; device < deciding_.size(); ++device) {
+        if (models.has(fresh_.plan.devices[device])) deciding_[device] = run;
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<CaseOf> partner(std::optional<std::size_t> run,
+                                              std::size_t index) const {
+    if (!run) return std::nullopt;
+    const std::optional<std::size_t> other = pairs_[*run][index];
+    return other ? std::optional(CaseOf{&baseline_.runs[*run], *other}) : std::nullopt;
+  }
+
+  // A partial run may have been the latest, which must not leave its other cases unjudged.
+  [[nodiscard]] std::optional<CaseOf> find_predecessor(CaseOf now) const {
+    const std::optional<CaseOf> latest = partner(deciding_[now.item().device], now.index);
+    if (!was_measured(now) || (latest && was_measured(*latest))) return latest;
+    for (std::size_t run = baseline_.runs.size(); run-- > 0;) {
+      const std::optional<CaseOf> earlier = partner(run, now.index);
+      if (earlier && was_measured(*earlier) && same_model(earlier->device(), now.device()))
+        return earlier;
+    }
+    return latest;
+  }
+
+  [[nodiscard]] bool may_be_missing(const Case& item) const {
+    const CaseFilter allowed{.include = options_.allow_missing};
+    return !allowed.include.empty() && allowed.admits(item.id, item.benchmark);
+  }
+
+  CaseComparison& add_row(CaseOf side, Change verdict, std::string reason) {
+    // What makes the time itself doubtful goes wherever the time does.
+    std::vector<Note> doubts = side.item().warnings;
+    std::erase_if(doubts, [](const Note& note) {
+      return consequence_of(note.code).severity != Severity::label;
+    });
+    return result_.cases.emplace_back(
+        CaseComparison{.id = side.item().id,
+                       .device = side.device().id,
+                       .benchmark = side.item().benchmark,
+                       .verdict = verdict,
+                       .reason = std::move(reason),
+                       .notes = std::move(doubts),
+                       .rerun = side.run == &fresh_ ? rerun_command(fresh_, side.item()) : ""});
+  }
+
+  void add_case(std::size_t index) {
+    const CaseOf now{&fresh_, index};
+    if (!options_.filter.admits(now.item().id, now.item().benchmark)) return;
+    const std::optional<CaseOf> before = find_predecessor(now);
+    const bool had_time = before && was_measured(*before);
+    if (now.item().status == Status::failed) {
+      add_row(now, Change::failed, reason_of(now));
+    } else if (!was_measured(now) && had_time) {
+      add_row(now, may_be_missing(now.item()) ? Change::removed : Change::missing,
+              "it is now skipped: " + reason_of(now));
+    } else if (!was_measured(now)) {
+      ++skipped_;
+    } else if (had_time) {
+      add_pair(*before, now);
+    } else if (before && before->item().status == Status::failed && !may_be_missing(now.item())) {
+      add_row(now, Change::incomparable,
+              fmt::format("it failed in the baseline ({}); --allow-missing lets it pass as new",
+                          reason_of(*before)))
+          .field = "status";
+    } else {
+      add_row(now, Change::added, before ? "the baseline has no time: " + reason_of(*before) : "")
+          .new_seconds = typical_seconds(now);
+    }
+  }
+
+  void add_pair(CaseOf before, CaseOf now) {
+    const std::vector<Difference> found =
+        find_differences(before, now, workloads_, options_.across_devices);
+    if (const auto bar = std::ranges::find(found, Effect::incomparable, &Difference::effect);
+        bar != found.end()) {
+      std::string hint = bar->field == "device" ? "; --across-devices compares them anyway" : "";
+      if (sets_scale(now.item(), bar->field)) {
+        hint = advice_on_defaults(before.item(), now.item(), baseline_.alternated);
+      }
+      add_row(now, Change::incomparable, bar->text() + hint).field = bar->field;
+      return;
+    }
+    if (has_one_round(before) || has_one_round(now)) {
+      add_row(now, Change::incomparable, "a side has a single round, which cannot gate").field =
+          "rounds";
+      return;
+    }
+    CaseComparison& row = add_row(now, Change::inconclusive, "");
+    for (const Difference& difference : found) {
+      Note note{"changed", difference.text()};
+      if (difference.effect == Effect::on_case) {
+        row.notes.push_back(std::move(note));
+      } else if (noted_.insert(note.message).second) {
+        result_.notes.push_back(std::move(note));
+      }
+    }
+    awaiting_.push_back(result_.cases.size() - 1);
+    evidence_.push_back(gather(row, before, now));
+  }
+
+  // An earlier run counts where it measured what the latest one did.
+  [[nodiscard]] bool is_usable(CaseOf earlier, CaseOf latest) const {
+    if (earlier.run == latest.run) return true;
+    if (!was_measured(earlier) || has_one_round(earlier)) return false;
+    return std::ranges::count(find_differences(earlier, latest, workloads_, false),
+                              Effect::incomparable, &Difference::effect) == 0;
+  }
+
+  Evidence gather(CaseComparison& row, CaseOf latest, CaseOf now) const {
+    const std::vector<double> old_logs = log_times(latest);
+    const std::vector<double> new_logs = log_times(now);
+    Evidence evidence{.fresh = moments_of(now, new_logs, old_logs),
+                      .threshold = options_.threshold.value_or(now.item().threshold),
+                      .agreed_threshold = options_.threshold.value_or(
+                          std::min(latest.item().threshold, now.item().threshold))};
+    evidence.base.resize(baseline_.runs.size());
+    row.history.resize(baseline_.runs.size());
+    for (std::size_t run = 0; run < baseline_.runs.size(); ++run) {
+      const std::optional<CaseOf> earlier = partner(run, now.index);
+      if (!earlier || !is_usable(*earlier, latest)) continue;
+      const bool is_latest = earlier->run == latest.run;
+      const Moments moments =
+          moments_of(*earlier, is_latest ? old_logs : log_times(*earlier), new_logs);
+      if (is_latest) note_odd_rounds(row, old_logs.size(), moments, "baseline");
+      evidence.base[run] = moments;
+      row.history[run] = std::exp(moments.mean);
+      row.base_rounds += static_cast<int>(earlier->measurement().rounds.size());
+    }
+    row.new_rounds = static_cast<int>(now.measurement().rounds.size());
+    note_odd_rounds(row, new_logs.size(), evidence.fresh, "new run");
+    const double shorter = std::exp(std::min(mean(old_logs), evidence.fresh.mean));
+    evidence.tick = std::max(resolution_of(latest), resolution_of(now)) / shorter;
+    if (baseline_.alternated && row.base_rounds == row.new_rounds) {
+      evidence.differences = moments_of_pairs(old_logs, new_logs);
+    }
+    return evidence;
+  }
+
+  void add_vanished_cases() {
+    for (const std::optional<std::size_t> run : std::set(deciding_.begin(), deciding_.end())) {
+      if (run) add_vanished_cases_of(*run);
+    }
+  }
+
+  void add_vanished_cases_of(std::size_t run) {
+    const Results& base = baseline_.runs[run];
+    std::vector<bool> settled(base.plan.cases.size());
+    const std::vector<std::optional<std::size_t>> devices = pair_devices(base, fresh_);
+    std::vector<std::optional<std::size_t>> heirs(base.plan.devices.size());
+    for (std::size_t device = 0; device < devices.size(); ++device) {
+      if (const std::optional<std::size_t> old = devices[device]) heirs[*old] = device;
+    }
+    // A suite that no longer names a size gives its case another id.
+    std::map<std::pair<std::optional<std::size_t>, std::string>, const Case*> newcomers;
+    for (std::size_t index = 0; index < pairs_[run].size(); ++index) {
+      const Case& item = fresh_.plan.cases[index];
+      if (const std::optional<std::size_t> old = pairs_[run][index]) {
+        settled[*old] = true;
+      } else {
+        newcomers.try_emplace({devices[item.device], key_without_scale(item)}, &item);
+      }
+    }
+    for (std::size_t index = 0; index < settled.size(); ++index) {
+      const CaseOf gone{&base, index};
+      const Case& item = gone.item();
+      if (settled[index] || !was_measured(gone) ||
+          !options_.filter.admits(item.id, item.benchmark)) {
+        continue;
+      }
+      const std::optional<std::size_t> heir = heirs[item.device];
+      const bool device_gone = !heir;
+      if (heir ? deciding_[*heir] != run : options_.devices_narrowed) continue;
+      const bool allowed = may_be_missing(item) || (baseline_.alternated && !device_gone);
+      std::string reason = device_gone ? "the new run lacks this device" : "the new run lacks it";
+      if (const auto successor = newcomers.find({item.device, key_without_scale(item)});
+          successor != newcomers.end()) {
+        reason += advice_on_defaults(item, *successor->second, baseline_.alternated);
+      }
+      add_row(gone, allowed ? Change::removed : Change::missing, std::move(reason)).base_seconds =
+          typical_seconds(gone);
+    }
+  }
+
+  void note_dropped_runs(CaseComparison& item, const Evidence& evidence, const DroppedRuns& dropped,
+                         double standard) const {
+    if (dropped.step == 0 && dropped.outliers.empty()) return;
+    const auto known = [](const auto& run) { return run.has_value(); };
+    item.base_rounds = 0;
+    for (const auto& run : evidence.base)
+      item.base_rounds += run ? static_cast<int>(run->count) : 0;
+    if (dropped.step > 0) {
+      item.notes.push_back(
+          {"step", fmt::format("its time changed within the baseline, so only {} of {} runs count",
+                               std::ranges::count_if(evidence.base, known),
+                               std::ranges::count_if(item.history, known))});
+    }
+    for (const std::size_t run : dropped.outliers) {
+      if (run < dropped.step) continue;
+      const bool newest = std::ranges::none_of(std::span(item.history).subspan(run + 1), known);
+      item.notes.push_back(
+          {"odd_run",
+           fmt::format(
+               "left out {} ({}), which no other stored run confirms{}",
+               std::filesystem::path(baseline_.runs[run].file).filename().string(),
+               format_change(item.history[run].value_or(1) / std::exp(standard)),
+               newest ? "; if that change was meant, accept a second run, or use --reset" : "")});
+    }
+  }
+
+  // Steps that each pass may add up to more than the threshold.
+  static void note_drift(CaseComparison& item, const DroppedRuns& dropped) {
+    std::vector<std::optional<double>> times = item.history;
+    for (const std::size_t run : dropped.outliers) times[run].reset();
+    std::vector<double> logs;
+    for (const std::optional<double>& seconds : times) {
+      if (seconds) logs.push_back(std::log(*seconds));
+    }
+    logs.push_back(std::log(item.new_seconds.value_or(1)));
+    const double drift = std::expm1(find_trend(logs).value_or(0));
+    if (drift <= item.threshold.value_or(0)) return;
+    item.notes.push_back(
+        {"drift", fmt::format("it has drifted {:+.1f}% since the oldest run", 100 * drift)});
+  }
+
+  const Baseline& baseline_;
+  const Results& fresh_;
+  const CompareOptions& options_;
+  Workloads workloads_;
+  std::vector<std::vector<std::optional<std::size_t>>> pairs_;  // By run, and by new case.
+  std::vector<std::optional<std::size_t>> deciding_;            // For each new device, a run.
+  Comparison result_;
+  std::set<std::string> noted_;  // The differences that its notes have.
+  std::vector<Evidence> evidence_;
+  std::vector<std::size_t> awaiting_;  // The row of each piece of evidence.
+  std::size_t skipped_ = 0;
+};
+
+}  // namespace
+
+void refuse_single_rounds(const Results& run, const std::string& which) {
+  std::size_t most = 0;
+  for (std::size_t index = 0; index < run.plan.cases.size(); ++index) {
+    const Case& item = run.plan.cases[index];
+    if (item.status != Status::ok) continue;
+    most = std::max(
+        most, run.only_planned() ? item.measure.rounds : run.measurement_of(index).rounds.size());
+  }
+  if (most != 1 || run.imported() || (!run.only_planned() && !run.complete)) return;
+  throw InputError(
+      fmt::format("{} has a single round, which cannot show how runs differ, and so cannot gate; "
+                  "use --rounds 5",
+                  which));
+}
+
+Comparison compare(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
+                   Workloads workloads) {
+  Judged judged = judge_cases(baseline, fresh, options, workloads, 1);
+  conclude(judged.comparison, baseline, fresh, options.filter, judged.skipped);
+  return std::move(judged.comparison);
+}
+
+Judged judge_cases(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
+                   Workloads workloads, std::size_t parts) {
+  return Comparer(baseline, fresh, options, workloads).run(parts);
+}
+
+std::vector<std::size_t> cases_in_doubt(const Results& fresh, const Comparison& comparison) {
+  std::set<std::pair<std::string_view, std::string_view>> doubted;
+  for (const CaseComparison& item : comparison.cases) {
+    if (item.verdict == Change::regressed || item.verdict == Change::inconclusive ||
+        item.unresolved) {
+      doubted.emplace(item.id, item.device);
+    }
+  }
+  std::set<std::size_t> indices;
+  for (std::size_t index = 0; index < fresh.plan.cases.size(); ++index) {
+    const Case& item = fresh.plan.cases[index];
+    if (doubted.contains({item.id, fresh.device_of(item).id}))
+      indices.insert(item.same_as.value_or(index));
+  }
+  return {indices.begin(), indices.end()};
+}
+
+}  // namespace gpubench

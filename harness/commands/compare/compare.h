@@ -1,0 +1,48 @@
+// Judges a run against a baseline.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/compare/verdict.h"
+#include "model/results.h"
+#include "suite/expansion.h"
+
+namespace gpubench {
+
+struct Baseline {
+  std::vector<Results> runs;  // From the oldest. The latest says which cases must be there.
+  std::vector<Note> notes;    // On what was left out.
+  bool alternated = false;    // Its one run took turns with the new one, round by round.
+};
+
+struct CompareOptions {
+  std::optional<double> threshold;  // In place of each benchmark's own.
+  MustResolve must_resolve;
+  std::vector<std::string> allow_missing;  // Patterns, as for `filter`.
+  CaseFilter filter;
+  bool across_devices = false;
+  bool devices_narrowed = false;  // The run left some of the baseline's devices out on purpose.
+};
+
+// Throws InputError for a run of ours in which no case has two rounds. `which` names it.
+void refuse_single_rounds(const Results& run, const std::string& which);
+
+Comparison compare(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
+                   Workloads workloads);
+
+struct Judged {
+  Comparison comparison;    // With no status or summary yet.
+  std::size_t skipped = 0;  // Cases that neither side ran.
+};
+
+// The verdicts on the cases of a run that is one of a gate's `parts`.
+Judged judge_cases(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
+                   Workloads workloads, std::size_t parts);
+
+// The cases that more rounds should go to: suspects, and those that are not settled. A case that
+// shares its measurement is given as the one that was measured.
+std::vector<std::size_t> cases_in_doubt(const Results& fresh, const Comparison& comparison);
+
+}  // namespace gpubench

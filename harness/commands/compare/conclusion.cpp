@@ -1,0 +1,173 @@
+#include "commands/compare/conclusion.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "commands/compare/estimates.h"
+#include "run/outcome.h"
+
+namespace gpubench {
+namespace {
+
+void sort_worst_first(std::vector<CaseComparison>& cases) {
+  std::ranges::stable_sort(cases, {}, [](const CaseComparison& item) {
+    return std::tuple(item.verdict, !item.unresolved, -item.ratio.value_or(0));
+  });
+}
+
+// Of the case that has the fewest.
+std::size_t runs_behind(const Comparison& comparison) {
+  std::size_t fewest = SIZE_MAX;
+  for (const CaseComparison& item : comparison.cases) {
+    if (!item.ratio) continue;
+    const auto runs =
+        std::ranges::count_if(item.history, [](auto time) { return time.has_value(); });
+    fewest = std::min(fewest, static_cast<std::size_t>(runs));
+  }
+  return fewest;
+}
+
+bool ran_identical_code(const Comparison& comparison, const Baseline& baseline,
+                        const Results& fresh) {
+  const auto changed = [](const Note& note) { return note.code == "changed"; };
+  return !fresh.context.build.empty() &&
+         baseline.runs.back().context.build == fresh.context.build &&
+         std::ranges::none_of(comparison.notes, changed) &&
+         std::ranges::none_of(comparison.cases, [&](const CaseComparison& item) {
+           // A failed case has not had its hashes compared.
+           return item.verdict == Change::incomparable || item.verdict == Change::failed ||
+                  std::ranges::any_of(item.notes, changed);
+         });
+}
+
+void note_limits(Comparison& comparison, const Baseline& baseline, const Results& fresh,
+                 std::size_t skipped) {
+  constexpr std::size_t kEnoughRuns = 5;
+  std::vector<Note>& notes = comparison.notes;
+  const std::size_t runs = runs_behind(comparison);
+  if (baseline.alternated) {
+    if (ran_identical_code(comparison, baseline, fresh)) {
+      notes.push_back({"identical_code",
+                       "both sides ran identical code, so any difference is noise; to judge a "
+                       "change to gpubench's own kernels, give --against-binary"});
+    }
+  } else if (fresh.imported()) {
+    notes.push_back({"single_process",
+                     fmt::format("{} measures in one process, which cannot show how processes or "
+                                 "days differ, and it checks no output; so intervals are too "
+                                 "narrow, and the stated rate of false alarms does not hold",
+                                 fresh.context.tool)});
+  } else if (runs < kFewestRunsForSpread) {
+    notes.push_back(
+        {"few_runs",
+         fmt::format("{} cannot show how runs differ from day to day; keep at least {} in a folder "
+                     "with 'gpubench accept', or use --against",
+                     runs == 1 ? "one stored run" : "two stored runs", kEnoughRuns)});
+  } else if (runs < kEnoughRuns) {
+    notes.push_back({"few_runs", fmt::format("{} stored runs say little about how runs differ, so "
+                                             "margins are wide; keep at least {}",
+                                             runs, kEnoughRuns)});
+  }
+  const auto drifting = std::ranges::count_if(
+      comparison.cases, [](const CaseComparison& item) { return has_code(item.notes, "drift"); });
+  if (drifting != 0) {
+    notes.push_back({"drift", fmt::format("{} drifted beyond the threshold since the oldest run",
+                                          counted(drifting, "case"))});
+  }
+  if (skipped != 0) {
+    notes.push_back({"skipped", counted(skipped, "skipped case") + " had no earlier time either"});
+  }
+}
+
+std::optional<Outcome> blame(const Comparison& comparison, ExitStatus status, std::string_view what,
+                             const auto& test) {
+  const auto first = std::ranges::find_if(comparison.cases, test);
+  if (first == comparison.cases.end()) return std::nullopt;
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(comparison.cases, test));
+  const std::string detail = first->verdict == Change::regressed
+                                 ? fmt::format("{:+.1f}%", 100 * (first->ratio.value_or(1) - 1))
+                                 : first->reason;
+  return Outcome{status, fmt::format("{} {}{} {}{}", counted(count, "case"), what,
+                                     count == 1 ? ":" : ", the first being", first->id,
+                                     detail.empty() ? "" : " (" + detail + ")")};
+}
+
+std::optional<Outcome> find_gap(const Comparison& comparison, const Baseline& baseline,
+                                const Results& fresh) {
+  const auto cannot_tell = [](std::string why) {
+    return Outcome{ExitStatus::could_not_tell, std::move(why)};
+  };
+  const auto with = [&](Change verdict, std::string_view what) {
+    return blame(comparison, ExitStatus::could_not_tell, what,
+                 [=](const CaseComparison& item) { return item.verdict == verdict; });
+  };
+  if (!fresh.complete) return cannot_tell("the new run is incomplete");
+  if (baseline.runs.empty())
+    return cannot_tell("the baseline has no complete run of this suite or program");
+  if (!baseline.runs.back().complete) return cannot_tell("the baseline is incomplete");
+  if (auto outcome = with(Change::incomparable, "could not be compared")) return outcome;
+  if (auto outcome = with(Change::missing, "went missing")) return outcome;
+  const auto any = [&](auto member) {
+    return std::ranges::any_of(comparison.cases,
+                               [&](const auto& item) { return (item.*member).has_value(); });
+  };
+  if (!any(&CaseComparison::ratio)) return cannot_tell("the two sides have no case in common");
+  if (!any(&CaseComparison::ci_low)) return cannot_tell("no case was measured more than once");
+  return std::nullopt;
+}
+
+std::string describe_pass(const Comparison& comparison) {
+  const auto suspects = std::ranges::count_if(comparison.cases, [](const CaseComparison& item) {
+    return item.ci_low > 1 && item.ratio > 1 + item.threshold.value_or(0);
+  });
+  if (suspects == 0) return "no regression was found";
+  return fmt::format("no regression is certain, but {} may be slower", counted(suspects, "case"));
+}
+
+// Of the statuses 5, 3, 1 and 4, the first that applies.
+Outcome judge_gate(const Comparison& comparison, const Baseline& baseline, const Results& fresh,
+                   const CaseFilter& filter) {
+  Outcome own = judge(fresh, filter);
+  if (own.status != ExitStatus::passed && own.status != ExitStatus::too_slow) return own;
+  if (const auto gap = find_gap(comparison, baseline, fresh)) return *gap;
+  if (const auto slow = blame(comparison, ExitStatus::too_slow, "regressed",
+                              [](const auto& item) { return item.verdict == Change::regressed; })) {
+    return *slow;
+  }
+  if (own.status != ExitStatus::passed) return own;
+  const std::string blind =
+      fmt::format("could hide a slowdown of {:g}%", 100 * comparison.must_resolve.value_or(0));
+  return blame(comparison, ExitStatus::unresolved, blind,
+               [](const CaseComparison& item) { return item.unresolved; })
+      .value_or(Outcome{.why = describe_pass(comparison)});
+}
+
+std::string tally(const Comparison& comparison) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < kEnumNames<Change>.size(); ++i) {
+    const auto verdict = static_cast<Change>(i);
+    const auto count = std::ranges::count(comparison.cases, verdict, &CaseComparison::verdict);
+    if (count != 0) parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  }
+  return parts.empty() ? "" : fmt::format(" Cases: {}.", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+void conclude(Comparison& comparison, const Baseline& baseline, const Results& fresh,
+              const CaseFilter& filter, std::size_t skipped) {
+  sort_worst_first(comparison.cases);
+  note_limits(comparison, baseline, fresh, skipped);
+  Outcome outcome = judge_gate(comparison, baseline, fresh, filter);
+  outcome.why.front() = static_cast<char>(std::toupper(outcome.why.front()));
+  comparison.status = outcome.status;
+  comparison.summary = outcome.why + "." + tally(comparison);
+  if (outcome.status == ExitStatus::unresolved) {
+    comparison.summary +=
+        " Measure longer or on a quieter machine, or give --must-resolve a larger share, or none.";
+  }
+}
+
+}  // namespace gpubench

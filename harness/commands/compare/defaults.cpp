@@ -1,0 +1,100 @@
+#include "commands/compare/defaults.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "commands/compare/pairing.h"
+#include "core/units.h"
+
+namespace gpubench {
+namespace {
+
+constexpr auto kScaleParams = names("bytes", "threads");
+
+std::string key_with_scale(const Case& item) {
+  std::string key = key_without_scale(item);
+  for (const std::string_view name : kScaleParams) {
+    const Value* value = item.params.find(name);
+    key += '\0' + (value == nullptr ? "" : to_text(*value));
+  }
+  return key;
+}
+
+// Another tool's cases, and those of a file that leaves parameters out, are known only by their
+// ids.
+bool has_scale(const Case& item) {
+  return item.workload_version > 0 && (item.requested != Params() || item.id == item.benchmark) &&
+         std::ranges::any_of(kScaleParams, [&](std::string_view name) {
+           return sets_scale(item, name) && item.params.has(name);
+         });
+}
+
+}  // namespace
+
+bool sets_scale(const Case& item, std::string_view param) {
+  return item.workload != kUsersWorkload && std::ranges::count(kScaleParams, param) != 0;
+}
+
+bool versions_agree(const Case& one, const Case& other) {
+  // Version 2 of these changed only what `auto` means, and results record what it meant.
+  constexpr auto kRevised = names("memcpy", "memset", "stream", "rnn_relu", "cache_lookup");
+  const auto [older, newer] = std::minmax(one.workload_version, other.workload_version);
+  return older == newer ||
+         (older == 1 && newer == 2 && std::ranges::count(kRevised, one.workload) != 0);
+}
+
+std::vector<std::optional<std::size_t>> pair_cases_as_resolved(const Results& base,
+                                                               const Results& fresh,
+                                                               Workloads workloads) {
+  std::vector<std::optional<std::size_t>> pairs = pair_cases(base, fresh, workloads);
+  std::vector<bool> taken(base.plan.cases.size());
+  for (const std::optional<std::size_t>& index : pairs) {
+    if (index) taken[*index] = true;
+  }
+  std::map<std::pair<std::size_t, std::string>, std::size_t> single;
+  for (std::size_t index = 0; index < taken.size(); ++index) {
+    const Case& item = base.plan.cases[index];
+    if (!taken[index] && has_scale(item))
+      single.try_emplace({item.device, key_with_scale(item)}, index);
+  }
+  const std::vector<std::optional<std::size_t>> devices = pair_devices(base, fresh);
+  for (std::size_t index = 0; index < pairs.size() && !single.empty(); ++index) {
+    const Case& item = fresh.plan.cases[index];
+    const std::optional<std::size_t> device = devices[item.device];
+    if (pairs[index] || !device || !has_scale(item)) continue;
+    if (const auto found = single.extract({*device, key_with_scale(item)}))
+      pairs[index] = found.mapped();
+  }
+  return pairs;
+}
+
+std::string key_without_scale(const Case& item) {
+  std::string key = item.benchmark + '\0' + item.workload;
+  for (const auto& [name, value] : item.requested) {
+    if (!sets_scale(item, name)) key += '\0' + name + '=' + to_text(value);
+  }
+  return key;
+}
+
+std::string advice_on_defaults(const Case& base, const Case& fresh, bool alternated) {
+  std::string flags;
+  for (const std::string_view name : kScaleParams) {
+    const auto* before = std::get_if<std::int64_t>(base.params.find(name));
+    const auto* after = std::get_if<std::int64_t>(fresh.params.find(name));
+    if (!sets_scale(fresh, name) || before == nullptr || after == nullptr || *before == *after)
+      continue;
+    if (fresh.requested.has(name) && !fresh.requested.is(name, kAuto)) return "";
+    const std::string value = name == "bytes" ? exact_bytes(*before) : std::to_string(*before);
+    flags += " --set " + shell_quote(fmt::format("{}.{}={}", fresh.benchmark, name, value));
+  }
+  if (flags.empty()) return "";
+  if (alternated) return "; to give both sides the same, run again with" + flags;
+  return fmt::format(
+      "; to measure what the baseline did, run again with{}, or else make the new run the "
+      "baseline, as 'gpubench accept' does",
+      flags);
+}
+
+}  // namespace gpubench

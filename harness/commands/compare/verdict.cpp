@@ -1,0 +1,80 @@
+#include "commands/compare/verdict.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gpubench {
+namespace {
+
+// Two times that differ by one tick must not count as more, whichever way they were rounded.
+constexpr double kSlack = 1e-6;
+constexpr double kNineInTen = 1.28;
+// Keeps the ends of a hopeless interval finite.
+constexpr double kWidestMargin = 20;
+
+// Enough that an unchanged case would be shown to be so 9 times in 10. If it has those already, the
+// estimate lies near the threshold, and it takes enough to tell them apart.
+std::optional<int> rounds_needed(const Uncertainty& known, double change, double limit,
+                                 int rounds) {
+  constexpr double kMost = 1e6;
+  constexpr double kErrorsInLimit = 1.96 + 1.645;
+  double wanted = limit / kErrorsInLimit;
+  if (known.error <= wanted) wanted = std::max(std::abs(limit - std::abs(change)), limit / 4) / 2;
+  const double lasting = known.lasting_error * known.lasting_error;
+  if (lasting >= wanted * wanted) return std::nullopt;
+  const double growth = ((known.error * known.error) - lasting) / ((wanted * wanted) - lasting);
+  return static_cast<int>(std::clamp(std::ceil(rounds * growth), rounds + 1.0, kMost));
+}
+
+std::string describe_blindness(double detectable, std::optional<int> rounds) {
+  constexpr double kTenfold = 9;
+  return (detectable > kTenfold
+              ? "could not see even a tenfold slowdown"
+              : fmt::format("could see {:.1f}% or more", std::ceil(1000 * detectable) / 10)) +
+         (rounds ? fmt::format("; needs about {} rounds on each side", *rounds)
+                 : "; more rounds would not help, since its runs differ");
+}
+
+}  // namespace
+
+void decide(CaseComparison& item, const Evidence& evidence, const Estimate& estimate,
+            const MustResolve& must_resolve) {
+  const double change = estimate.change;
+  item.base_seconds = std::exp(estimate.base);
+  item.new_seconds = std::exp(estimate.base + change);
+  item.ratio = std::exp(change);
+  item.threshold = std::max(evidence.threshold, evidence.tick);
+  item.verdict = Change::inconclusive;
+  if (!estimate.uncertainty) {
+    item.reason = "a single measurement has no interval; repeat it on both sides";
+    item.unresolved = must_resolve.share.has_value();
+    return;
+  }
+
+  const Uncertainty& known = *estimate.uncertainty;
+  const double limit = std::log1p(std::max(evidence.threshold, evidence.tick)) + kSlack;
+  const double margin = std::min(std::max(known.margin, std::log1p(evidence.tick)), kWidestMargin);
+  const double needed = std::max(limit, known.suite_margin);
+  const double detectable =
+      std::expm1(std::min(needed + (kNineInTen * known.error), kWidestMargin));
+  item.ci_low = std::exp(change - margin);
+  item.ci_high = std::exp(change + margin);
+  item.detectable = detectable;
+  if (std::abs(change) > needed) {
+    item.verdict = change > 0 ? Change::regressed : Change::improved;
+  } else if (std::abs(change) + margin <= limit) {
+    item.verdict = Change::unchanged;
+  } else {
+    const int rounds = std::min(item.base_rounds, item.new_rounds);
+    item.rounds_needed = rounds_needed(known, change, limit, rounds);
+    item.reason = describe_blindness(detectable, item.rounds_needed);
+  }
+  if (!must_resolve.share || item.verdict == Change::regressed) return;
+  const double slowdown =
+      std::max(*must_resolve.share, must_resolve.is_default ? evidence.agreed_threshold : 0);
+  item.unresolved = change + margin >= std::log1p(slowdown);
+}
+
+}  // namespace gpubench

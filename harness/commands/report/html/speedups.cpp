@@ -1,0 +1,88 @@
+// Bars for cases that differ only in their implementation or their dtype.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands/report/groups.h"
+#include "commands/report/html/sections.h"
+#include "commands/report/results_table.h"
+#include "core/units.h"
+#include "document/html/row_chart.h"
+
+namespace gpubench::html {
+namespace {
+
+constexpr std::size_t kMostGroups = 8;  // In one chart.
+constexpr std::size_t kMostBars = 12;   // In one group.
+
+bool is_substituted(const Case& item, const std::string& param) {
+  return std::ranges::count(item.substitutions, param, &Substitution::param) > 0;
+}
+
+Row bar_of(const Finding& finding, const Finding& base, const std::string& param) {
+  const Summary own = finding.summary.value_or(Summary{});
+  const Summary other = base.summary.value_or(Summary{});
+  Row row{.label = param_text(*finding.item, param),
+          .value = other.value / own.value,
+          .mark = Mark::bar};
+  if (row.label == kAuto && finding.item->params.has(param)) {
+    row.label += " (" + to_text(*finding.item->params.find(param)) + ")";
+  }
+  if (is_substituted(*finding.item, param)) {
+    row.label += ", substituted";
+    row.mark = Mark::hollow_bar;
+  }
+  if (own.interval && other.interval && finding.measurement != base.measurement) {
+    row.interval = {other.interval->low / own.interval->high,
+                    other.interval->high / own.interval->low};
+  }
+  row.figure.text = fmt::format("{:.2f}\u00d7, {}", row.value, format_seconds(own.value));
+  return row;
+}
+
+std::string speedup_figure(const Results& run, const Group& cases, const std::vector<Group>& groups,
+                           const std::string& param) {
+  const Names common = common_settings(run, cases, {param});
+  std::vector<Row> rows;
+  std::size_t bars = 0;
+  double longest = 1;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const Group& group = groups[i];
+    bars += group.size();
+    for (std::size_t j = 0; i < kMostGroups && j < std::min(group.size(), kMostBars); ++j) {
+      Row& row = rows.emplace_back(bar_of(*group[j], *group.front(), param));
+      if (j == 0) row.heading = own_settings(run, *group.front()->item, {param}, common);
+      const double reach = row.interval ? row.interval->high : row.value;
+      longest = std::max(longest, std::min(reach, 1.25 * row.value));
+    }
+  }
+  const Scale scale =
+      linear_scale(0, longest, [](double factor) { return fmt::format("{:g}\u00d7", factor); });
+  return figure(cases.front()->benchmark + " by " + param,
+                subtitle_of(run, *cases.front()->item, common),
+                row_chart(rows, scale, 1) + cap_notice(rows.size(), bars, "bars"));
+}
+
+}  // namespace
+
+Section speedups_section(const Results& run, Findings findings) {
+  std::vector<std::string> figures;
+  std::size_t total = 0;
+  for (const Group& benchmark : by_benchmark_and_device(measured(findings))) {
+    for (const std::string param : {"impl", "engine", "dtype"}) {
+      Group cases = benchmark;
+      std::erase_if(cases, [&](const Finding* each) { return !each->item->requested.has(param); });
+      std::vector<Group> groups = by_settings(run, cases, {param});
+      std::erase_if(groups, [](const Group& group) { return group.size() < 2; });
+      if (groups.empty() || ++total > kMostFigures) continue;
+      figures.push_back(speedup_figure(run, cases, groups, param));
+    }
+  }
+  return {"speedups", "Speed-ups",
+          "Speed relative to the first of each group, so longer is better. A whisker spans what "
+          "the two "
+          "cases' 95% intervals allow. A hollow bar ran with another dtype than was asked for.",
+          figure_grid(figures, total)};
+}
+
+}  // namespace gpubench::html

@@ -1,0 +1,333 @@
+#include "commands/reproduce/claims/lines.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "commands/reproduce/claims/scan.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "suite/encoding.h"
+
+namespace gpubench::claims {
+namespace {
+
+constexpr std::size_t kMostBytes = std::size_t{16} << 20U;
+constexpr int kMostLines = 200'000;
+constexpr std::size_t kLongestPrefix = 200;
+constexpr std::size_t kMostPrefixes = 64;
+
+struct Anchor {
+  std::string_view phrase;
+  Tool tool;
+};
+
+// A tool starts a line with each of these, so whatever stands before one was added by something
+// else.
+constexpr auto kAnchors = std::to_array<Anchor>({
+    {"nvbandwidth Version:", Tool::nvbandwidth},
+    {"\"nvbandwidth\"", Tool::nvbandwidth},
+    {"\"bandwidth_matrix\"", Tool::nvbandwidth},
+    {"&&&& PERF nvbandwidth/", Tool::nvbandwidth},
+    {"Running host_", Tool::nvbandwidth},
+    {"Running device_", Tool::nvbandwidth},
+    {"Running all_to_", Tool::nvbandwidth},
+    {"Running one_to_", Tool::nvbandwidth},
+    {"Running multinode_", Tool::nvbandwidth},
+    {"SUM host_", Tool::nvbandwidth},
+    {"SUM device_", Tool::nvbandwidth},
+    {"SUM all_to_", Tool::nvbandwidth},
+    {"SUM one_to_", Tool::nvbandwidth},
+    {"SUM multinode_", Tool::nvbandwidth},
+    {"memcpy CE ", Tool::nvbandwidth},
+    {"memcpy SM ", Tool::nvbandwidth},
+    {"memcpy local GPU", Tool::nvbandwidth},
+    {"memory latency SM ", Tool::nvbandwidth},
+    {"Device to Device Latency SM", Tool::nvbandwidth},
+    {"[CUDA Bandwidth Test]", Tool::bandwidth_test},
+    {"Host to Device Bandwidth", Tool::bandwidth_test},
+    {"Device to Host Bandwidth", Tool::bandwidth_test},
+    {"Device to Device Bandwidth", Tool::bandwidth_test},
+    {"Write-Combined Memory Writes", Tool::bandwidth_test},
+    {"Transfer Size (Bytes)", Tool::bandwidth_test},
+    {"bandwidthTest-H2D", Tool::bandwidth_test},
+    {"bandwidthTest-D2", Tool::bandwidth_test},
+    {"Running kernels ", Tool::babelstream},
+    {"Running triad ", Tool::babelstream},
+    {"Running Running ", Tool::babelstream},
+    {"Running Triad ", Tool::babelstream},
+    {"Array size: ", Tool::babelstream},
+    {"Function MB", Tool::babelstream},
+    {"Function MiB", Tool::babelstream},
+    {"Function GB", Tool::babelstream},
+    {"Function GiB", Tool::babelstream},
+    {"function,num_times", Tool::babelstream},
+    {"RocmBandwidthTest Version", Tool::rocm_bandwidth_test},
+    {"Inter-Device ", Tool::rocm_bandwidth_test},
+    {"Src Device Id:", Tool::rocm_bandwidth_test},
+    {"Data Size Avg Time", Tool::rocm_bandwidth_test},
+    {"TransferBench v", Tool::transferbench},
+    {"Bytes Per Direction", Tool::transferbench},
+    {"SRC+EXE\\DST", Tool::transferbench},
+    {"SRC\\", Tool::transferbench},
+    {"SRC,DST,Direction,", Tool::transferbench},
+    {"Averages (During", Tool::transferbench},
+    {"Unidirectional peak ", Tool::none},
+    {"Unidirectional copy ", Tool::none},
+    {"Bidirectional copy ", Tool::none},
+    {"Triad ", Tool::none},
+    {"Triad,", Tool::none},
+});
+
+// What browsers and word processors leave in place of plain text.
+constexpr auto kRespellings = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"\u00a0", " "},
+    {"\u2002", " "},
+    {"\u2003", " "},
+    {"\u2007", " "},
+    {"\u2009", " "},
+    {"\u202f", " "},
+    {"\u3000", " "},
+    {"\u200b", ""},
+    {"\ufeff", ""},
+    {"\u201c", "\""},
+    {"\u201d", "\""},
+    {"\u2502", "|"},
+    {"&nbsp;", " "},
+    {"&gt;", ">"},
+    {"&lt;", "<"},
+    {"&quot;", "\""},
+    {"\\_", "_"},
+});
+
+// A file that was cut short may end within a character.
+std::string decode(std::string_view bytes) {
+  constexpr std::size_t kLongestCharacter = 4;
+  for (std::size_t lost = 0;; ++lost) {
+    try {
+      return to_utf8(std::string(bytes.substr(0, bytes.size() - lost)));
+    } catch (const InputError&) {
+      if (lost + 1 == kLongestCharacter || lost + 1 >= bytes.size()) throw;
+    }
+  }
+}
+
+std::size_t escape_length(std::string_view text) {
+  if (text.starts_with("\x1b(")) return std::min<std::size_t>(3, text.size());
+  if (!text.starts_with("\x1b[")) return 1;
+  const std::size_t last = text.find_first_not_of("0123456789;:?", 2);
+  return last == std::string_view::npos ? text.size() : last + 1;
+}
+
+std::string plain(std::string_view raw) {
+  std::string text;
+  while (!raw.empty()) {
+    std::string_view piece = raw.substr(0, 1);
+    std::size_t used = 1;
+    if (raw[0] == '\x1b') {
+      used = escape_length(raw);
+      piece = "";
+    } else if (raw[0] == '&' || raw[0] == '\\' || static_cast<unsigned char>(raw[0]) >= 0xc2) {
+      for (const auto& [from, to] : kRespellings) {
+        if (!raw.starts_with(from)) continue;
+        used = from.size();
+        piece = to;
+      }
+    } else if (static_cast<unsigned char>(raw[0]) < ' ' || raw[0] == '\x7f' || raw[0] == '`') {
+      piece = " ";
+    }
+    const bool quote_mark = text.empty() && piece == ">";
+    const bool spare_space = piece == " " && (text.empty() || text.back() == ' ');
+    if (!quote_mark && !spare_space) text += piece;
+    raw.remove_prefix(used);
+  }
+  if (text.ends_with(' ')) text.pop_back();
+  return text;
+}
+
+// A row of a tool's CSV that a spreadsheet saved again: quoted, or with semicolons and decimal
+// commas.
+std::string with_plain_commas(std::string line) {
+  constexpr int kFewestSeparators = 5;
+  if (line.find_first_of(":[]{}") != std::string::npos) return line;
+  if (std::ranges::count(line, ';') >= kFewestSeparators) {
+    std::ranges::replace(line, ',', '.');
+    std::ranges::replace(line, ';', ',');
+  }
+  if (std::ranges::count(line, ',') >= kFewestSeparators) std::erase(line, '"');
+  return line;
+}
+
+std::vector<Line> split_lines(std::string_view text) {
+  std::vector<Line> lines;
+  for (int number = 1; !text.empty();) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    if (std::string line = with_plain_commas(plain(text.substr(0, end))); !line.empty()) {
+      lines.push_back({.text = std::move(line), .number = number});
+    }
+    if (lines.size() > kMostLines) {
+      throw InputError(
+          fmt::format("it has over {} lines; cut the tool's output from it", kMostLines));
+    }
+    if (!text.substr(end).starts_with("\r\n") && !text.substr(end).starts_with("\r\r\n")) ++number;
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
+struct Found {
+  const Anchor* anchor = nullptr;
+  std::size_t at = std::string_view::npos;
+};
+
+Found first_anchor(std::string_view text) {
+  Found first;
+  for (const Anchor& anchor : kAnchors) {
+    const std::size_t at = text.substr(0, 2 * kLongestPrefix).find(anchor.phrase);
+    if (at < first.at) first = {&anchor, at};
+  }
+  return first;
+}
+
+// A prefix without its spaces, and with a 0 for each number: "[0:0:0]node0:".
+std::string shape_of(std::string_view prefix) {
+  std::string shape;
+  for (std::size_t i = 0; i < prefix.size(); ++i) {
+    if (!is_digit(prefix[i])) {
+      if (prefix[i] != ' ') shape += prefix[i];
+    } else if (i == 0 || !is_digit(prefix[i - 1])) {
+      shape += '0';
+    }
+  }
+  return shape;
+}
+
+// How much of the text's start has that shape, or zero.
+std::size_t prefix_length(std::string_view text, std::string_view shape) {
+  std::size_t at = 0;
+  for (const char wanted : shape) {
+    if (at < text.size() && text[at] == ' ') ++at;
+    if (at == text.size() || (wanted == '0' ? !is_digit(text[at]) : text[at] != wanted)) return 0;
+    ++at;
+    while (wanted == '0' && at < text.size() && is_digit(text[at])) ++at;
+  }
+  const bool within_word = at < text.size() && is_alphanumeric(shape.back()) && text[at] != ' ';
+  return within_word ? 0 : at;
+}
+
+// As `cat -n` does it. The rows of a matrix count from zero, and so cannot continue a heading's.
+bool is_numbered(const std::vector<Line>& lines, std::size_t at) {
+  const auto number = [&](std::size_t i) {
+    return i < lines.size() ? index_from(lines[i].text.substr(0, lines[i].text.find(' ')))
+                            : std::nullopt;
+  };
+  const std::optional<int> own = number(at);
+  return own && number(at + 1) == *own + 1 && number(at + 2) == *own + 2;
+}
+
+std::vector<std::string> learn_prefixes(const std::vector<Line>& lines,
+                                        const std::vector<Found>& found) {
+  std::map<std::string, std::size_t> uses;
+  std::size_t anchored = 0;
+  bool numbered = false;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (found[i].anchor == nullptr) continue;
+    ++anchored;
+    numbered = numbered || is_numbered(lines, i);
+    const std::string shape = shape_of(std::string_view(lines[i].text).substr(0, found[i].at));
+    const bool within_json = shape.find_first_of("{\"") != std::string::npos;
+    // Those are the row's own columns, in another order or with an index before them.
+    const bool within_csv = shape.ends_with(',') && contains(found[i].anchor->phrase, ",");
+    if (shape.empty() || within_json || within_csv || found[i].at > kLongestPrefix) continue;
+    if (uses.size() < kMostPrefixes || uses.contains(shape)) ++uses[shape];
+  }
+  std::vector<std::string> shapes;
+  for (const auto& [shape, count] : uses) {
+    // A numbered heading must not cost every matrix the numbers of its rows.
+    const bool bare_number = shape.find_first_not_of("0.") == std::string::npos;
+    if (!bare_number || ((count > 1 || numbered) && 2 * count > anchored)) shapes.push_back(shape);
+  }
+  return shapes;
+}
+
+// Removes the prefixes, and returns for each line who wrote it, numbered as they first appear.
+std::vector<std::size_t> strip_prefixes(std::vector<Line>& lines,
+                                        const std::vector<std::string>& shapes) {
+  static const Pattern time(R"(\d+:\d\d(:\d\d)?([.,]\d+)?|\d+\.\d{3,}|\d{9,}| )");
+  std::map<std::string, std::size_t> writers;
+  std::vector<std::size_t> written_by;
+  std::string last_prefix;
+  std::size_t writer = 0;
+  for (Line& line : lines) {
+    std::size_t length = 0;
+    for (const std::string& shape : shapes)
+      length = std::max(length, prefix_length(line.text, shape));
+    if (length > 0 && line.text.compare(0, length, last_prefix) != 0) {
+      last_prefix = line.text.substr(0, length);
+      writer = writers.try_emplace(time.erase_from(last_prefix), writers.size() + 1).first->second;
+    }
+    line.text = std::string(trim(std::string_view(line.text).substr(length)));
+    written_by.push_back(writer);
+  }
+  return written_by;
+}
+
+// Whether two writers start alike, as the ranks of one job do and the parts of one logger do not.
+bool runs_side_by_side(const std::vector<Found>& found,
+                       const std::vector<std::size_t>& written_by) {
+  std::map<std::size_t, const Anchor*> openings;
+  std::map<const Anchor*, int> opened;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (found[i].anchor == nullptr) continue;
+    if (openings.try_emplace(written_by[i], found[i].anchor).second &&
+        ++opened[found[i].anchor] > 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// A shell's command goes on after a backslash, and one of Windows after a caret.
+void append_line(std::vector<Line>& lines, Line line) {
+  const bool continues = !lines.empty() && line.tool == Tool::none &&
+                         (lines.back().text.ends_with('\\') || lines.back().text.ends_with(" ^"));
+  if (!continues) {
+    lines.push_back(std::move(line));
+    return;
+  }
+  std::string& text = lines.back().text;
+  text.pop_back();
+  if (!text.empty() && !text.ends_with(' ')) text += ' ';
+  text += line.text;
+}
+
+}  // namespace
+
+std::vector<Line> clean_lines(std::string_view bytes) {
+  if (bytes.size() > kMostBytes) {
+    throw InputError(
+        fmt::format("it is over {} MiB; cut the tool's output from it", kMostBytes >> 20U));
+  }
+  std::vector<Line> lines = split_lines(decode(bytes));
+  std::vector<Found> found;
+  for (Line& line : lines) {
+    found.push_back(first_anchor(line.text));
+    if (found.back().anchor != nullptr) line.tool = found.back().anchor->tool;
+  }
+  std::vector<std::size_t> written_by = strip_prefixes(lines, learn_prefixes(lines, found));
+  if (!runs_side_by_side(found, written_by)) std::ranges::fill(written_by, 0);
+
+  std::map<std::size_t, std::vector<Line>> by_writer;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (!lines[i].text.empty()) by_writer[written_by[i]].push_back(std::move(lines[i]));
+  }
+  lines.clear();
+  for (auto& [writer, own] : by_writer) {
+    for (Line& line : own) append_line(lines, std::move(line));
+  }
+  return lines;
+}
+
+}  // namespace gpubench::claims

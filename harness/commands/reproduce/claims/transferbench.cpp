@@ -1,0 +1,464 @@
+// TransferBench's p2p preset.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "commands/reproduce/claims/command.h"
+#include "commands/reproduce/claims/matrix.h"
+#include "commands/reproduce/claims/readers.h"
+#include "commands/reproduce/claims/recipes.h"
+#include "core/text.h"
+#include "core/units.h"
+
+namespace gpubench::claims {
+namespace {
+
+constexpr int kTransferDecimals = 2;
+
+struct TransferTable {
+  std::optional<bool> bidirectional;  // These are unknown where the title is cut off.
+  std::optional<bool> remote_read;
+  std::optional<bool> dma;
+  std::optional<std::int64_t> bytes;
+  std::vector<Endpoint> columns;
+  Matrix matrix;  // A row's label is such as "GPU 03 <-". The old layouts have no arrows.
+  int line = 0;
+};
+
+struct TransferRun {
+  std::map<std::string, std::string> settings;
+  std::optional<int> version;  // 50 for 1.50.
+  std::optional<std::int64_t> bytes;
+  std::vector<TransferTable> tables;
+
+  [[nodiscard]] std::optional<std::int64_t> number(const char* name,
+                                                   std::int64_t most = kMostRepeats) const {
+    const auto found = settings.find(name);
+    return found == settings.end() ? std::nullopt : whole_number(found->second, most);
+  }
+};
+
+std::optional<Endpoint> place_from(std::string_view kind, std::string_view number) {
+  const std::optional<int> index = index_from(number);
+  if (!index || (kind != "CPU" && kind != "GPU")) return std::nullopt;
+  return Endpoint{kind == "GPU", index};
+}
+
+// Versions 1.11 to 1.25 do not print their size.
+std::optional<std::int64_t> size_in(const Command& command) {
+  static const Pattern size(R"((\d{1,13})([kmg]?)$)");
+  const std::vector<std::string>& words = command.arguments();
+  const auto parts = words.size() > 1 ? size.match(to_lower(words[1])) : std::nullopt;
+  if (!parts) return std::nullopt;
+  const std::string& unit = (*parts)[2];
+  const std::size_t shift = unit.empty() ? 0 : 10 * (1 + std::string_view("kmg").find(unit));
+  const auto count = whole_number((*parts)[1], kMostBufferBytes >> shift).value_or(0);
+  return count > 0 ? std::optional(count << shift) : std::nullopt;
+}
+
+// Makes the claims of one table.
+class TransferInterpreter {
+ public:
+  TransferInterpreter(const TransferRun& run, TransferTable table)
+      : run_(run), table_(std::move(table)) {
+    common_.bytes_convention = "payload";
+    // The tables of a run differ only in their direction.
+    for (const TransferTable* other : {&run.tables.front(), &run.tables.back()}) {
+      if (table_.columns.empty()) table_.columns = other->columns;
+      if (!table_.remote_read) table_.remote_read = other->remote_read;
+      if (!table_.dma) table_.dma = other->dma;
+    }
+    table_.matrix.width = table_.columns.size();
+    choose_method();
+    choose_timing();
+  }
+
+  void add_claims(Collector& out) const {
+    const bool bidirectional = table_.bidirectional.value_or(false);
+    const char* title = bidirectional ? "bidirectional" : "unidirectional";
+    const std::string name = table_.bidirectional ? title : "unnamed_table";
+    const std::vector<Cell> cells = cells_of(table_.matrix, name, out);
+    constexpr auto kParts = std::to_array<std::pair<std::string_view, std::string_view>>(
+        {{"->", "_outgoing"}, {"<-", "_incoming"}, {"<->", "_total"}});
+    for (const auto& [arrow, suffix] : kParts) {
+      out.start_table(name + std::string(bidirectional ? suffix : ""));
+      for (const Cell& cell : cells) {
+        const std::vector<std::string> label = words_of(cell.row->label);
+        const std::string_view unmarked = bidirectional ? "<->" : "->";
+        if ((label.size() > 2 ? label[2] : unmarked) != arrow) continue;
+        const std::optional<Endpoint> row = place_from(label[0], label[1]);
+        Claim claim = cell.column && row ? claim_at(*row, table_.columns[*cell.column], arrow)
+                                         : unplaced_claim(cell);
+        claim.line = cell.row->line;
+        out.add(std::move(claim), cell.figure, gigabytes_per_second());
+      }
+    }
+    const auto& rows = table_.matrix.rows;
+    const bool three_each = bidirectional && !rows.empty() && words_of(rows[0].label).size() > 2;
+    if (rows.size() < std::max<std::size_t>(table_.columns.size() * (three_each ? 3 : 1), 1)) {
+      out.notice(table_.line,
+                 fmt::format("{} is cut short: it has {}", name, counted(rows.size(), "row")));
+    }
+  }
+
+ private:
+  void choose_method() {
+    const auto flag = [&](std::optional<bool> shown, std::initializer_list<const char*> names,
+                          const char* assumption) {
+      for (const char* name : names) {
+        if (const auto value = run_.number(name); value && !shown) shown = *value != 0;
+      }
+      if (!shown) common_.assumed.emplace_back(assumption);
+      return shown.value_or(false);
+    };
+    remote_read_ = flag(table_.remote_read, {"USE_REMOTE_READ"},
+                        "that the sender makes each copy, the tool's default");
+    dma_ =
+        flag(table_.dma, {"USE_GPU_DMA", "USE_HIP_CALL"}, "copies by a kernel, the tool's default");
+    const bool recent = run_.version >= 59;
+    bytes_ = table_.bytes.value_or((recent ? 256 : 64) * kMebibyte);
+    if (!table_.bytes) {
+      common_.assumed.push_back(fmt::format("{} each way, the default {} version 1.59",
+                                            exact_bytes(bytes_), recent ? "from" : "before"));
+    }
+    if (!table_.bidirectional)
+      common_.why_not_rerun = "the title that says whether it is bidirectional is cut off";
+
+    if (run_.number("USE_FINE_GRAIN") > 0 || run_.number("CPU_MEM_TYPE") > 0 ||
+        run_.number("GPU_MEM_TYPE") > 0) {
+      common_.differences.emplace_back(
+          "the tool's memory was not of the default kind, and the rerun's is");
+    }
+  }
+
+  void choose_timing() {
+    const auto iterations = run_.number("NUM_ITERATIONS");
+    const auto warmups = run_.number("NUM_WARMUPS");
+    timing_ = {.warmup = warmups.value_or(3),
+               .samples = iterations > 0 ? iterations.value_or(0) : 10,
+               .launches_per_sample =
+                   std::max<std::int64_t>(run_.number("NUM_SUBITERATIONS").value_or(1), 1)};
+    if (!run_.settings.contains("NUM_ITERATIONS")) {
+      common_.assumed.emplace_back("10 iterations, the tool's default");
+    } else if (!(iterations > 0)) {
+      common_.differences.emplace_back(
+          "the tool ran for a set time, and the rerun takes 10 samples");
+    }
+    if (!warmups) common_.assumed.emplace_back("3 copies to warm up, the tool's default");
+    common_.method =
+        fmt::format("mean of {} copies of {}", timing_.samples * timing_.launches_per_sample,
+                    size_phrase(bytes_));
+  }
+
+  [[nodiscard]] Claim claim_at(const Endpoint& row, const Endpoint& column,
+                               std::string_view arrow) const {
+    Claim claim = common_;
+    claim.cell = {row.name(), column.name()};
+    Copy copy{.from = row,
+              .to = column,
+              .bytes = bytes_,
+              .engine = dma_ ? Engine::copy : Engine::kernel,
+              .traffic = table_.bidirectional == true ? Traffic::against_reverse : Traffic::one_way,
+              .receiver_reads = remote_read_};
+    if (arrow == "<-") copy = copy.reversed();
+    claim.label =
+        arrow == "<->" ? fmt::format("{} and {}", row.name(), column.name()) : copy.label();
+    add_recipe(copy, claim);
+    if (arrow == "<->") add_recipe(copy.reversed(), claim);
+    if (!row.is_gpu && !column.is_gpu) {
+      claim.differences.emplace_back("the CPU's copy loop is gpubench's");
+      if (!threads()) claim.assumed.emplace_back("4 threads, the tool's default");
+      return claim;
+    }
+    if (!dma_) {
+      const auto units = run_.number("NUM_GPU_SE");
+      claim.differences.push_back(fmt::format(
+          "the copy kernel is gpubench's{}",
+          units ? fmt::format(", on every compute unit where the tool used {}", *units) : ""));
+    }
+    if (copy.traffic != Traffic::one_way && row.is_gpu != column.is_gpu) {
+      claim.differences.emplace_back(
+          "the opposite copy was made by CPU threads, and in the rerun by the GPU");
+    }
+    return claim;
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> threads() const {
+    constexpr std::int64_t kMostThreads = 1024;
+    auto count = run_.number("NUM_CPU_SE", kMostThreads);
+    if (!count) count = run_.number("NUM_CPU_PER_TRANSFER", kMostThreads);
+    return count == 0 ? std::nullopt : count;
+  }
+
+  void add_recipe(const Copy& copy, Claim& claim) const {
+    const bool on_cpu = !(remote_read_ ? copy.to : copy.from).is_gpu;
+    if (copy.from == copy.to && copy.traffic != Traffic::one_way) {
+      claim.why_not_rerun = "the tool has no two-way copy within a device";
+    } else if (on_cpu && copy.from != copy.to) {
+      claim.why_not_rerun = copy.from.is_gpu || copy.to.is_gpu
+                                ? "CPU threads made the copy through a GPU's mapped memory, which "
+                                  "gpubench does not do"
+                                : "gpubench does not copy between NUMA nodes";
+    }
+    Timing timing = timing_;
+    if (on_cpu || run_.number("USE_HIP_EVENTS") == 0) timing.timer = "host";
+    Recipe& recipe = claim.recipes.emplace_back(copy.recipe(timing));
+    if (on_cpu) recipe.params["threads"] = std::to_string(threads().value_or(4));
+    if (const auto offset = run_.number("BYTE_OFFSET").value_or(0); offset > 0) {
+      recipe.params["src_offset"] = recipe.params["dst_offset"] = std::to_string(offset);
+    }
+  }
+
+  const TransferRun& run_;
+  TransferTable table_;
+  bool remote_read_ = false;
+  bool dma_ = false;
+  std::int64_t bytes_ = 0;
+  Timing timing_;
+  Claim common_;
+};
+
+class TransferBenchReader {
+ public:
+  explicit TransferBenchReader(Collector& out)
+      : out_(out), commands_({"TransferBench", "TransferBenchCuda"}, out, {"p2p", "g2g"}) {}
+
+  void read(std::span<const Line> lines) {
+    for (const Line& line : lines) {
+      if (line.is_foreign_to(Tool::transferbench)) {
+        end_run();
+      } else if (!read_setting(line) && !read_heading(line) && !read_averages(line) &&
+                 !read_csv(line)) {
+        read_row(line);
+        if (commands_.read(line) && !run_.tables.empty()) end_run();
+      }
+    }
+    end_run();
+  }
+
+ private:
+  bool read_setting(const Line& line) {
+    static const Pattern banner(R"(.*TransferBench v(\d+\.(\d+)(?:\.\d+)?))");
+    static const Pattern setting(R"(([A-Z]+(?:_[A-Z0-9]+)+)(?: ?= | ?, ?)(-?\d+) ?[:,])");
+    static const Pattern size(
+        R"((?:Bytes Per Direction[ ,]|Performing copies in each direction of )(\d+))");
+    static const Pattern threads(R"(Using (\d+) threads per NUMA node)");
+    const bool may_be_setting =
+        contains(line.text, "_") || line.text.starts_with('B') || line.text.starts_with('P');
+    if (const auto version =
+            line.tool == Tool::transferbench ? banner.match(line.text) : std::nullopt) {
+      end_run();
+      commands_.candidates();
+      out_.saw_tool((*version)[1]);
+      run_.version = index_from((*version)[2]);
+    } else if (const auto count = threads.match(line.text)) {
+      next_run().settings["NUM_CPU_SE"] = (*count)[1];
+    } else if (const auto entry = may_be_setting ? setting.match(line.text) : std::nullopt) {
+      next_run().settings[(*entry)[1]] = (*entry)[2];
+    } else if (const auto bytes = may_be_setting ? size.match(line.text) : std::nullopt) {
+      if (const auto number = whole_number((*bytes)[1], kMostBufferBytes); number > 0)
+        next_run().bytes = number;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool read_heading(const Line& line) {
+    static const Pattern title(
+        R"((Uni|Bi)directional copy peak bandwidth GB/s \[(Local|Remote) read(?:.*GPU-Executor: (DMA|GFX))?)");
+    if (const auto parts = contains(line.text, "GB/s [") ? title.match(line.text) : std::nullopt) {
+      TransferTable& table = start_table(line);
+      table.bidirectional = (*parts)[1] == "Bi";
+      table.remote_read = (*parts)[2] == "Remote";
+      if (!(*parts)[3].empty()) table.dma = (*parts)[3] == "DMA";
+      return true;
+    }
+    if (line.text.starts_with("SRC,DST,")) {
+      size_before_rate_ = line.text.find(",Bytes") < line.text.find(",BW");
+    }
+    if (!line.text.starts_with("SRC") && !line.text.starts_with("D/D")) return false;
+    const std::vector<std::string> words = words_of(line.text, " ,|");
+    std::vector<Endpoint> columns;
+    for (std::size_t i = 1; i + 1 < words.size(); i += 2) {
+      const std::optional<Endpoint> place = place_from(words[i], words[i + 1]);
+      if (!place) break;
+      columns.push_back(*place);
+    }
+    const bool titled =
+        open_ && run_.tables.back().columns.empty() && run_.tables.back().matrix.rows.empty();
+    // The other presets have headers like the plainest of these.
+    if (columns.empty() || (!titled && !contains(words[0], "+"))) {
+      if (!columns.empty() && contains(line.text, "STotal")) {
+        out_.notice(line.number, "this table is not of the p2p preset, so it is not read");
+      }
+      open_ = false;
+      return true;
+    }
+    TransferTable& table = titled ? run_.tables.back() : start_table(line);
+    table.columns = std::move(columns);
+    if (contains(words[0], "+")) {
+      table.bidirectional = false;
+      table.remote_read = contains(words[0], "EXE+DST");
+    }
+    return true;
+  }
+
+  bool read_averages(const Line& line) {
+    static const Pattern averages(R"(Averages \(During (Uni|Bi)Dir\): ?(.*))");
+    static const Pattern routes("(?:[CG]PU->[CG]PU ?){1,4}$");
+    if (contains(line.text, "PU->") && routes.match(line.text)) {
+      routes_ = words_of(line.text);
+      return true;
+    }
+    const auto parts = averages.match(line.text);
+    if (!parts) return false;
+    const bool bidirectional = (*parts)[1] == "Bi";
+    const std::optional<MatrixRow> row =
+        row_from("", line.number, words_of((*parts)[2]), kTransferDecimals);
+    const bool has_cells =
+        std::exchange(open_, false) && !run_.tables.back().matrix.rows.empty() &&
+        run_.tables.back().bidirectional.value_or(bidirectional) == bidirectional;
+    if (has_cells) {
+      run_.tables.back().bidirectional = bidirectional;
+      run_.tables.back().matrix.closed = true;
+      out_.notice(
+          line.number,
+          fmt::format("the averages {} summarize the cells above, which are judged in their place",
+                      in_quotes((*parts)[2])));
+    } else if (row && row->cells.size() <= routes_.size()) {
+      out_.start_table(bidirectional ? "bidirectional_averages" : "unidirectional_averages");
+      if (!row->cut_word.empty()) out_.notice_cut_number(line.number, row->cut_word);
+      for (std::size_t i = 0; i < row->cells.size(); ++i) {
+        const std::optional<Figure>& figure = row->cells[i];
+        if (!figure) continue;
+        out_.add(
+            {.label = fmt::format("{} to {}", routes_[i].substr(0, 3), routes_[i].substr(5, 3)),
+             .line = line.number,
+             .bytes_convention = "payload",
+             .why_not_rerun = "it is the average of a matrix that the report leaves out"},
+            *figure, gigabytes_per_second());
+      }
+    }
+    return true;
+  }
+
+  // The CSV of versions up to 1.25 has a line for each cell.
+  bool read_csv(const Line& line) {
+    static const Pattern fields(
+        R"((.PU \d+),(.PU) (\d+),(uni|bi)directional,(Local|Remote),(?:(DMA|GFX),)?([^,]+),([^,]+))");
+    const auto parts = contains(line.text, "directional,") ? fields.match(line.text) : std::nullopt;
+    const auto column = parts ? place_from((*parts)[2], (*parts)[3]) : std::nullopt;
+    if (!column) {
+      if (open_ && contains(line.text, "directional,")) {
+        out_.notice_cut_number(line.number, line.text);
+      }
+      return false;
+    }
+    const bool bidirectional = (*parts)[4] == "bi";
+    std::string size = (*parts)[size_before_rate_ ? 7 : 8];
+    if (size.ends_with(".0")) size.resize(size.size() - 2);
+    const auto bytes = whole_number(size, kMostBufferBytes);
+    if (!bytes) {
+      out_.notice(line.number,
+                  fmt::format("{} is no exact size, so this row is not read", in_quotes(size)));
+      return true;
+    }
+    if (!open_ || run_.tables.back().bidirectional != bidirectional) {
+      TransferTable& table = start_table(line);
+      table.bidirectional = bidirectional;
+      table.remote_read = (*parts)[5] == "Remote";
+      if (!(*parts)[6].empty()) table.dma = (*parts)[6] == "DMA";
+    }
+    TransferTable& table = run_.tables.back();
+    // The size ends the line, so only one that the next line repeats is surely whole.
+    if (bytes > 0 && std::exchange(csv_bytes_, bytes) == bytes) table.bytes = bytes;
+    auto& rows = table.matrix.rows;
+    const auto at =
+        static_cast<std::size_t>(std::ranges::find(table.columns, *column) - table.columns.begin());
+    if (at >= kMostCsvDevices || rows.size() > kMostCsvDevices) return true;
+    if (at == table.columns.size()) table.columns.push_back(*column);
+    if (rows.empty() || rows.back().label != (*parts)[1])
+      rows.push_back({.label = (*parts)[1], .line = line.number});
+    for (MatrixRow& row : rows) row.cells.resize(table.columns.size());
+    if (auto figure = figure_from((*parts)[size_before_rate_ ? 8 : 7]); figure && figure->value > 0)
+      rows.back().cells[at] = std::move(figure);
+    return true;
+  }
+
+  void read_row(const Line& line) {
+    if (!contains(line.text.substr(0, 6), "PU ")) return;
+    const std::vector<std::string> words = words_of(line.text, " ,|");
+    if (words.size() < 3 || !place_from(words[0], words[1])) return;
+    if (words[2] == "min" && open_ && !std::exchange(noted_spread_, true)) {
+      out_.notice(line.number,
+                  "the rows min, max and sd describe the spread of the means, which are judged in "
+                  "their place");
+    }
+    const bool has_arrow = words[2] == "->" || words[2] == "<-" || words[2] == "<->";
+    const auto label = std::span(words).first(has_arrow ? 3 : 2);
+    std::optional<MatrixRow> row =
+        row_from(fmt::to_string(fmt::join(label, " ")), line.number,
+                 std::span(words).subspan(label.size()), kTransferDecimals);
+    if (!row || (!open_ && !has_arrow)) return;
+    const auto same = [&](const MatrixRow& other) { return other.label == row->label; };
+    if (!open_ || std::ranges::any_of(run_.tables.back().matrix.rows, same)) start_table(line);
+    if (has_arrow && words[2] != "->" && !run_.tables.back().bidirectional)
+      run_.tables.back().bidirectional = true;
+    if (has_arrow && words[2] != "->" && run_.tables.back().bidirectional == false)
+      start_table(line).bidirectional = true;
+    run_.tables.back().matrix.rows.push_back(std::move(*row));
+  }
+
+  TransferTable& start_table(const Line& line) {
+    out_.saw_tool();
+    close_table();
+    open_ = true;
+    if (const auto bytes = size_in(commands_.take()); !run_.bytes) run_.bytes = bytes;
+    return run_.tables.emplace_back(TransferTable{.bytes = run_.bytes, .line = line.number});
+  }
+
+  void close_table() {
+    if (std::exchange(open_, false)) run_.tables.back().matrix.closed = true;
+  }
+
+  // A setting after a table belongs to another run.
+  TransferRun& next_run() {
+    if (!run_.tables.empty()) end_run();
+    return run_;
+  }
+
+  void end_run() {
+    bool mixed = false;
+    for (const TransferTable& table : run_.tables) {
+      mixed ? out_.notice_mixed(table.line) : TransferInterpreter(run_, table).add_claims(out_);
+      mixed = mixed || (table.remote_read.has_value() && table.matrix.rows.empty());
+    }
+    commands_.end_run();
+    run_ = {};
+    open_ = false;
+  }
+
+  static constexpr std::size_t kMostCsvDevices = 128;
+
+  Collector& out_;
+  CommandLines commands_;
+  TransferRun run_;
+  // The headings of the averages.
+  std::vector<std::string> routes_{"CPU->CPU", "CPU->GPU", "GPU->CPU", "GPU->GPU"};
+  bool size_before_rate_ = false;  // In CSV.
+  std::optional<std::int64_t> csv_bytes_;
+  bool open_ = false;  // The last table may get more rows.
+  bool noted_spread_ = false;
+};
+
+}  // namespace
+
+void read_transferbench(std::span<const Line> lines, Collector& out) {
+  TransferBenchReader(out).read(lines);
+}
+
+}  // namespace gpubench::claims

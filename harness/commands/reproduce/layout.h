@@ -1,0 +1,21 @@
+#pragma once
+
+#include "commands/reproduce/reproduction.h"
+#include "document/document.h"
+
+namespace gpubench::reproduce {
+
+// A section for each report and each of its groups, then the shortfalls, then the count.
+Document lay_out(const Reproduction& reproduction);
+
+// The first few, and how many more there are.
+std::string some_of(std::vector<std::string> names);
+
+// How it counts bytes, for people. Empty unless it is a rate.
+std::string counting_text(const Claim& claim);
+
+// One group's claims: rows, or for a matrix its grid. `judgements` is empty in a dry run.
+void add_figures(Section& section, std::span<const Check> checks,
+                 std::span<const Judgement> judgements);
+
+}  // namespace gpubench::reproduce

@@ -1,0 +1,29 @@
+// Recipes held against the workloads, and changed by --set.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "commands/reproduce/publication.h"
+#include "run/planning.h"
+
+namespace gpubench::reproduce {
+
+// The parameters that name a GPU.
+inline constexpr auto kGpuParams = names("src", "dst");
+// Their values, apart from `each` and `auto`.
+std::set<std::string> gpus_named(const Recipe& recipe);
+
+// Throws InputError for whatever a suite with this one case would be refused for.
+Params parse_recipe(const Recipe& recipe, Workloads workloads);
+
+// Changes the recipes, so that the suite that is saved is the one that runs, and notes each change
+// among the claim's differences. Throws InputError.
+void apply_overrides(std::vector<Publication>& publications, std::span<const Override> overrides,
+                     Workloads workloads);
+// Whether a difference is one of those notes.
+bool is_override(const std::string& difference);
+
+}  // namespace gpubench::reproduce

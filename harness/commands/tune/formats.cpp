@@ -1,0 +1,124 @@
+#include "commands/tune/formats.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "commands/report/results_table.h"
+#include "core/units.h"
+#include "formats/json_fields.h"
+
+namespace gpubench::tune {
+namespace {
+
+std::vector<Cell> row_of(const Params& values, const Placing& placing) {
+  constexpr std::array kTones{Tone::good,  Tone::good, Tone::plain,
+                              Tone::faint, Tone::bad,  Tone::doubtful};
+  std::string lag;
+  if (placing.interval) {
+    lag = fmt::format("{} ({} to {})", format_change(placing.ratio.value_or(1)),
+                      format_change(placing.interval->low), format_change(placing.interval->high));
+  } else if (placing.ratio && !placing.seconds) {
+    lag = "about " + format_change(*placing.ratio);
+  }
+  return {{describe(values)},
+          {std::string(name_of(placing.standing)),
+           kTones.at(static_cast<std::size_t>(placing.standing))},
+          {placing.seconds ? format_seconds(*placing.seconds) : ""},
+          {lag},
+          {placing.reason ? "" : std::to_string(placing.samples)},
+          {placing.reason.value_or(Note{}).message}};
+}
+
+std::string verdict_of(const TunedCase& tuned) {
+  if (!tuned.winner) return "no candidate can win";
+  const auto ties = std::ranges::count(tuned.placings, CandidateStatus::tied, &Placing::standing);
+  return describe(tuned.candidates[*tuned.winner]) +
+         (ties > 0 ? ", tied with " + counted(ties, "other") : "") +
+         (tuned.item.is_unverified() ? ", unverified" : "");
+}
+
+void write_case(std::ostream& out, const Painter& paint, const TunedCase& tuned,
+                const DeviceInfo& device) {
+  out << '\n'
+      << paint(fmt::format("{} on {}: {}", tuned.item.id, device.id, verdict_of(tuned)),
+               Tone::strong)
+      << '\n';
+  std::vector<std::size_t> order(tuned.placings.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t place) {
+    return std::pair(tuned.placings[place].standing, tuned.placings[place].ratio);
+  });
+  std::vector<std::vector<Cell>> rows;
+  rows.reserve(order.size());
+  for (const std::size_t place : order)
+    rows.push_back(row_of(tuned.candidates[place], tuned.placings[place]));
+  write_table(out, paint,
+              {{"candidate"},
+               {"standing"},
+               {"time", true},
+               {"behind (95% CI)"},
+               {"samples", true},
+               {"why"}},
+              rows);
+  for (const Substitution& change : tuned.item.substitutions)
+    out << paint("  Note: " + describe_substitution(change)) << '\n';
+  for (const Note& warning : tuned.item.warnings)
+    out << paint("  Warning: " + warning.message) << '\n';
+}
+
+Json candidate_json(const Params& values, const Placing& placing) {
+  const std::optional<Interval>& interval = placing.interval;
+  const std::optional<Note>& reason = placing.reason;
+  return {{"values", values},
+          {"standing", placing.standing},
+          {"seconds", placing.seconds},
+          {"ratio", placing.ratio},
+          {"ci_low", interval ? Json(interval->low) : Json()},
+          {"ci_high", interval ? Json(interval->high) : Json()},
+          {"samples", placing.samples},
+          {"reason", reason ? Json(reason->message) : Json()},
+          {"reason_code", reason ? Json(reason->code) : Json()}};
+}
+
+Json tuning_json(const Tuning& tuning) {
+  Json cases = Json::array();
+  for (const TunedCase& tuned : tuning.cases) {
+    const std::optional<std::size_t> winner = tuned.winner;
+    const Json choice = winner ? Json(tuned.candidates[*winner]) : Json();
+    Json candidates = Json::array();
+    for (std::size_t place = 0; place < tuned.candidates.size(); ++place) {
+      candidates.push_back(candidate_json(tuned.candidates[place], tuned.placings[place]));
+    }
+    cases.push_back({{"id", tuned.item.id},
+                     {"device", tuning.devices[tuned.item.device].id},
+                     {"choice", choice},
+                     {"verified", tuned.winner && !tuned.item.is_unverified()},
+                     {"timer", tuned.item.measure.timer},
+                     {"substitutions", tuned.item.substitutions},
+                     {"warnings", tuned.item.warnings},
+                     {"candidates", std::move(candidates)}});
+  }
+  return {{"format", "gpubench-tune"},
+          {"version", 1},
+          {"context", tuning.context},
+          {"devices", tuning.devices},
+          {"cases", std::move(cases)}};
+}
+
+}  // namespace
+
+Renderer render_tuning(const Tuning& tuning) {
+  return [&tuning](std::ostream& out, Format format, const Painter& paint) {
+    if (format == Format::json) {
+      out << dump(tuning_json(tuning), 2) << '\n';
+      return;
+    }
+    for (const DeviceInfo& device : tuning.devices) out << paint(describe_device(device)) << '\n';
+    for (const TunedCase& tuned : tuning.cases)
+      write_case(out, paint, tuned, tuning.devices[tuned.item.device]);
+  };
+}
+
+}  // namespace gpubench::tune

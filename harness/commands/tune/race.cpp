@@ -1,0 +1,231 @@
+#include "commands/tune/race.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/arithmetic.h"
+#include "core/random.h"
+#include "model/consequences.h"
+#include "results/summary.h"
+
+namespace gpubench::tune {
+namespace {
+
+// Screenings grow as the field halves. With the final, they take about a quarter of a full run
+// of 32.
+constexpr double kFirstShare = 0.05;
+constexpr double kGrowth = 1.6;
+constexpr double kLargestShare = 0.4;
+constexpr int kFewestFinalRounds = 3;
+
+// A time's logarithm.
+struct Score {
+  double value = 0;
+  double variance = 0;
+};
+
+Score score_of(const Round& round, Statistic statistic) {
+  constexpr double kTooFewToTell = 1;
+  std::vector<double> logs = sorted(round.samples);
+  for (double& each : logs) each = std::log(each);
+  const auto count = static_cast<double>(logs.size());
+  const std::size_t cut = statistic == Statistic::median ? logs.size() / 8 : 0;
+  const std::span<const double> middle = std::span(logs).subspan(cut, logs.size() - (2 * cut));
+  const double deviation = logs.size() < 3 ? kTooFewToTell : standard_deviation(logs);
+  // A trimmed mean stands for the median: it needs fewer samples, and sees within a timer's tick.
+  const double value = statistic == Statistic::median
+                           ? mean(middle)
+                           : std::log(of_each_round({&round, 1}, statistic).front());
+  return {.value = value, .variance = deviation * deviation / count};
+}
+
+bool has_valid_times(const Round& round) {
+  return !round.samples.empty() && std::ranges::all_of(round.samples, [](double time) {
+    return std::isfinite(time) && time > 0;
+  });
+}
+
+class Race {
+ public:
+  Race(CandidateRunner& candidate_runner, std::size_t candidates, const MeasureSettings& settings,
+       std::uint64_t seed)
+      : candidates_runner_(candidate_runner),
+        settings_(settings),
+        random_(seed),
+        finalists_(candidates < 24 ? 3 : 4),
+        placings_(candidates),
+        screenings_(candidates),
+        rounds_(candidates),
+        field_(candidates) {
+    std::iota(field_.begin(), field_.end(), 0);
+  }
+
+  std::vector<Placing> run() && {
+    // Compiling and failing come first, since both would disturb a screening.
+    if (field_.size() > finalists_)
+      visit_all({.kind = Effort::Kind::check}, [](std::size_t, const Round&) {});
+    candidates_runner_.start_afresh();
+    double share = kFirstShare;
+    while (field_.size() > finalists_) {
+      screen(share);
+      share = std::min(share * kGrowth, kLargestShare);
+    }
+    run_final();
+    // If every finalist failed, the last to be dropped get their turn.
+    while (field_.empty() && !dropped_.empty()) {
+      while (field_.size() < finalists_ && !dropped_.empty()) {
+        field_.push_back(dropped_.back());
+        dropped_.pop_back();
+      }
+      run_final();
+    }
+    if (!field_.empty()) place_all();
+    return std::move(placings_);
+  }
+
+ private:
+  template <typename Keep>
+  void visit_all(const Effort& effort, const Keep& keep) {
+    std::vector<std::size_t> order = field_;
+    random_.shuffle(std::span(order));
+    for (const std::size_t candidate : order) {
+      try {
+        const Round round = candidates_runner_.visit(candidate, effort);
+        if (!has_valid_times(round))
+          throw CaseFailure(Failure::bad_timer, "it got a time that cannot be true");
+        placings_[candidate].samples += round.samples.size();
+        keep(candidate, round);
+      } catch (const CaseFailure& failure) {
+        drop(candidate, {failure.kind(), failure.what()});
+      } catch (const Disqualified& failure) {
+        drop(candidate, {failure.code, failure.what()});
+      }
+    }
+  }
+
+  void drop(std::size_t candidate, const Note& reason) {
+    const bool skipped = consequence_of(reason.code).severity == Severity::skip;
+    placings_[candidate].standing = skipped ? CandidateStatus::skipped : CandidateStatus::failed;
+    placings_[candidate].reason = reason;
+    std::erase(field_, candidate);
+  }
+
+  // Over the screenings that both ran, so that the speed of the machine at the time cancels.
+  [[nodiscard]] std::optional<Score> behind(std::size_t one, std::size_t other) const {
+    const std::size_t shared = std::min(screenings_[one].size(), screenings_[other].size());
+    if (shared == 0) return std::nullopt;
+    const double total = std::accumulate(shares_.begin(), shares_.begin() + shared, 0.0);
+    Score gap;
+    for (std::size_t screening = 0; screening < shared; ++screening) {
+      const double weight = shares_[screening] / total;
+      gap.value +=
+          weight * (screenings_[one][screening].value - screenings_[other][screening].value);
+      gap.variance +=
+          weight * weight *
+          (screenings_[one][screening].variance + screenings_[other][screening].variance);
+    }
+    return gap;
+  }
+
+  void screen(double share) {
+    constexpr double kClearErrors = 3;
+    constexpr double kBetweenVisits = 0.02;  // What one visit's samples cannot show.
+    shares_.push_back(share);
+    visit_all({.kind = Effort::Kind::screening, .share = share},
+              [&](std::size_t candidate, const Round& round) {
+                screenings_[candidate].push_back(score_of(round, settings_.statistic));
+              });
+    if (field_.empty()) return;
+    const auto gap = [&](std::size_t one, std::size_t other) {
+      return behind(one, other).value_or(Score{});
+    };
+    std::ranges::stable_sort(
+        field_, {}, [&, any = field_.front()](std::size_t each) { return gap(each, any).value; });
+    const std::size_t most = std::max(finalists_, ceil_div<std::size_t>(field_.size(), 2));
+    // The runner-up stays in any case, or the final would confirm nothing.
+    for (std::size_t place = field_.size(); place-- > 2;) {
+      const Score lag = gap(field_[place], field_.front());
+      if (place < most && lag.value < (kClearErrors * std::sqrt(lag.variance)) + kBetweenVisits)
+        continue;
+      dropped_.push_back(field_[place]);
+      field_.erase(field_.begin() + place);
+    }
+  }
+
+  void run_final() {
+    const int rounds = std::max(settings_.rounds, kFewestFinalRounds);
+    for (int number = 1; number <= rounds && !field_.empty(); ++number) {
+      candidates_runner_.start_afresh();
+      visit_all({.is_last = number == rounds}, [&](std::size_t candidate, const Round& round) {
+        rounds_[candidate].push_back(round);
+      });
+    }
+  }
+
+  [[nodiscard]] std::vector<double> times_of(std::size_t candidate) const {
+    return of_each_round(rounds_[candidate], settings_.statistic);
+  }
+
+  [[nodiscard]] double log_time_of(std::size_t candidate) const {
+    std::vector<double> logs = times_of(candidate);
+    for (double& each : logs) each = std::log(each);
+    return mean(logs);
+  }
+
+  void place_finalist(std::size_t candidate, std::size_t winner) {
+    Placing& placing = placings_[candidate];
+    placing.seconds = std::exp(log_time_of(candidate));
+    placing.ratio = std::exp(log_time_of(candidate) - log_time_of(winner));
+    placing.standing = CandidateStatus::winner;
+    if (candidate == winner) return;
+    std::vector<double> ratios = times_of(candidate);
+    std::ranges::transform(ratios, times_of(winner), ratios.begin(), std::divides());
+    placing.interval = geometric_mean_interval(ratios);
+    const Round& round = rounds_[winner].front();
+    const double tick =
+        round.calibration.tick / round.method.launches_per_sample / std::exp(log_time_of(winner));
+    const bool apart = placing.interval && placing.interval->low > 1 &&
+                       *placing.ratio - 1 > std::max(settings_.precision, 1.01 * tick);
+    // Rounds that agree exactly have only shown that they lie within one tick.
+    if (placing.interval) {
+      placing.interval = {std::min(placing.interval->low, *placing.ratio - tick),
+                          std::max(placing.interval->high, *placing.ratio + tick)};
+    }
+    placing.standing = apart ? CandidateStatus::slower : CandidateStatus::tied;
+  }
+
+  void place_all() {
+    // Of equals, the first is the one that led the screenings.
+    const std::size_t winner =
+        std::ranges::min(field_, {}, [&](std::size_t each) { return log_time_of(each); });
+    for (const std::size_t candidate : field_) place_finalist(candidate, winner);
+    for (const std::size_t candidate : dropped_) {
+      const std::optional<Score> lag = behind(candidate, winner);
+      if (!lag) continue;
+      placings_[candidate].ratio = std::exp(lag->value);
+      // Only the size of the field put it out.
+      if (lag->value <= settings_.precision) placings_[candidate].standing = CandidateStatus::tied;
+    }
+  }
+
+  CandidateRunner& candidates_runner_;
+  const MeasureSettings& settings_;
+  Random random_;
+  std::size_t finalists_;
+  std::vector<Placing> placings_;
+  std::vector<std::vector<Score>> screenings_;
+  std::vector<double> shares_;
+  std::vector<std::vector<Round>> rounds_;
+  std::vector<std::size_t> field_;    // Those still in, from the fastest.
+  std::vector<std::size_t> dropped_;  // From the worst.
+};
+
+}  // namespace
+
+std::vector<Placing> race(CandidateRunner& candidate_runner, std::size_t candidates,
+                          const MeasureSettings& settings, std::uint64_t seed) {
+  return Race(candidate_runner, candidates, settings, seed).run();
+}
+
+}  // namespace gpubench::tune

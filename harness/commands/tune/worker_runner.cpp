@@ -1,0 +1,105 @@
+#include "commands/tune/worker_runner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "results/warnings.h"
+#include "results/withholding.h"
+#include "run/interruption.h"
+
+namespace gpubench::tune {
+namespace {
+
+// A screening's visit is a part of a round. The first in a process must still bring the clocks up.
+void shorten(RoundRequest& request, double share, bool is_first) {
+  constexpr int kUsualSamples = 100;  // What the default precision takes, with 2% of noise.
+  constexpr int kUsualRounds = 5;
+  constexpr int kFewestSamples = 3;
+  constexpr int kWarmUpParts = 5;
+  constexpr double kBriefWarmUp = 0.005;
+  MeasureSettings& settings = request.settings;
+  const double rounds = share * std::max(settings.rounds, kUsualRounds);
+  if (!is_first) {
+    if (!settings.samples) request.allowance.seconds = rounds * settings.max_time;
+    if (settings.warmup_launches) {
+      settings.warmup_launches = (*settings.warmup_launches + kWarmUpParts - 1) / kWarmUpParts;
+    } else {
+      settings.warmup_seconds =
+          settings.warmup_seconds ? *settings.warmup_seconds / kWarmUpParts : kBriefWarmUp;
+    }
+  } else if (!settings.samples) {
+    request.allowance.seconds = (2 + rounds) * settings.max_time;
+  }
+  settings.samples =
+      std::max(kFewestSamples,
+               static_cast<int>(std::lround(rounds * settings.samples.value_or(kUsualSamples))));
+}
+
+}  // namespace
+
+WorkerRunner::WorkerRunner(std::vector<Case> candidates, const DeviceInfo& device,
+                           const Context& context, double driver_timeout, Progress progress,
+                           Observer& observer)
+    : candidates_(std::move(candidates)),
+      checked_(candidates_.size()),
+      device_(device),
+      context_(context),
+      driver_timeout_(driver_timeout),
+      progress_(std::move(progress)),
+      observer_(observer) {}
+
+void WorkerRunner::open_worker() {
+  worker_ = std::make_unique<Worker>([this](double /*silence*/) {
+    throw_if_interrupted();
+    observer_.progress(progress_);
+  });
+  try {
+    worker_->open(device_, driver_timeout_);
+  } catch (const CaseFailure& failure) {
+    throw CouldNotTell(fmt::format("{} is unusable: {}", device_.id, failure.what()));
+  }
+}
+
+void WorkerRunner::change_timer(TimerKind timer) {
+  observer_.notice(
+      fmt::format("{}: a timer proved unsound, so the race starts again with the {} timer",
+                  device_.id, name_of(timer)));
+  for (Case& each : candidates_) each.measure.timer = timer;
+  throw TimerChanged();
+}
+
+Round WorkerRunner::visit(std::size_t candidate, const Effort& effort) {
+  Case& item = candidates_[candidate];
+  const bool is_first = !worker_;
+  if (is_first) open_worker();
+  RoundRequest request = request_for(item);
+  request.allowance.loaded_telemetry = false;
+  request.verify_before = !checked_[candidate];
+  request.verify_after = effort.is_last;
+  if (effort.kind == Effort::Kind::screening) shorten(request, effort.share, is_first);
+  if (effort.kind == Effort::Kind::check) {
+    request.settings.warmup_launches = 0;
+    request.settings.samples = 1;
+  }
+  RoundReport report;
+  try {
+    report = worker_->measure(request);
+  } catch (const CaseFailure&) {
+    worker_.reset();
+    throw;
+  }
+  checked_[candidate] = true;
+  item.params.update(report.chosen);
+  if (const std::optional<Note> reason =
+          reason_to_withhold(item, device_, context_, {&report.round, 1}, report.warnings)) {
+    throw Disqualified(*reason);
+  }
+  if (report.round.method.timer != item.measure.timer) change_timer(report.round.method.timer);
+  item.measure.launches_per_sample = report.round.method.launches_per_sample;
+  if (effort.kind == Effort::Kind::round) merge_warnings(item.warnings, report.warnings);
+  return std::move(report.round);
+}
+
+}  // namespace gpubench::tune

@@ -1,0 +1,43 @@
+// A race's visits, as orders to a worker.
+#pragma once
+
+#include <memory>
+
+#include "commands/tune/race.h"
+#include "model/results.h"
+#include "run/observer.h"
+#include "run/worker.h"
+
+namespace gpubench::tune {
+
+// The timer that `auto` chose proved unsound. Times of two timers are never compared, so the race
+// must start again; the candidate_runner has moved every candidate to the new one.
+class TimerChanged : public std::exception {};
+
+class WorkerRunner final : public CandidateRunner {
+ public:
+  // `visit` also throws TimerChanged, Interrupted, and CouldNotTell if the device is gone.
+  WorkerRunner(std::vector<Case> candidates, const DeviceInfo& device, const Context& context,
+               double driver_timeout, Progress progress, Observer& observer);
+
+  void start_afresh() override { worker_.reset(); }
+  Round visit(std::size_t candidate, const Effort& effort) override;
+
+  // With the timer that was used, and the warnings of its rounds.
+  [[nodiscard]] const Case& candidate(std::size_t index) const { return candidates_[index]; }
+
+ private:
+  void open_worker();
+  void change_timer(TimerKind timer);
+
+  std::vector<Case> candidates_;
+  std::vector<bool> checked_;
+  const DeviceInfo& device_;
+  const Context& context_;
+  double driver_timeout_;
+  Progress progress_;
+  Observer& observer_;
+  std::unique_ptr<Worker> worker_;
+};
+
+}  // namespace gpubench::tune

@@ -1,0 +1,100 @@
+#include "formats/read_results.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "core/files.h"
+#include "formats/readers.h"
+#include "results/withholding.h"
+
+namespace gpubench {
+namespace {
+
+namespace fs = std::filesystem;
+using Kind = JsonValue::Kind;
+
+constexpr std::size_t kLargestFile = std::size_t{2} << 30U;
+
+// In UTC, so that dates sort as text. Google Benchmark once wrote a space, and no zone.
+std::string sortable_date(std::string text) {
+  constexpr std::string_view kDay = "YYYY-MM-DD";
+  if (text.size() > kDay.size() && text[kDay.size()] == ' ') text[kDay.size()] = 'T';
+  std::tm parts{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &parts);
+  if (rest == nullptr || *rest != '\0') return text;
+  const std::time_t offset = parts.tm_gmtoff;
+  const std::time_t utc = timegm(&parts) - offset;
+  std::array<char, 32> buffer{};
+  gmtime_r(&utc, &parts);
+  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "%FT%TZ", &parts)};
+}
+
+std::optional<JsonValue> find_of_kind(const JsonValue& json, std::string_view key, Kind kind) {
+  const std::optional<JsonValue> member =
+      json.kind() == Kind::object ? json.find(key) : std::nullopt;
+  return member && member->kind() == kind ? member : std::nullopt;
+}
+
+Results read_any_format(const JsonFile& file) {
+  const JsonValue top = file.top();
+  if (const auto format = find_of_kind(top, "format", Kind::text);
+      format && format->text().starts_with("gpubench")) {
+    return read_own_format(file);
+  }
+  if (const auto list = find_of_kind(top, "benchmarks", Kind::list)) {
+    const std::vector<JsonValue> rows = list->items();
+    const auto some_row_has = [&](std::string_view key) {
+      return std::ranges::any_of(
+          rows, [&](const JsonValue& row) { return row.kind() == Kind::object && row.find(key); });
+    };
+    if (some_row_has("states")) return read_nvbench(top);
+    if (some_row_has("real_time") || find_of_kind(top, "context", Kind::object)) {
+      return read_google_benchmark(top);
+    }
+  }
+  throw InputError("it is JSON, but not the results of gpubench, Google Benchmark or nvbench");
+}
+
+}  // namespace
+
+Results read_results(const fs::path& file) {
+  std::string bytes = read_file(file, kLargestFile);
+  Results results;
+  at_location({printable(file.string())}, [&] {
+    std::optional<Results> printed = read_nvbench_markdown(bytes);
+    results = printed ? std::move(*printed) : read_any_format(JsonFile(std::move(bytes), "cases"));
+    if (results.plan.cases.empty()) throw InputError("it holds no case");
+  });
+  withhold_untrue_times(results);
+  results.context.date = sortable_date(results.context.date);
+  results.file = file.string();
+  return results;
+}
+
+std::vector<Results> read_results_folder(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    // macOS leaves a hidden ._NAME.json beside each file that it copies.
+    const std::string name = to_lower(entry->path().filename().string());
+    if (std::error_code unknown;
+        name.ends_with(".json") && !name.starts_with('.') && !entry->is_directory(unknown)) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) {
+    throw InputError(
+        fmt::format("cannot read '{}': {}", printable(folder.string()), error.message()));
+  }
+  std::ranges::sort(files);
+  std::vector<Results> runs;
+  runs.reserve(files.size());
+  for (const fs::path& file : files) runs.push_back(read_results(file));
+  std::ranges::stable_sort(runs, {}, [](const Results& run) { return run.context.date; });
+  return runs;
+}
+
+}  // namespace gpubench

@@ -1,0 +1,60 @@
+// What one process found when it measured one case.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "model/measure_settings.h"
+#include "model/work.h"
+
+namespace gpubench {
+
+// What holds a stream back until a sample is queued, from the surest to the weakest.
+enum class BlockerKind : std::uint8_t { flag, delay, none };
+enum class StopReason : std::uint8_t { precise, count, max_time, sample_limit, time_limit };
+
+template <>
+inline constexpr auto kEnumNames<BlockerKind> = names("flag", "delay", "none");
+template <>
+inline constexpr auto kEnumNames<StopReason> =
+    names("precise", "count", "max_time", "sample_limit", "time_limit");
+
+// Both are stored, and neither is subtracted.
+struct Calibration {
+  double tick = 0;
+  double empty = 0;  // The reading with nothing between start and stop.
+};
+
+// The choices that `auto` made in a case's first round, and that its later rounds repeat.
+struct Method {
+  TimerKind timer = TimerKind::host;
+  BlockerKind gate = BlockerKind::none;
+  int launches_per_sample = 1;
+
+  [[nodiscard]] bool times_as(const Method& other) const {
+    return timer == other.timer && gate == other.gate;
+  }
+};
+
+struct Round {
+  std::vector<double> samples;  // Seconds for one launch, in the order taken.
+  std::vector<int> throttled;   // The indices of samples taken while the device was throttling.
+  Method method;
+  Calibration calibration;
+  std::int64_t warmup_launches = 0;
+  // Absent if there was too little to tell, as always after a warm-up of fixed length without
+  // drift.
+  std::optional<bool> steady;
+  StopReason stop = StopReason::precise;
+  std::int64_t evicted_bytes = 0;  // Read before each sample.
+  double wall_seconds = 0;         // Of warm-up and sampling.
+  // Of those, how long threads waited for a processor. Only the host's clock would see it.
+  std::optional<double> preempted_seconds;
+  std::optional<double> cycles_per_s;     // The clock as the workload itself measured it.
+  std::optional<double> peak_flop_per_s;  // Likewise, the rate of bare multiply-adds.
+  Telemetry telemetry;
+  int position = 0;  // In the round's shuffled order.
+};
+
+}  // namespace gpubench

@@ -1,0 +1,65 @@
+#include "run/round_job.h"
+
+#include <algorithm>
+#include <map>
+
+namespace gpubench {
+namespace {
+
+template <typename Wanted>
+std::vector<CaseGroup> groups_of(const Plan& plan, const Wanted& wanted) {
+  std::map<std::string, std::size_t> places;
+  std::vector<CaseGroup> groups;
+  for (std::size_t index = 0; index < plan.cases.size(); ++index) {
+    const Case& item = plan.cases[index];
+    if (item.same_as || !wanted(item)) continue;
+    const auto [place, fresh] = places.try_emplace(id_without_gpus(item), groups.size());
+    CaseGroup& group = fresh ? groups.emplace_back() : groups[place->second];
+    const auto device_of = [&](std::size_t other) { return plan.cases[other].device; };
+    if (std::ranges::count(group, item.device, device_of) == 0) group.push_back(index);
+  }
+  return groups;
+}
+
+bool is_done(const RoundJob& job) { return job.report || job.failure; }
+
+}  // namespace
+
+bool mark_concurrent(Plan& plan) {
+  const auto needs_one_gpu = [&](const Case& item) {
+    return item.status == Status::ok && item.other_gpus.empty() && plan.devices[item.device].is_gpu;
+  };
+  for (const CaseGroup& group : groups_of(plan, needs_one_gpu)) {
+    for (const std::size_t index : group) plan.cases[index].concurrent = group.size() > 1;
+  }
+  for (Case& item : plan.cases)
+    item.concurrent = item.same_as ? plan.cases[*item.same_as].concurrent : item.concurrent;
+  return std::ranges::any_of(plan.cases, &Case::concurrent);
+}
+
+std::vector<CaseGroup> concurrent_groups(const Plan& plan) {
+  return groups_of(plan, [](const Case& item) { return item.concurrent; });
+}
+
+void run_jobs(std::span<RoundJob> jobs) {
+  const int slice_ms = jobs.size() == 1 ? 50 : 1;
+  for (RoundJob& job : jobs) {
+    job.request.in_step = jobs.size() > 1;
+    job.worker->start(job.request);
+  }
+  while (!std::ranges::all_of(jobs, is_done)) {
+    for (RoundJob& job : jobs) {
+      try {
+        if (!is_done(job)) job.report = job.worker->poll(slice_ms);
+      } catch (const std::runtime_error&) {
+        job.failure = std::current_exception();
+      }
+    }
+    if (std::ranges::all_of(
+            jobs, [](const RoundJob& job) { return is_done(job) || job.worker->is_waiting(); })) {
+      for (const RoundJob& job : jobs) job.worker->release();
+    }
+  }
+}
+
+}  // namespace gpubench

@@ -1,0 +1,33 @@
+// Running one case on several GPUs at the same time.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "run/worker.h"
+#include "suite/plan.h"
+
+namespace gpubench {
+
+// Cases that are measured at the same time, each on its own device.
+using CaseGroup = std::vector<std::size_t>;
+
+// Marks the cases that several GPUs each run by themselves. False if there is none.
+bool mark_concurrent(Plan& plan);
+std::vector<CaseGroup> concurrent_groups(const Plan& plan);
+
+struct RoundJob {
+  std::size_t index = 0;  // Of the case.
+  Worker* worker = nullptr;
+  RoundRequest request;
+  std::optional<RoundReport> report;
+  std::exception_ptr failure;  // A std::runtime_error, in place of the report.
+};
+
+// One that fails does not stop the others.
+void run_jobs(std::span<RoundJob> jobs);
+
+}  // namespace gpubench

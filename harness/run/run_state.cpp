@@ -1,0 +1,149 @@
+#include "run/run_state.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/consequences.h"
+#include "results/warnings.h"
+#include "results/withholding.h"
+
+namespace gpubench {
+namespace {
+
+// Every sample is kept, so a large suite takes fewer in each round.
+std::size_t affordable_samples(const Plan& plan) {
+  constexpr std::size_t kInAll = 8'000'000;
+  constexpr std::size_t kLeast = 30;
+  std::size_t rounds = 1;
+  for (const Case& item : plan.cases) rounds += item.to_be_measured() ? item.measure.rounds : 0;
+  return std::clamp(kInAll / rounds, kLeast, Allowance().samples);
+}
+
+}  // namespace
+
+Note fewer_rounds(const Note& cut, std::size_t done, int planned) {
+  return {cut.code,
+          fmt::format("only {} of {} rounds were run, since {}", done, planned, cut.message)};
+}
+
+void copy_status_to_duplicates(std::vector<Case>& cases) {
+  for (Case& item : cases) {
+    if (!item.same_as) continue;
+    const Case& twin = cases[*item.same_as];
+    item.status = twin.status;
+    item.reason = twin.reason;
+    item.params = twin.params;
+    item.measure = twin.measure;
+    merge_warnings(item.warnings, twin.warnings);
+  }
+}
+
+RunState::RunState(Results planned)
+    : results_(std::move(planned)), samples_per_round_(affordable_samples(results_.plan)) {
+  results_.measurements.resize(results_.plan.cases.size());
+}
+
+void RunState::continue_from(const std::string& date, std::uint32_t seed) {
+  results_.context.date = date;
+  results_.context.seed = seed;
+}
+
+std::size_t RunState::rounds_done(std::size_t index) const {
+  return results_.measurements.at(index).rounds.size();
+}
+
+std::size_t RunState::rounds_left(std::size_t index) const {
+  const Case& item = results_.plan.cases.at(index);
+  return item.to_be_measured() ? item.measure.rounds - rounds_done(index) : 0;
+}
+
+RoundRequest RunState::next_request(std::size_t index) const {
+  const std::vector<Round>& rounds = results_.measurements[index].rounds;
+  RoundRequest request = request_for(results_.plan.cases[index]);
+  if (!rounds.empty()) request.surest_blocker = rounds.front().method.gate;
+  request.allowance.samples = samples_per_round_;
+  request.verify_before = rounds.empty();
+  request.verify_after = rounds.empty() || rounds_left(index) == 1;
+  return request;
+}
+
+void RunState::extend(const ExtraRounds& rounds) {
+  for (const auto& [index, count] : rounds) {
+    int& planned = results_.plan.cases.at(index).measure.rounds;
+    planned = std::max(planned, count);
+  }
+  extended_ = true;
+}
+
+void RunState::record(std::size_t index, RoundReport report) {
+  Case& item = results_.plan.cases[index];
+  if (std::optional<Note> reason = reason_to_withhold(
+          item, results_.device_of(item), results_.context, {&report.round, 1}, report.warnings)) {
+    fail(index, *std::move(reason));
+    return;
+  }
+  Measurement& measurement = results_.measurements[index];
+  const Method method = report.round.method;
+  if (measurement.rounds.empty()) {
+    measurement.counters = std::move(report.counters);
+  } else if (!method.times_as(measurement.rounds.front().method)) {
+    measurement.rounds.clear();  // Times that were taken differently are never mixed.
+  }
+  item.params.update(report.chosen);
+  item.measure.timer = method.timer;
+  item.measure.launches_per_sample = method.launches_per_sample;
+  merge_warnings(item.warnings, report.warnings);
+  report.round.samples.shrink_to_fit();
+  measurement.rounds.push_back(std::move(report.round));
+}
+
+void RunState::fail(std::size_t index, Note reason) {
+  Case& item = results_.plan.cases[index];
+  item.status =
+      consequence_of(reason.code).severity == Severity::skip ? Status::skipped : Status::failed;
+  item.reason = std::move(reason);
+  item.warnings.clear();
+  results_.measurements[index] = {};
+}
+
+Results RunState::close(const std::optional<Note>& cut) && {
+  results_.complete = true;
+  std::vector<Case>& cases = results_.plan.cases;
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    if (cases[index].to_be_measured()) close_case(index, cut);
+  }
+  copy_status_to_duplicates(cases);
+  return std::move(results_);
+}
+
+void RunState::close_case(std::size_t index, const std::optional<Note>& cut) {
+  Case& item = results_.plan.cases[index];
+  const std::vector<Round>& rounds = results_.measurements[index].rounds;
+  if (cut && rounds.empty()) {
+    results_.complete = false;
+    item.status = Status::skipped;
+    item.reason = {cut->code, "not measured, since " + cut->message};
+    item.warnings.clear();
+    return;
+  }
+  if (cut && rounds_left(index) > 0) {
+    // Fewer rounds are how a time limit is meant to be kept.
+    if (cut->code != kTimeLimitCode) results_.complete = false;
+    item.warnings.push_back(fewer_rounds(*cut, rounds.size(), item.measure.rounds));
+  }
+  if (std::ranges::count(rounds, StopReason::time_limit, &Round::stop) != 0) {
+    merge_warnings(item.warnings,
+                   {{kTimeLimitCode, "warm-up or sampling was cut short to keep --time-limit"}});
+  }
+  merge_warnings(item.warnings, sampling_warnings(item, rounds));
+  merge_warnings(item.warnings, machine_warnings(results_.context, results_.device_of(item),
+                                                 item.traits.reaches_host, rounds));
+  // For the warnings of the plan and of the whole, since each round has been asked about.
+  if (std::optional<Note> reason =
+          reason_to_withhold(item, results_.device_of(item), results_.context, {}, item.warnings)) {
+    fail(index, *std::move(reason));
+  }
+}
+
+}  // namespace gpubench

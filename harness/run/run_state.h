@@ -1,0 +1,57 @@
+// The results of a run as they come in, and what each case still needs.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+
+#include "measure/measure_case.h"
+#include "model/results.h"
+
+namespace gpubench {
+
+// For some cases, by index: the rounds to have in all.
+using ExtraRounds = std::map<std::size_t, int>;
+
+// Why a run ended before every case had all its rounds.
+inline constexpr Code kTimeLimitCode = "time_limit";
+inline Note out_of_time_note() { return {kTimeLimitCode, "--time-limit left no time"}; }
+inline Note interruption_note() { return {"interrupted", "the run was interrupted"}; }
+// The warning for a case that this left short.
+Note fewer_rounds(const Note& cut, std::size_t done, int planned);
+
+// Gives each case that shares a measurement the status and warnings of the one that was measured.
+void copy_status_to_duplicates(std::vector<Case>& cases);
+
+class RunState {
+ public:
+  // Takes a plan that has no measurements yet.
+  explicit RunState(Results planned);
+
+  [[nodiscard]] const Results& results() const { return results_; }
+  // A resumed run keeps the date and the order of the one that it continues.
+  void continue_from(const std::string& date, std::uint32_t seed);
+
+  [[nodiscard]] std::size_t rounds_done(std::size_t index) const;
+  [[nodiscard]] std::size_t rounds_left(std::size_t index) const;
+  [[nodiscard]] RoundRequest next_request(std::size_t index) const;
+
+  void extend(const ExtraRounds& rounds);
+  [[nodiscard]] bool extended() const { return extended_; }
+  // Fails the case instead, if the round's time must be withheld.
+  void record(std::size_t index, RoundReport report);
+  // A case that failed reports no time, whatever its earlier rounds found.
+  void fail(std::size_t index, Note reason);
+
+  // `cut` says why, if the run ended before every case had all its rounds.
+  Results close(const std::optional<Note>& cut) &&;
+
+ private:
+  void close_case(std::size_t index, const std::optional<Note>& cut);
+
+  Results results_;
+  std::size_t samples_per_round_;
+  bool extended_ = false;
+};
+
+}  // namespace gpubench
