@@ -3,41 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <sstream>
-
+#include "commands/report/listings_json.h"
 #include "commands/report/results_table.h"
 #include "core/units.h"
-#include "formats/formats.h"
-#include "run/protocol.h"
 #include "suite/capabilities.h"
 
 namespace gpubench {
-
-template <>
-inline constexpr auto kFields<Check> =
-    std::tuple(field("device", &Check::device), field("name", &Check::name),
-               field("verdict", &Check::verdict), field("detail", &Check::detail));
-
 namespace {
-
-constexpr int kIndent = 2;
-
-Json machine_json(const Machine& machine, const char* format) {
-  Json json = {{"format", format}, {"version", 1}, {"backends", {}}, {"devices", Json::array()}};
-  for (const BackendReport& backend : machine) {
-    json["backends"].push_back(
-        {{"name", backend.name}, {"state", backend.state}, {"detail", backend.detail}});
-    for (const DeviceInfo& device : backend.devices) {
-      Json entry = device;
-      for (const std::string_view dtype : kEnumNames<Dtype>) {
-        entry["dtypes"][std::string(dtype)] =
-            dtype_support(device, parse_enum<Dtype>(dtype, "dtype"));
-      }
-      json["devices"].push_back(entry);
-    }
-  }
-  return json;
-}
 
 void write_device(std::ostream& out, const Painter& paint, const DeviceInfo& device) {
   const auto line = [&](std::string_view name, const std::string& text) {
@@ -73,23 +45,6 @@ void write_device(std::ostream& out, const Painter& paint, const DeviceInfo& dev
   }
   line("sharing", std::string(device.mig ? "MIG " : "") + (device.mps ? "MPS" : ""));
   for (const std::string& notice : device.notices) line("notice", notice);
-}
-
-Json workload_json(const WorkloadSchema& schema) {
-  Json json = {{"name", schema.name},
-               {"version", schema.version},
-               {"summary", schema.summary},
-               {"cache", schema.cache}};
-  for (const ParamSpec& spec : schema.params) {
-    Json param = {{"name", spec.name}, {"type", spec.type}, {"default", {}}, {"help", spec.help}};
-    if (spec.fallback) {
-      std::visit([&](const auto& value) { param["default"] = value; }, *spec.fallback);
-    }
-    if (!spec.choices.empty()) param["choices"] = spec.choices;
-    if (spec.names_gpu) param["takes_each"] = true;
-    json["params"].push_back(param);
-  }
-  return json;
 }
 
 void write_workload(std::ostream& out, const Painter& paint, const WorkloadSchema& schema) {
@@ -131,7 +86,7 @@ void write_checks(std::ostream& out, const Painter& paint, const Diagnosis& diag
 Renderer render_devices(const Machine& machine) {
   return [&machine](std::ostream& out, Format format, const Painter& paint) {
     if (format == Format::json) {
-      out << dump(machine_json(machine, "gpubench-devices"), kIndent) << '\n';
+      write_devices_json(out, machine);
       return;
     }
     for (const BackendReport& backend : machine) {
@@ -148,10 +103,7 @@ Renderer render_devices(const Machine& machine) {
 Renderer render_workloads(Workloads workloads) {
   return [workloads](std::ostream& out, Format format, const Painter& paint) {
     if (format == Format::json) {
-      Json json = {{"format", "gpubench-workloads"}, {"version", 1}};
-      for (const Workload* each : workloads)
-        json["workloads"].push_back(workload_json(each->schema()));
-      out << dump(json, kIndent) << '\n';
+      write_workloads_json(out, workloads);
       return;
     }
     for (const Workload* each : workloads) {
@@ -167,13 +119,7 @@ Renderer render_diagnosis(const Diagnosis& diagnosis) {
       write_checks(out, paint, diagnosis);
       return;
     }
-    std::ostringstream results;
-    write_json(results, diagnosis.results);
-    Json json = machine_json(diagnosis.machine, "gpubench-doctor");
-    json["passed"] = diagnosis.status == ExitStatus::passed;
-    json["checks"] = diagnosis.checks;
-    json["results"] = Json::parse(results.str());
-    out << dump(json, kIndent) << '\n';
+    write_diagnosis_json(out, diagnosis);
   };
 }
 

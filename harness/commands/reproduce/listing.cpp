@@ -4,22 +4,14 @@
 
 #include "commands/report/findings.h"
 #include "commands/reproduce/catalogue.h"
+#include "commands/reproduce/exports.h"
 #include "commands/reproduce/formats.h"
 #include "document/document.h"
-#include "formats/formats.h"
-#include "formats/json_writer.h"
 
 namespace gpubench::reproduce {
 namespace {
 
 constexpr auto kTitles = names("Measurements", "Acceptance floors", "Datasheet peaks");
-
-struct Listed {
-  Publication entry;
-  bool is_here = false;
-
-  [[nodiscard]] const std::vector<Claim>& claims() const { return entry.report.claims; }
-};
 
 std::string figures_text(const Listed& item) {
   constexpr std::size_t kMostShown = 2;
@@ -52,33 +44,6 @@ Document document_of(std::span<const Listed> items) {
   document.push_back(
       {"'gpubench reproduce NAME' runs one, and --dry-run shows its source and its method."});
   return document;
-}
-
-void write_as_json(std::ostream& out, std::span<const Listed> items) {
-  JsonWriter json;
-  json.object().add("format", "gpubench-catalogue").add("version", kFormatVersion).array("entries");
-  for (const Listed& item : items) {
-    json.object()
-        .add("name", item.entry.name)
-        .add("kind", item.entry.kind)
-        .add("device", item.claims().front().device)
-        .add("for_this_machine", item.is_here)
-        .add("tool", item.entry.report.tool)
-        .add("source", item.entry.source)
-        .add("claims", item.claims().size())
-        .end();
-  }
-  out << json.end().end().text() << '\n';
-}
-
-void write_as_csv(std::ostream& out, std::span<const Listed> items) {
-  out << "name,kind,device,for_this_machine,tool,source,claims\n";
-  for (const Listed& item : items) {
-    out << fmt::format("{},{},{},{},{},{},{}\n", csv_field(item.entry.name),
-                       name_of(item.entry.kind), csv_field(item.claims().front().device),
-                       item.is_here, csv_field(item.entry.report.tool),
-                       csv_field(item.entry.source), item.claims().size());
-  }
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "commands/report/results_table.h"
+#include "commands/tune/tuning_json.h"
 #include "core/units.h"
-#include "formats/json_fields.h"
 
 namespace gpubench::tune {
 namespace {
@@ -68,51 +68,12 @@ void write_case(std::ostream& out, const Painter& paint, const TunedCase& tuned,
     out << paint("  Warning: " + warning.message) << '\n';
 }
 
-Json candidate_json(const Params& values, const Placing& placing) {
-  const std::optional<Interval>& interval = placing.interval;
-  const std::optional<Note>& reason = placing.reason;
-  return {{"values", values},
-          {"standing", placing.standing},
-          {"seconds", placing.seconds},
-          {"ratio", placing.ratio},
-          {"ci_low", interval ? Json(interval->low) : Json()},
-          {"ci_high", interval ? Json(interval->high) : Json()},
-          {"samples", placing.samples},
-          {"reason", reason ? Json(reason->message) : Json()},
-          {"reason_code", reason ? Json(reason->code) : Json()}};
-}
-
-Json tuning_json(const Tuning& tuning) {
-  Json cases = Json::array();
-  for (const TunedCase& tuned : tuning.cases) {
-    const std::optional<std::size_t> winner = tuned.winner;
-    const Json choice = winner ? Json(tuned.candidates[*winner]) : Json();
-    Json candidates = Json::array();
-    for (std::size_t place = 0; place < tuned.candidates.size(); ++place) {
-      candidates.push_back(candidate_json(tuned.candidates[place], tuned.placings[place]));
-    }
-    cases.push_back({{"id", tuned.item.id},
-                     {"device", tuning.devices[tuned.item.device].id},
-                     {"choice", choice},
-                     {"verified", tuned.winner && !tuned.item.is_unverified()},
-                     {"timer", tuned.item.measure.timer},
-                     {"substitutions", tuned.item.substitutions},
-                     {"warnings", tuned.item.warnings},
-                     {"candidates", std::move(candidates)}});
-  }
-  return {{"format", "gpubench-tune"},
-          {"version", 1},
-          {"context", tuning.context},
-          {"devices", tuning.devices},
-          {"cases", std::move(cases)}};
-}
-
 }  // namespace
 
 Renderer render_tuning(const Tuning& tuning) {
   return [&tuning](std::ostream& out, Format format, const Painter& paint) {
     if (format == Format::json) {
-      out << dump(tuning_json(tuning), 2) << '\n';
+      write_tuning_json(out, tuning);
       return;
     }
     for (const DeviceInfo& device : tuning.devices) out << paint(describe_device(device)) << '\n';

@@ -1,0 +1,293 @@
+#include "commands/reproduce/exports.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "commands/report/findings.h"
+#include "commands/reproduce/layout.h"
+#include "formats/formats.h"
+#include "formats/json_writer.h"
+
+namespace gpubench::reproduce {
+namespace {
+
+struct ClaimRecord {
+  const Claim* claim = nullptr;
+  std::size_t check = 0;
+  double target = 0;
+};
+
+// The published figure that `measured` is held to.
+double target_of(const Reproduction& reproduction, std::size_t index) {
+  const Contest typical{.target = typical_of(reproduction.checks()[index])};
+  return (reproduction.concluded() ? reproduction.judgements()[index].deciding().value_or(typical)
+                                   : typical)
+      .target.value;
+}
+
+// As the reports have them, and not pool by pool.
+std::vector<ClaimRecord> rows_of(const Reproduction& reproduction) {
+  std::map<const Claim*, ClaimRecord> row_of;
+  for (std::size_t i = 0; i < reproduction.checks().size(); ++i) {
+    const double target = target_of(reproduction, i);
+    for (const Claim* claim : reproduction.checks()[i].claims) row_of[claim] = {claim, i, target};
+  }
+  std::vector<ClaimRecord> rows;
+  for (const Publication& publication : reproduction.publications()) {
+    for (const Claim& claim : publication.report.claims) rows.push_back(row_of.at(&claim));
+  }
+  return rows;
+}
+
+std::optional<std::string> if_any(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+std::vector<std::string> differences_of(const Claim& claim, const Check& check) {
+  std::vector<std::string> all = claim.differences;
+  all.insert(all.end(), check.differences.begin(), check.differences.end());
+  return all;
+}
+
+// What a contest shows, or nothing of it.
+struct Numbers {
+  std::optional<double> measured;
+  std::optional<double> low;
+  std::optional<double> high;
+  std::optional<double> difference;
+};
+
+Numbers numbers_of(const std::optional<Figure>& figure) {
+  if (!figure) return {};
+  if (!figure->interval) return {.measured = figure->value};
+  return {figure->value, figure->interval->low, figure->interval->high};
+}
+
+Numbers numbers_of(const std::optional<Contest>& contest) {
+  if (!contest) return {};
+  Numbers numbers = numbers_of(contest->figure);
+  numbers.difference = contest->difference();
+  return numbers;
+}
+
+void add_list(JsonWriter& json, std::string_view key, const auto& items) {
+  json.array(key);
+  for (const auto& item : items) json.add({}, item);
+  json.end();
+}
+
+void add_numbers(JsonWriter& json, const Numbers& numbers) {
+  json.add("measured", numbers.measured).add("ci_low", numbers.low).add("ci_high", numbers.high);
+}
+
+void add_recipe(JsonWriter& json, const Recipe& recipe) {
+  json.object().add("workload", recipe.workload).object("params");
+  for (const auto& [name, text] : recipe.params) json.add(name, text);
+  json.end().object("measure");
+  for (const auto& [name, text] : recipe.measure) json.add(name, text);
+  json.end().end();
+}
+
+void add_report(JsonWriter& json, const Publication& publication) {
+  const VendorReport& report = publication.report;
+  json.add("name", publication.name)
+      .add("kind", publication.kind)
+      .add("source", if_any(publication.source))
+      .add("tool", if_any(report.tool))
+      .add("tool_version", if_any(report.version))
+      .add("driver", if_any(report.driver));
+  add_list(json, "notices", report.notices);
+}
+
+void add_claim(JsonWriter& json, const Reproduction& reproduction, const ClaimRecord& row) {
+  constexpr auto kKeys = names("bytes_per_s", "seconds", "seconds", "cycles");
+  const auto& [claim, index, target] = row;
+  const Check& check = reproduction.checks()[index];
+  json.add("id", id_of(*claim))
+      .add("group", claim->group)
+      .add("label", claim->label)
+      .add("row", claim->cell ? std::optional(claim->cell->row) : std::nullopt)
+      .add("column", claim->cell ? std::optional(claim->cell->column) : std::nullopt)
+      .add("report", check.publication - reproduction.publications().data())
+      .add("line", claim->line)
+      .add("kind", check.publication->kind)
+      .add("quantity", claim->quantity)
+      .add(kKeys.at(static_cast<std::size_t>(claim->quantity)), claim->value)
+      .add("bytes_convention", if_any(claim->bytes_convention))
+      .add("rounding", claim->rounding)
+      .add("printed", claim->printed)
+      .add("method", claim->method)
+      .add("device", if_any(claim->device));
+  add_list(json, "assumed", claim->assumed);
+  add_list(json, "differences", differences_of(*claim, check));
+  json.array("recipes");
+  for (const Recipe& recipe : claim->recipes) add_recipe(json, recipe);
+  json.end().add("check", index).add("compared_as", target);
+  if (!reproduction.concluded()) {
+    json.add("reason", if_any(claim->why_not_rerun));
+    return;
+  }
+  const Judgement& judgement = reproduction.judgements()[index];
+  const Numbers numbers = numbers_of(judgement.deciding());
+  add_numbers(json, numbers);
+  json.add("difference", numbers.difference)
+      .add("verdict", judgement.verdict)
+      .add("within_noise", judgement.within_noise())
+      .add("reason", if_any(judgement.reason));
+}
+
+void add_check(JsonWriter& json, const Reproduction& reproduction, const Check& check) {
+  json.add("id", check.id())
+      .add("claims", check.claims.size())
+      .add("published_median", typical_of(check).value)
+      .add("published_slowest", slowest_of(check).value);
+  if (!reproduction.concluded()) return;
+  const Judgement& judgement = reproduction.judgements()[&check - reproduction.checks().data()];
+  json.add("verdict", judgement.verdict).array("places");
+  for (const ClaimPlace& place : judgement.places) {
+    json.object().add("name", place.name());
+    add_numbers(json, numbers_of(place.figure));
+    json.add("share_of_peak", place.figure ? place.figure->share_of_peak : std::nullopt);
+    json.add("short", place.falls_short).add("reason", if_any(place.why_not));
+    add_list(json, "cases", place.cases);
+    json.end();
+  }
+  json.end();
+}
+
+void add_diagnosis(JsonWriter& json, const Diagnosis& diagnosis) {
+  add_list(json, "checks", diagnosis.checks);
+  add_list(json, "places", diagnosis.places);
+  json.add("unexplained", diagnosis.is_unexplained());
+  for (const std::string_view standing : kEnumNames<CauseStatus>) {
+    json.array(standing);
+    for (const Clue& clue : diagnosis.clues) {
+      if (name_of(clue.standing) != standing) continue;
+      json.object().add("topic", clue.topic).add("text", clue.text);
+      json.add("remedy", if_any(clue.remedy)).end();
+    }
+    json.end();
+  }
+}
+
+// One object on each line.
+void write_objects(std::ostream& out, const char* key, const auto& items, const auto& add) {
+  out << "  \"" << key << "\": [";
+  const char* separator = "\n    ";
+  for (const auto& item : items) {
+    JsonWriter json;
+    add(json.object(), item);
+    out << std::exchange(separator, ",\n    ") << json.end().text();
+  }
+  out << "\n  ],\n";
+}
+
+// What could explain that check's shortfall.
+std::string observed_for(const Reproduction& reproduction, std::size_t check) {
+  std::set<std::string> topics;
+  for (const Diagnosis& diagnosis : reproduction.diagnoses()) {
+    if (!std::ranges::binary_search(diagnosis.checks, check)) continue;
+    if (diagnosis.is_unexplained()) topics.emplace("unexplained");
+    for (const Clue& clue : diagnosis.clues) {
+      if (clue.standing == CauseStatus::observed) topics.insert(clue.topic);
+    }
+  }
+  return joined({topics.begin(), topics.end()}, " | ");
+}
+
+}  // namespace
+
+void write_as_json(std::ostream& out, const Reproduction& reproduction) {
+  out << fmt::format(
+      "{{\n  \"format\": \"gpubench-reproduction\",\n  \"version\": {},\n  \"dry_run\": {},\n  "
+      "\"tolerance\": {},\n  \"match\": \"{}\",\n",
+      kFormatVersion, !reproduction.concluded(), reproduction.rules().tolerance,
+      name_of(reproduction.rules().match));
+  write_objects(out, "reports", reproduction.publications(), add_report);
+  write_objects(
+      out, "claims", rows_of(reproduction),
+      [&](JsonWriter& json, const ClaimRecord& row) { add_claim(json, reproduction, row); });
+  write_objects(out, "checks", reproduction.checks(), [&](JsonWriter& json, const Check& check) {
+    add_check(json, reproduction, check);
+  });
+  write_objects(out, "shortfalls", reproduction.diagnoses(), add_diagnosis);
+  out << "  \"results\": ";
+  if (const std::optional<Results>& results = reproduction.results()) {
+    write_json(out, *results);
+  } else {
+    out << "null\n";
+  }
+  out << "}\n";
+}
+
+void write_as_csv(std::ostream& out, const Reproduction& reproduction) {
+  out << "id,report,tool,kind,group,label,device,quantity,published,bytes_convention,compared_as,"
+         "measured,ci_low,ci_high,difference,tolerance,verdict,within_noise,reason,observed,method,"
+         "assumed,differences\n";
+  const auto number = [](std::optional<double> value) {
+    return value ? fmt::to_string(*value) : "";
+  };
+  const bool run = reproduction.concluded();
+  for (const auto& [claim, index, target] : rows_of(reproduction)) {
+    const Check& check = reproduction.checks()[index];
+    const Publication& publication = *check.publication;
+    const Judgement unjudged{.reason = claim->why_not_rerun};
+    const Judgement& judgement = run ? reproduction.judgements()[index] : unjudged;
+    const Numbers numbers = numbers_of(judgement.deciding());
+    const std::vector<std::string> fields{csv_field(id_of(*claim)),
+                                          csv_field(publication.name),
+                                          csv_field(publication.report.tool),
+                                          std::string(name_of(publication.kind)),
+                                          csv_field(claim->group),
+                                          csv_field(claim->label),
+                                          csv_field(claim->device),
+                                          std::string(name_of(claim->quantity)),
+                                          number(claim->value),
+                                          claim->bytes_convention,
+                                          number(target),
+                                          number(numbers.measured),
+                                          number(numbers.low),
+                                          number(numbers.high),
+                                          number(numbers.difference),
+                                          number(reproduction.rules().tolerance),
+                                          std::string(run ? name_of(judgement.verdict) : ""),
+                                          run ? fmt::to_string(judgement.within_noise()) : "",
+                                          csv_field(judgement.reason),
+                                          observed_for(reproduction, index),
+                                          csv_field(claim->method),
+                                          csv_field(joined(claim->assumed, " | ")),
+                                          csv_field(joined(differences_of(*claim, check), " | "))};
+    out << fmt::format("{}\n", fmt::join(fields, ","));
+  }
+}
+
+void write_as_json(std::ostream& out, std::span<const Listed> items) {
+  JsonWriter json;
+  json.object().add("format", "gpubench-catalogue").add("version", kFormatVersion).array("entries");
+  for (const Listed& item : items) {
+    json.object()
+        .add("name", item.entry.name)
+        .add("kind", item.entry.kind)
+        .add("device", item.claims().front().device)
+        .add("for_this_machine", item.is_here)
+        .add("tool", item.entry.report.tool)
+        .add("source", item.entry.source)
+        .add("claims", item.claims().size())
+        .end();
+  }
+  out << json.end().end().text() << '\n';
+}
+
+void write_as_csv(std::ostream& out, std::span<const Listed> items) {
+  out << "name,kind,device,for_this_machine,tool,source,claims\n";
+  for (const Listed& item : items) {
+    out << fmt::format("{},{},{},{},{},{},{}\n", csv_field(item.entry.name),
+                       name_of(item.entry.kind), csv_field(item.claims().front().device),
+                       item.is_here, csv_field(item.entry.report.tool),
+                       csv_field(item.entry.source), item.claims().size());
+  }
+}
+
+}  // namespace gpubench::reproduce
