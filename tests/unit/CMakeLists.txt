@@ -15,7 +15,7 @@ target_compile_definitions(gpubench_test_support
 # Optimizing assertions would double the time to compile them, and the layers do the real work.
 target_compile_options(gpubench_test_support PUBLIC -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(gpubench_test_support PUBLIC
-  gpubench_backends gpubench_kernels gpubench_measure
+  gpubench_backends gpubench_formats gpubench_kernels
   GTest::gmock GTest::gtest_main hwy::hwy nlohmann_json::nlohmann_json rapidcheck)
 target_precompile_headers(gpubench_test_support PRIVATE ${GPUBENCH_COMMON_HEADERS} <gmock/gmock.h>)
 

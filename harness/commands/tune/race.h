@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/statistics.h"
+#include "model/codes.h"
 #include "model/round.h"
 
 namespace gpubench::tune {
