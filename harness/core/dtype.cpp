@@ -1,5 +1,7 @@
 #include "core/dtype.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -11,6 +13,35 @@
 
 namespace gpubench {
 namespace {
+
+struct DtypeRow {
+  Dtype dtype;
+  DtypeKind kind;
+  std::size_t size;
+  double epsilon = 1;
+};
+
+constexpr auto kDtypeRows = std::to_array<DtypeRow>({
+    {Dtype::fp64, DtypeKind::floating, 8, 0x1p-52},
+    {Dtype::fp32, DtypeKind::floating, 4, 0x1p-23},
+    {Dtype::fp16, DtypeKind::floating, 2, 0x1p-10},
+    {Dtype::bf16, DtypeKind::floating, 2, 0x1p-7},
+    {Dtype::int8, DtypeKind::signed_integer, 1},
+    {Dtype::tf32, DtypeKind::floating, 4, 0x1p-10},
+    {Dtype::int16, DtypeKind::signed_integer, 2},
+    {Dtype::int32, DtypeKind::signed_integer, 4},
+    {Dtype::int64, DtypeKind::signed_integer, 8},
+    {Dtype::uint8, DtypeKind::unsigned_integer, 1},
+    {Dtype::uint16, DtypeKind::unsigned_integer, 2},
+    {Dtype::uint32, DtypeKind::unsigned_integer, 4},
+    {Dtype::uint64, DtypeKind::unsigned_integer, 8},
+    {Dtype::boolean, DtypeKind::boolean, 1},
+});
+static_assert(std::ranges::equal(kDtypeRows, kEnumNames<Dtype>, {},
+                                 [](const DtypeRow& row) { return name_of(row.dtype); }),
+              "each dtype needs a row, in the order of the enumeration");
+
+const DtypeRow& row_of(Dtype dtype) { return kDtypeRows.at(static_cast<std::size_t>(dtype)); }
 
 // The conversions have no branches, so that loops of them are vectorized.
 std::uint32_t select(bool condition, std::uint32_t chosen, std::uint32_t otherwise) {
@@ -56,13 +87,16 @@ auto with_conversions(Dtype dtype, const Visit& visit) {
                    [](std::uint16_t x) { return from_bf16(x); });
     case Dtype::tf32:
       return visit([](float x) { return to_tf32(x); }, [](float x) { return x; });
-    case Dtype::int8:
-      break;
+    default:
+      throw std::logic_error("not a floating-point type");
   }
-  throw std::logic_error("not a floating-point type");
 }
 
 }  // namespace
+
+DtypeKind kind_of(Dtype dtype) { return row_of(dtype).kind; }
+std::size_t size_of(Dtype dtype) { return row_of(dtype).size; }
+double epsilon_of(Dtype dtype) { return row_of(dtype).epsilon; }
 
 std::string canonical_dtype_name(std::string_view text) {
   static constexpr auto kAliases = std::to_array<std::pair<std::string_view, Dtype>>({
@@ -90,14 +124,36 @@ std::string canonical_dtype_name(std::string_view text) {
   return name;
 }
 
-std::size_t size_of(Dtype dtype) {
-  if (dtype == Dtype::int8) return 1;
-  return with_conversions(dtype, [](auto narrow, auto) { return sizeof(narrow(0.0F)); });
-}
-
-double epsilon_of(Dtype dtype) {
-  static constexpr std::array kEpsilons{0x1p-52, 0x1p-23, 0x1p-10, 0x1p-7, 1.0, 0x1p-10};
-  return kEpsilons.at(static_cast<std::size_t>(dtype));
+Dtype parse_type_name(std::string_view text) {
+  using enum Dtype;
+  static constexpr auto kAliases = std::to_array<std::pair<std::string_view, Dtype>>({
+      {"char", int8},
+      {"short", int16},
+      {"int", int32},
+      {"long", int64},
+      {"long long", int64},
+      {"ptrdiff", int64},
+      {"unsigned", uint32},
+      {"uint", uint32},
+      {"unsigned int", uint32},
+      {"size", uint64},
+      {"unsigned long", uint64},
+      {"unsigned long long", uint64},
+      {"unsigned char", uint8},
+      {"unsigned short", uint16},
+      {"i16", int16},
+      {"i32", int32},
+      {"i64", int64},
+      {"u8", uint8},
+      {"u16", uint16},
+      {"u32", uint32},
+      {"u64", uint64},
+  });
+  std::string name = canonical_dtype_name(text);
+  if (name.ends_with("_t")) name.resize(name.size() - 2);
+  const auto* alias =
+      std::ranges::find(kAliases, name, [](const auto& each) { return each.first; });
+  return alias != kAliases.end() ? alias->second : parse_enum<Dtype>(name, "type");
 }
 
 std::uint16_t to_fp16(float value) {

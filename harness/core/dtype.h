@@ -1,9 +1,10 @@
-// Element types, and their conversion on the host.
+// The types of elements, and the conversion of floating-point ones on the host.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,18 +12,40 @@
 
 namespace gpubench {
 
-// tf32 is stored as fp32, and multiplied with the precision of fp16.
-enum class Dtype : std::uint8_t { fp64, fp32, fp16, bf16, int8, tf32 };
+enum class Dtype : std::uint8_t {
+  fp64,
+  fp32,
+  fp16,
+  bf16,
+  int8,
+  tf32,  // Stored as fp32, and multiplied with the precision of fp16.
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  boolean,
+};
 
 template <>
-inline constexpr auto kEnumNames<Dtype> = names("fp64", "fp32", "fp16", "bf16", "int8", "tf32");
+inline constexpr auto kEnumNames<Dtype> =
+    names("fp64", "fp32", "fp16", "bf16", "int8", "tf32", "int16", "int32", "int64", "uint8",
+          "uint16", "uint32", "uint64", "bool");
+
+enum class DtypeKind : std::uint8_t { floating, signed_integer, unsigned_integer, boolean };
+
+DtypeKind kind_of(Dtype dtype);
+inline bool is_floating(Dtype dtype) { return kind_of(dtype) == DtypeKind::floating; }
+std::size_t size_of(Dtype dtype);
+// The spacing of its values between 1 and 2.
+double epsilon_of(Dtype dtype);
 
 // Maps other spellings, such as `Half` and `torch.bfloat16`, to ours. Unknown text is kept.
 std::string canonical_dtype_name(std::string_view text);
-
-std::size_t size_of(Dtype dtype);
-// The spacing of a floating-point type's values between 1 and 2.
-double epsilon_of(Dtype dtype);
+// Also takes the names of C and safetensors, such as `size_t` and `I32`. Throws InputError.
+Dtype parse_type_name(std::string_view text);
 
 // These round to nearest, ties to even.
 std::uint16_t to_fp16(float value);

@@ -14,7 +14,7 @@ struct Rule {
   std::string_view family;  // The start of `arch`. The rest is read as a hexadecimal number.
   int from;
   int below;
-  std::array<Support, kEnumNames<Dtype>.size()> support;
+  std::array<Support, kListedDtypes.size()> support;
 };
 
 constexpr Support kNative = Support::native;
@@ -81,8 +81,10 @@ std::string why_not_native(const DeviceInfo& device, Dtype dtype) {
 }  // namespace
 
 Support dtype_support(const DeviceInfo& device, Dtype dtype) {
+  const auto* listed = std::ranges::find(kListedDtypes, dtype);
+  if (listed == kListedDtypes.end()) return Support::native;
   const Rule* rule = find_rule(device);
-  return (rule != nullptr ? *rule : kCautious).support.at(static_cast<std::size_t>(dtype));
+  return (rule != nullptr ? *rule : kCautious).support.at(listed - kListedDtypes.begin());
 }
 
 std::optional<std::string> capability_notice(const DeviceInfo& device) {

@@ -1,6 +1,7 @@
 // The dtype policy: which dtypes a device has, and what to do about one that it lacks.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -19,6 +20,10 @@ template <>
 inline constexpr auto kEnumNames<Support> = names("native", "emulated", "absent");
 template <>
 inline constexpr auto kEnumNames<OnUnsupported> = names("substitute", "skip", "fail", "emulate");
+
+// The dtypes that the table and the listing of devices name. Every device has the others.
+inline constexpr std::array kListedDtypes{Dtype::fp64, Dtype::fp32, Dtype::fp16,
+                                          Dtype::bf16, Dtype::int8, Dtype::tf32};
 
 Support dtype_support(const DeviceInfo& device, Dtype dtype);
 // Says why the answers are cautious ones, if the table does not know this device.

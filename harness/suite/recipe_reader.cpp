@@ -263,7 +263,7 @@ class RecipeReader {
     if (to_lower(type.text) == "dtype") {
       add_variable("dtype");
     } else {
-      argument.type = document_.read(type, "type", parse_element_type);
+      argument.type = document_.read(type, "type", parse_type_name);
     }
     argument.value = formula_at(node, "value");
     if (argument.value) {

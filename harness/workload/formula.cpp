@@ -177,7 +177,7 @@ class Parser {
       if (value == nullptr) return {};
       type = to_text(*value);
     }
-    return {static_cast<Number>(size_of(parse_element_type(type)))};
+    return {static_cast<Number>(size_of(parse_type_name(type)))};
   }
 
   Term call(std::string_view function) {

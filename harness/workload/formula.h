@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/element_type.h"
+#include "core/element.h"
 #include "model/device_info.h"
 #include "model/params.h"
 

@@ -48,8 +48,8 @@ struct InitialContents {
 struct Argument {
   std::string name;
   std::string where;
-  std::optional<ElementType> type;  // Absent for the case's `dtype`.
-  std::optional<Formula> value;     // Of a scalar. The rest is of a buffer.
+  std::optional<Dtype> type;     // Absent for the case's `dtype`.
+  std::optional<Formula> value;  // Of a scalar. The rest is of a buffer.
   std::vector<Formula> shape;
   Role role = Role::in;
   std::optional<InitialContents> init;

@@ -70,16 +70,16 @@ void make_contents(const Contents& contents, std::size_t offset, std::span<std::
   }
 }
 
-std::optional<Difference> first_difference(const Contents& contents, std::size_t offset,
-                                           std::span<const std::byte> bytes) {
+std::optional<WrongByte> first_difference(const Contents& contents, std::size_t offset,
+                                          std::span<const std::byte> bytes) {
   alignas(64) std::array<std::byte, kContentsPiece> scratch{};
   for (std::size_t at = 0; at < bytes.size(); at += kContentsPiece) {
     const std::span right = std::span(scratch).first(std::min(kContentsPiece, bytes.size() - at));
     contents(offset + at, right);
     if (std::memcmp(&bytes[at], right.data(), right.size()) == 0) continue;
-    const auto wrong = std::ranges::mismatch(right, bytes.subspan(at)).in1;
-    return Difference{.at = at + static_cast<std::size_t>(wrong - right.begin()),
-                      .expected = *wrong};
+    const auto [expected, found] = std::ranges::mismatch(right, bytes.subspan(at));
+    return WrongByte{static_cast<std::int64_t>(offset) + (found - bytes.begin()), *found,
+                     *expected};
   }
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
@@ -19,13 +20,14 @@ inline constexpr std::size_t kContentsPiece = std::size_t{16} << 10U;
 // These two take the bytes that lie at `offset`, and work on the calling thread.
 void make_contents(const Contents& contents, std::size_t offset, std::span<std::byte> bytes);
 
-struct Difference {
-  std::size_t at;  // Among the bytes that were given.
+struct WrongByte {
+  std::int64_t offset;  // From the start of the range, so it is negative before it.
+  std::byte found;
   std::byte expected;
 };
 
-std::optional<Difference> first_difference(const Contents& contents, std::size_t offset,
-                                           std::span<const std::byte> bytes);
+std::optional<WrongByte> first_difference(const Contents& contents, std::size_t offset,
+                                          std::span<const std::byte> bytes);
 
 // Gets each block of a range, from any of the host's cores. The first exception in the range's
 // order comes out.

@@ -4,33 +4,37 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "kernels/common/check_memo.h"
-#include "kernels/common/contents.h"
 #include "kernels/common/cpu_loop_params.h"
 #include "kernels/common/first_touch.h"
+#include "kernels/common/guarded_buffer.h"
 #include "kernels/stream/cpu_kernel.h"
 #include "kernels/stream/reference.h"
 
 namespace gpubench::stream_workload {
 namespace {
 
-// Each array lies between guards of poison. A store there is found, and a load spoils the result.
-constexpr std::size_t kGuardBytes = 4096;
+// A store to them is found, and a load from them spoils the result.
+constexpr Guards kGuards{.before = 4096, .after = 4096};
 
 // On a CPU, arrays that start at the same place in a page compete for the same sets of the cache.
-std::size_t start_of(Array array, const DeviceInfo& device) {
+Placement placement_of(Array array, const Params& params, const DeviceInfo& device) {
   constexpr std::size_t kStagger = 21 * kLineBytes;
-  return kGuardBytes + (device.runs_simt ? 0 : static_cast<std::size_t>(array) * kStagger);
+  if (device.runs_simt) return {};
+  return {.offset = static_cast<std::size_t>(array) * kStagger,
+          .threads = static_cast<int>(params.integer("threads"))};
 }
 
 std::int64_t words_of(const Problem& problem) {
   return static_cast<std::int64_t>(problem.bytes / 16);
 }
 
-// For dot, enough for the sums of any launch shape.
-std::size_t output_bytes(const Problem& problem, const Params& params, const DeviceInfo& device) {
-  if (problem.op != Op::dot) return problem.bytes;
+// The output of dot has room for the sums of any launch shape.
+std::size_t bytes_of(Array array, const Problem& problem, const Params& params,
+                     const DeviceInfo& device) {
+  if (array != Array::out || problem.op != Op::dot) return problem.bytes;
   std::int64_t sums = 0;
   if (device.runs_simt) {
     for (const Params& shape :
@@ -43,12 +47,6 @@ std::size_t output_bytes(const Problem& problem, const Params& params, const Dev
   return static_cast<std::size_t>(sums) * size_of(problem.real());
 }
 
-std::size_t buffer_bytes(Array array, const Problem& problem, const Params& params,
-                         const DeviceInfo& device) {
-  return start_of(array, device) + kGuardBytes +
-         (array == Array::out ? output_bytes(problem, params, device) : problem.bytes);
-}
-
 std::vector<Array> arrays_of(const Problem& problem) {
   if (problem.inputs() == 1) return {Array::x, Array::out};
   return {Array::x, Array::y, Array::out};
@@ -57,37 +55,33 @@ std::vector<Array> arrays_of(const Problem& problem) {
 // The arrays and their checks, which are the same on every device.
 class StreamTrial : public Trial {
  public:
-  void poison_outputs() override {
-    Buffer& out = buffers_.at(Array::out);
-    stream_.fill_and_wait(out, kPoison, out.size());
-  }
+  void poison_outputs() override { out().poison(); }
 
   Counters check_outputs() override {
     stream_.synchronize();
-    const std::size_t start = start_of(Array::out, device_.info());
-    const std::size_t written = problem_.op == Op::dot ? check_sums(start) : check_elements(start);
-    check_guard(0, start);
-    check_guard(start + written, buffers_.at(Array::out).size());
+    const std::size_t written = problem_.op == Op::dot ? check_sums() : check_elements();
+    if (const std::optional<WrongByte> wrong = out().find_overrun(written)) {
+      fail(fmt::format("memory {} the output was overwritten",
+                       wrong->offset < 0 ? "before" : "after"));
+    }
     return {};
   }
 
  protected:
-  // `place_pages` gets each buffer before anything is written to it.
-  StreamTrial(const Problem& problem, const Params& params, Device& device, Stream& stream,
-              const std::function<void(Buffer&)>& place_pages)
-      : problem_(problem), device_(device), stream_(stream) {
+  StreamTrial(const Problem& problem, const Params& params, Device& device, Stream& stream)
+      : problem_(problem), stream_(stream) {
     for (const Array array : arrays_of(problem)) {
-      buffers_[array] =
-          device.allocate(Memory::device, buffer_bytes(array, problem, params, device_.info()));
-      place_pages(buffers_[array]);
-      if (array != Array::out) write_input(array);
+      GuardedBuffer buffer(device, stream, placement_of(array, params, device.info()),
+                           bytes_of(array, problem, params, device.info()), kGuards);
+      if (array != Array::out) {
+        buffer.write_guards();
+        buffer.write(contents_of(array));
+      }
+      buffers_.emplace(array, std::move(buffer));
     }
-    const auto address = [&](Array array) {
-      return buffers_.at(array).on(stream) + start_of(array, device_.info());
-    };
-    args_ = {.out = address(Array::out),
-             .x = address(Array::x),
-             .y = address(problem.inputs() == 2 ? Array::y : Array::x),
+    args_ = {.out = out().on(stream),
+             .x = buffers_.at(Array::x).on(stream),
+             .y = buffers_.at(problem.inputs() == 2 ? Array::y : Array::x).on(stream),
              .bytes = static_cast<std::int64_t>(problem.bytes),
              .scalar = static_cast<float>(problem.scalar())};
     if (problem.op == Op::dot) expected_dot_ = expected_dot(problem);
@@ -105,13 +99,7 @@ class StreamTrial : public Trial {
     return std::bind_front(generate, problem_, array);
   }
 
-  void write_input(Array array) {
-    Buffer& buffer = buffers_.at(array);
-    const std::size_t start = start_of(array, device_.info());
-    stream_.fill(buffer, kPoison, start);
-    stream_.fill({buffer, start + problem_.bytes}, kPoison, kGuardBytes);
-    BlockRange(device_, stream_, {buffer, start}, problem_.bytes).write(contents_of(array));
-  }
+  GuardedBuffer& out() { return buffers_.at(Array::out); }
 
   [[noreturn]] void fail(const std::string& what) const {
     throw CaseFailure(Failure::wrong_result,
@@ -120,18 +108,17 @@ class StreamTrial : public Trial {
   }
 
   // These two return how many bytes a launch writes.
-  std::size_t check_elements(std::size_t start) {
-    BlockRange(device_, stream_, {buffers_.at(Array::out), start}, problem_.bytes)
-        .read([&](std::size_t offset, std::span<const std::byte> block) {
-          memo_.check(offset, {block}, [&] { check_block(offset, block); });
-        });
+  std::size_t check_elements() {
+    out().read([&](std::size_t offset, std::span<const std::byte> block) {
+      memo_.check(offset, {block}, [&] { check_block(offset, block); });
+    });
     return problem_.bytes;
   }
 
-  std::size_t check_sums(std::size_t start) {
+  std::size_t check_sums() {
     const std::size_t size = size_of(problem_.real());
     std::vector<std::byte> sums(sum_count() * size);
-    stream_.read(sums, {buffers_.at(Array::out), start});
+    stream_.read(sums, out().place());
     double total = 0;
     for (std::size_t at = 0; at < sums.size(); at += size) {
       total += element_at(std::span(sums).subspan(at), problem_.real());
@@ -143,11 +130,10 @@ class StreamTrial : public Trial {
   }
 
   void check_block(std::size_t offset, std::span<const std::byte> block) const {
-    const std::optional<Difference> wrong =
-        first_difference(contents_of(Array::out), offset, block);
+    const std::optional<WrongByte> wrong = first_difference(contents_of(Array::out), offset, block);
     if (!wrong) return;
     const std::size_t size = size_of(problem_.dtype);
-    const std::size_t at = wrong->at / size * size;
+    const std::size_t at = (static_cast<std::size_t>(wrong->offset) - offset) / size * size;
     std::array<std::byte, 8> word{};
     generate(problem_, Array::out, offset + (at / word.size() * word.size()), word);
     fail(fmt::format("element {} is {}, not {}", (offset + at) / size,
@@ -155,18 +141,9 @@ class StreamTrial : public Trial {
                      element_at(std::span(word).subspan(at % word.size()), problem_.dtype)));
   }
 
-  void check_guard(std::size_t begin, std::size_t end) {
-    std::vector<std::byte> guard(end - begin);
-    stream_.read(guard, {buffers_.at(Array::out), begin});
-    if (std::ranges::any_of(guard, [](std::byte byte) { return byte != std::byte{kPoison}; })) {
-      fail(fmt::format("memory {} the output was overwritten", begin == 0 ? "before" : "after"));
-    }
-  }
-
   Problem problem_;
-  Device& device_;
   Stream& stream_;
-  std::map<Array, Buffer> buffers_;
+  std::map<Array, GuardedBuffer> buffers_;
   StreamArgs args_{};
   std::int64_t expected_dot_ = 0;
   CheckMemo memo_;  // By the offset of each block.
@@ -181,7 +158,7 @@ std::string kernel_name(const Problem& problem) {
 class SimtTrial final : public StreamTrial {
  public:
   SimtTrial(const Problem& problem, const Params& params, Device& device, Stream& stream)
-      : StreamTrial(problem, params, device, stream, [](Buffer&) {}),
+      : StreamTrial(problem, params, device, stream),
         kernel_(device, stream_image(), kernel_name(problem), unrolling_of(problem), params,
                 words_of(problem)) {}
 
@@ -199,9 +176,7 @@ class CpuTrial final : public StreamTrial {
  public:
   CpuTrial(const Problem& problem, const Params& params, Device& device, Stream& stream,
            int threads)
-      : StreamTrial(
-            problem, params, device, stream,
-            [&](Buffer& buffer) { touch_by_team({buffer.on(stream), buffer.size()}, threads); }),
+      : StreamTrial(problem, params, device, stream),
         threads_(threads),
         homes_(TeamHomes::for_work_on(problem.bytes)),
         loops_(loops_for(params)),
@@ -229,7 +204,8 @@ class CpuTrial final : public StreamTrial {
 double allocated_bytes(const Problem& problem, const Params& params, const DeviceInfo& device) {
   double bytes = 0;
   for (const Array array : arrays_of(problem)) {
-    bytes += static_cast<double>(buffer_bytes(array, problem, params, device));
+    bytes += static_cast<double>(kGuards.before + placement_of(array, params, device).offset +
+                                 bytes_of(array, problem, params, device) + kGuards.after);
   }
   return bytes;
 }

@@ -4,22 +4,27 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 #include <functional>
 
 #include "kernels/user_kernel/code_cache.h"
 #include "kernels/user_kernel/layout.h"
+#include "kernels/user_kernel/toolchain.h"
 
 namespace gpubench::user_kernel {
 namespace {
 
-std::string type_in_code(ElementType type, bool hip) {
-  constexpr auto kNames = names("double", "float", "__half", "__nv_bfloat16", "signed char",
-                                "float", "short", "int", "long long", "unsigned char",
-                                "unsigned short", "unsigned", "unsigned long long", "bool");
-  static_assert(kNames.size() == kEnumNames<ElementType>.size());
-  return hip && type == ElementType::bf16 ? "hip_bfloat16"
-                                          : std::string(kNames.at(static_cast<std::size_t>(type)));
+std::string type_in_code(Dtype type, const Toolchain& toolchain) {
+  if (type == Dtype::bf16) return toolchain.bf16_type;
+  if (type == Dtype::fp16) return "__half";
+  if (type == Dtype::boolean) return "bool";
+  if (is_floating(type)) return size_of(type) == 8 ? "double" : "float";
+  constexpr auto kSigned = names("signed char", "short", "int", "long long");
+  constexpr auto kUnsigned =
+      names("unsigned char", "unsigned short", "unsigned", "unsigned long long");
+  const auto& by_size = kind_of(type) == DtypeKind::signed_integer ? kSigned : kUnsigned;
+  return std::string(by_size.at(std::countr_zero(size_of(type))));
 }
 
 std::string value_in_code(const Value& value) {
@@ -68,8 +73,8 @@ std::optional<std::string> value_of_formula(const std::string& text, const Param
   const Formula formula{text, ""};
   if (is_identifier(text) || formula.variables().empty()) return std::nullopt;
   const Number value = formula.evaluate(params, device, Division::whole);
-  return value_in_code(can_hold(ElementType::int64, value) ? Value(static_cast<std::int64_t>(value))
-                                                           : Value(static_cast<double>(value)));
+  return value_in_code(can_hold(Dtype::int64, value) ? Value(static_cast<std::int64_t>(value))
+                                                     : Value(static_cast<double>(value)));
 } catch (const InputError&) {
   return std::nullopt;
 }
@@ -93,9 +98,9 @@ void check_not_redefined(const CompileJob& job, const std::string& log) {
 
 CompileJob job_for(const KernelRecipe& recipe, const Routine& routine, const CodeFiles& files,
                    const Params& params, const DeviceInfo& device) {
-  const bool hip = device.backend == "hip";
+  const Toolchain& toolchain = toolchain_of(device);
   std::string dtype =
-      params.has("dtype") ? type_in_code(parse_element_type(params.text("dtype")), hip) : "";
+      params.has("dtype") ? type_in_code(params.choice<Dtype>("dtype"), toolchain) : "";
   const auto with_values = [&](std::string_view code) {
     return replace_identifiers(code, [&](const std::string& word) -> std::string {
       if (!dtype.empty() && (word == "dtype" || word == "DTYPE")) return dtype;
@@ -114,8 +119,8 @@ CompileJob job_for(const KernelRecipe& recipe, const Routine& routine, const Cod
     job.macros.push_back(name);
   };
   job.definitions = "#include <cmath>\n";  // As nvcc and hipcc do.
-  if (!hip && params.is("dtype", "fp16")) job.definitions += "#include <cuda_fp16.h>\n";
-  if (!hip && params.is("dtype", "bf16")) job.definitions += "#include <cuda_bf16.h>\n";
+  if (params.is("dtype", "fp16")) job.definitions += toolchain.fp16_include;
+  if (params.is("dtype", "bf16")) job.definitions += toolchain.bf16_include;
   if (!dtype.empty()) define("DTYPE", dtype);
   for (const auto& [name, value] : params) {
     if (is_macro(recipe, files, name)) define(name, value_in_code(value));

@@ -11,33 +11,18 @@
 #include "core/heartbeat.h"
 #include "core/stopwatch.h"
 #include "kernels/user_kernel/compiler_library.h"
-#include "kernels/user_kernel/standard_headers.h"
+#include "kernels/user_kernel/toolchain.h"
 
 namespace gpubench::user_kernel {
 namespace {
 
 std::vector<std::string> options_for(const CompileJob& job, const DeviceInfo& device,
                                      const CompilerLibrary& compiler) {
-  const auto given = [&](auto... starts) {
-    return std::ranges::any_of(job.options, [&](const std::string& option) {
-      return (option.starts_with(starts) || ...);
-    });
-  };
   std::vector<std::string> options = job.options;
   for (const std::string& folder : compiler.header_folders()) options.push_back("-I" + folder);
-  if (!given("-std", "--std")) options.emplace_back("-std=c++17");
-  if (compiler.is_hip()) {
-    if (!given("--offload-arch")) options.push_back("--offload-arch=" + device.arch);
-    return options;
-  }
-  if (!given("-arch", "--gpu-architecture")) {
-    const int arch = compiler.newest_arch_for(device);
-    const bool known = device.arch == fmt::format("sm_{}", arch);
-    options.push_back(fmt::format("-arch={}_{}", known ? "sm" : "compute", arch));
-  }
-  options.insert(options.end(), {"-default-device", "--ptxas-options=-v"});
-  // A hit in NVRTC's own cache would lose ptxas's account of spills.
-  if (compiler.version() >= std::pair(12, 9)) options.emplace_back("--no-cache");
+  if (!has_option(options, "-std") && !has_option(options, "--std"))
+    options.emplace_back("-std=c++17");
+  compiler.toolchain().add_options(options, compiler, device);
   return options;
 }
 
@@ -46,7 +31,7 @@ class Program {
   Program(const CompilerLibrary& compiler, const CompileJob& job) : compiler_(compiler) {
     std::vector<const char*> texts;
     std::vector<const char*> header_names;
-    const std::vector<Header> headers = standard_headers(compiler.is_hip());
+    const std::vector<Header> headers = compiler.toolchain().headers();
     for (const Header& header : headers) {
       header_names.push_back(header.name.c_str());
       // hipRTC refuses an empty one.
@@ -60,9 +45,10 @@ class Program {
     }
     const std::string source =
         fmt::format("{}#line 1 \"{}\"\n{}\n", job.definitions, spelled, job.source);
+    const char* const name = compiler.toolchain().program_name;
     if (compiler.call("CreateProgram", &handle_, source.c_str(),
-                      compiler.is_hip() ? "kernel.hip" : job.path.c_str(),
-                      static_cast<int>(texts.size()), texts.data(), header_names.data()) != 0) {
+                      name != nullptr ? name : job.path.c_str(), static_cast<int>(texts.size()),
+                      texts.data(), header_names.data()) != 0) {
       throw CaseFailure(Failure::declined, compiler.prefix() + "CreateProgram failed");
     }
   }
@@ -149,7 +135,7 @@ std::string_view remedy_for(std::string_view log) {
 }  // namespace
 
 std::string compiler_identity(const DeviceInfo& device) {
-  const CompilerLibrary compiler = CompilerLibrary::open_for(device);
+  const CompilerLibrary compiler(device);
   // Patch releases share a version, and not a file.
   std::error_code error;
   std::string identity = fmt::format(
@@ -157,18 +143,18 @@ std::string compiler_identity(const DeviceInfo& device) {
       std::filesystem::file_size(compiler.path(), error),
       std::filesystem::last_write_time(compiler.path(), error).time_since_epoch().count(),
       device.arch, options_for({}, device, compiler));
-  for (const Header& header : standard_headers(compiler.is_hip()))
+  for (const Header& header : compiler.toolchain().headers())
     identity.append(header.name).append(header.text);
   return identity;
 }
 
 Compiled compile(const CompileJob& job, const DeviceInfo& device) {
-  const CompilerLibrary compiler = CompilerLibrary::open_for(device);
+  const CompilerLibrary compiler(device);
   Program program(compiler, job);
   if (!program.compile(job.entry, options_for(job, device, compiler)))
     report(job, program.text("ProgramLog"));
-  return {.machine_code = program.bytes(compiler.is_hip() ? "Code" : "CUBIN"),
-          .ptx = compiler.is_hip() ? "" : program.text("PTX"),
+  return {.machine_code = program.bytes(compiler.toolchain().machine_code),
+          .ptx = compiler.toolchain().makes_ptx ? program.text("PTX") : "",
           .symbol = program.symbol(job.entry),
           .log = program.text("ProgramLog")};
 }

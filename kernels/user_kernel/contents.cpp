@@ -20,8 +20,8 @@ namespace {
 
 constexpr std::size_t kPiece = 1U << 16U;
 
-ElementType type_in_file(const Safetensors& file, const std::string& tensor) try {
-  return parse_element_type(file.at(tensor).type);
+Dtype type_in_file(const Safetensors& file, const std::string& tensor) try {
+  return parse_type_name(file.at(tensor).type);
 } catch (const InputError&) {
   file.refuse(fmt::format("tensor {} has the unknown type {}", in_quotes(tensor),
                           in_quotes(file.at(tensor).type)));
@@ -35,7 +35,7 @@ std::uint64_t seed_of(const Argument& argument, std::uint64_t own) {
 
 Number draw(Distribution distribution, const Slot& slot, std::size_t index, Random& random) {
   const auto [first, second] = slot.distribution;
-  const bool real = as_floating(slot.type).has_value();
+  const bool real = is_floating(slot.type);
   switch (distribution) {
     case Distribution::normal: {
       const Number value = first + (second * random.normal());
@@ -55,26 +55,25 @@ Number draw(Distribution distribution, const Slot& slot, std::size_t index, Rand
   return first;
 }
 
-double usual_rtol(ElementType type) {
-  const std::optional<Dtype> dtype = as_floating(type);
-  if (!dtype) return 0;
+double usual_rtol(Dtype type) {
+  if (!is_floating(type)) return 0;
   // The wide types leave room for a sum in another order; the narrow ones for two roundings.
-  if (*dtype == Dtype::fp64) return 1e-10;
-  return *dtype == Dtype::fp32 ? 1e-4 : 2 * epsilon_of(*dtype);
+  if (type == Dtype::fp64) return 1e-10;
+  return type == Dtype::fp32 ? 1e-4 : 2 * epsilon_of(type);
 }
 
 // What is lost where a result underflows. GPUs may flush subnormal numbers to zero, but for fp16's.
-double underflow_of(ElementType type) {
-  if (!as_floating(type)) return 0;
-  if (type == ElementType::fp16) return 0x1p-24;
-  return type == ElementType::fp64 ? std::numeric_limits<double>::min()
-                                   : std::numeric_limits<float>::min();
+double underflow_of(Dtype type) {
+  if (!is_floating(type)) return 0;
+  if (type == Dtype::fp16) return 0x1p-24;
+  return type == Dtype::fp64 ? std::numeric_limits<double>::min()
+                             : std::numeric_limits<float>::min();
 }
 
 // With as many digits as tell it from every other value of its type.
-std::string exact_text(ElementType type, Number value) {
-  if (type == ElementType::fp64) return fmt::to_string(static_cast<double>(value));
-  if (as_floating(type)) return fmt::to_string(static_cast<float>(value));
+std::string exact_text(Dtype type, Number value) {
+  if (type == Dtype::fp64) return fmt::to_string(static_cast<double>(value));
+  if (is_floating(type)) return fmt::to_string(static_cast<float>(value));
   return value < 0 ? fmt::to_string(static_cast<std::int64_t>(value))
                    : fmt::to_string(static_cast<std::uint64_t>(value));
 }
@@ -227,7 +226,7 @@ const TensorFiles::File& TensorFiles::open(const TensorSource& source, const Slo
   }
   const Safetensors& file = found->second.tensors;
   const Shape& shape = file.at(source.tensor).shape;
-  const ElementType type = type_in_file(file, source.tensor);
+  const Dtype type = type_in_file(file, source.tensor);
   const std::size_t count = file.bytes_of(source.tensor, size_of(type)).size() / size_of(type);
   if (count != slot.count || (shape.size() > 1 && slot.shape.size() > 1 && shape != slot.shape)) {
     file.refuse(fmt::format("tensor {} has the shape {}, and buffer {} has {}",
@@ -254,7 +253,7 @@ std::string TensorFiles::hash_of(const TensorSource& source, const Slot& slot) {
 
 Bytes TensorFiles::load(const TensorSource& source, const Slot& slot) {
   const Safetensors& file = open(source, slot).tensors;
-  const ElementType type = type_in_file(file, source.tensor);
+  const Dtype type = type_in_file(file, source.tensor);
   const std::string_view text = file.bytes_of(source.tensor, size_of(type));
   const std::span<const std::byte> stored = std::as_bytes(std::span(text));
   if (type == slot.type) return {stored.begin(), stored.end()};
@@ -262,7 +261,7 @@ Bytes TensorFiles::load(const TensorSource& source, const Slot& slot) {
   for_each_chunk(slot.count, kPiece, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       const Number value = load_element(type, &stored[i * size_of(type)]);
-      if (!as_floating(slot.type) && !can_hold(slot.type, value)) {
+      if (!is_floating(slot.type) && !can_hold(slot.type, value)) {
         file.refuse(fmt::format("tensor {} has {}, which {} cannot hold", in_quotes(source.tensor),
                                 static_cast<double>(value), name_of(slot.type)));
       }
@@ -285,14 +284,14 @@ Bytes generate(const Slot& slot) {
   return values;
 }
 
-std::uint8_t poison_for(ElementType type, bool for_reference) {
-  if (as_floating(type)) return kPoison;
+std::uint8_t poison_for(Dtype type, bool for_reference) {
+  if (is_floating(type)) return kPoison;
   return for_reference ? 0x5a : 0xa5;
 }
 
 std::optional<std::string> find_nan(const Slot& slot, std::span<const std::byte> values) {
   const std::size_t width = size_of(slot.type);
-  if (!as_floating(slot.type)) return std::nullopt;
+  if (!is_floating(slot.type)) return std::nullopt;
   const Matches nans = find_elements(
       slot, [&](std::size_t i) { return std::isnan(load_element(slot.type, &values[i * width])); });
   return nans.count > 0 ? std::optional(element_name(slot, nans.first)) : std::nullopt;

@@ -45,7 +45,7 @@ struct Tolerance {
 };
 
 // What is in an output before a launch. An integer has no NaN, so the reference gets another.
-std::uint8_t poison_for(ElementType type, bool for_reference);
+std::uint8_t poison_for(Dtype type, bool for_reference);
 // The first element that is one, such as "y[3]".
 std::optional<std::string> find_nan(const Slot& slot, std::span<const std::byte> values);
 bool has_finite_value(const Slot& slot, std::span<const std::byte> values);

@@ -64,9 +64,8 @@ class ProblemText {
     }
     // A long double is another type on each architecture.
     const auto high = static_cast<double>(value);
-    return fmt::format(
-        "{}+{}", high,
-        can_hold(ElementType::int64, value) ? static_cast<double>(value - high) : 0.0);
+    return fmt::format("{}+{}", high,
+                       can_hold(Dtype::int64, value) ? static_cast<double>(value - high) : 0.0);
   }
 
   const Params& tuned_;

@@ -161,6 +161,11 @@ std::string plain_name(const std::string& symbol) {
   return name;
 }
 
+bool is_ptx(std::string_view image) {
+  return machine_of(image) == EM_NONE && !is_amd_image(image) && !image.starts_with(kFatbin) &&
+         image.find(".version") != kNowhere && image.find(".target") != kNowhere;
+}
+
 bool names_arch(std::string_view target, std::string_view arch) {
   target = target.substr(0, target.find(':'));  // Features follow.
   return target.ends_with(arch) || target.ends_with("-generic");
@@ -168,13 +173,13 @@ bool names_arch(std::string_view target, std::string_view arch) {
 
 }  // namespace
 
-std::string_view backend_of(std::string_view image) {
-  if (machine_of(image) == EM_AMDGPU || image.starts_with(kBundle) ||
-      image.starts_with(kCompressedBundle))
-    return "hip";
-  const bool is_ptx = image.find(".version") != kNowhere && image.find(".target") != kNowhere;
-  if (machine_of(image) == EM_NONE && is_ptx) return "cuda";
-  return machine_of(image) == EM_CUDA || image.starts_with(kFatbin) ? "cuda" : "";
+bool is_amd_image(std::string_view image) {
+  return machine_of(image) == EM_AMDGPU || image.starts_with(kBundle) ||
+         image.starts_with(kCompressedBundle);
+}
+
+bool is_nvidia_image(std::string_view image) {
+  return machine_of(image) == EM_CUDA || image.starts_with(kFatbin) || is_ptx(image);
 }
 
 std::vector<std::string> code_objects_for(std::string_view image, std::string_view arch) try {
@@ -209,8 +214,7 @@ std::vector<std::string> code_objects_for(std::string_view image, std::string_vi
 std::vector<KernelSymbol> kernels_in(std::string_view image) try {
   if (machine_of(image) == EM_AMDGPU) return amd_kernels(image);
   if (machine_of(image) == EM_CUDA) return cubin_kernels(image);
-  return image.starts_with(kFatbin) || backend_of(image) != "cuda" ? std::vector<KernelSymbol>()
-                                                                   : ptx_kernels(image);
+  return is_ptx(image) ? ptx_kernels(image) : std::vector<KernelSymbol>();
 } catch (const std::exception&) {
   return {};
 }

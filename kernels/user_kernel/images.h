@@ -17,8 +17,10 @@ struct KernelSymbol {
   Counters spills;
 };
 
-// "cuda" or "hip"; empty if it is neither's code.
-std::string_view backend_of(std::string_view image);
+// A code object, or a bundle of them.
+bool is_amd_image(std::string_view image);
+// PTX, a cubin or a fatbin.
+bool is_nvidia_image(std::string_view image);
 // Those that may suit that architecture: the image, or parts of its bundle, the generic ones last.
 // There may be one for each setting of xnack and sramecc. Throws CaseFailure if it is damaged.
 std::vector<std::string> code_objects_for(std::string_view image, std::string_view arch);

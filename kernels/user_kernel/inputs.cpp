@@ -10,7 +10,7 @@ namespace gpubench::user_kernel {
 namespace {
 
 bool is_real_input(const Operand& operand) {
-  return operand.slot().is_input() && as_floating(operand.slot().type);
+  return operand.slot().is_input() && is_floating(operand.slot().type);
 }
 
 Bytes multiplied(const Slot& slot, const Bytes& values, double factor, bool reversed) {

@@ -6,6 +6,7 @@
 #include "kernels/user_kernel/build.h"
 #include "kernels/user_kernel/callable.h"
 #include "kernels/user_kernel/images.h"
+#include "kernels/user_kernel/toolchain.h"
 
 namespace gpubench::user_kernel {
 namespace {
@@ -83,10 +84,10 @@ class KernelCall final : public Callable {
 
   KernelSymbol load_image(const std::string& image, const std::string& entry) {
     const DeviceInfo& info = device_.info();
-    if (info.backend != "hip") return load(image, entry);
-    // Chosen here, since some releases of HIP abort when they are given nothing that fits.
+    const auto parts_for = toolchain_of(info).parts_for;
+    if (parts_for == nullptr) return load(image, entry);
     std::string refusal = "the image has no code for " + info.arch;
-    for (const std::string& code : code_objects_for(image, info.arch)) {
+    for (const std::string& code : parts_for(image, info.arch)) {
       try {
         return load(code, entry);
       } catch (const CaseFailure& failure) {

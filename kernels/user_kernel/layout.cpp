@@ -6,6 +6,8 @@
 #include <bit>
 #include <climits>
 
+#include "kernels/user_kernel/toolchain.h"
+
 namespace gpubench::user_kernel {
 namespace {
 
@@ -15,7 +17,7 @@ class SlotMaker {
 
   [[nodiscard]] Slot make(const Argument& argument) const {
     Slot slot{.argument = &argument,
-              .type = argument.type ? *argument.type : parse_element_type(params_.text("dtype"))};
+              .type = argument.type ? *argument.type : parse_type_name(params_.text("dtype"))};
     if (argument.value) {
       slot.value = element(*argument.value, slot.type);
       return slot;
@@ -35,9 +37,9 @@ class SlotMaker {
   }
 
  private:
-  [[nodiscard]] Number element(const Formula& formula, ElementType type) const {
+  [[nodiscard]] Number element(const Formula& formula, Dtype type) const {
     const Number value =
-        formula.evaluate(params_, device_, as_floating(type) ? Division::real : Division::whole);
+        formula.evaluate(params_, device_, is_floating(type) ? Division::real : Division::whole);
     if (!can_hold(type, value)) {
       formula.refuse(fmt::format("{} cannot hold {}", name_of(type), static_cast<double>(value)));
     }
@@ -50,14 +52,13 @@ class SlotMaker {
     return TensorSource{fill_in(source->file, params_), fill_in(source->tensor, params_)};
   }
 
-  [[nodiscard]] std::array<Number, 2> numbers_of(const InitialContents& init,
-                                                 ElementType type) const {
+  [[nodiscard]] std::array<Number, 2> numbers_of(const InitialContents& init, Dtype type) const {
     constexpr Number kIntegerBound = 100;
     constexpr Number kIntegerDeviation = 16;
-    const bool real = as_floating(type).has_value();
+    const bool real = is_floating(type);
     const bool uniform = init.distribution == Distribution::uniform;
     std::array<Number, 2> numbers{0, 1};
-    if (!real && uniform) numbers[1] = type == ElementType::boolean ? 2 : kIntegerBound;
+    if (!real && uniform) numbers[1] = type == Dtype::boolean ? 2 : kIntegerBound;
     if (!real && init.distribution == Distribution::normal) numbers[1] = kIntegerDeviation;
     if (init.first) numbers[0] = element(*init.first, type);
     if (init.second)
@@ -66,7 +67,7 @@ class SlotMaker {
     if (!blamed) return numbers;
     if (uniform && numbers[1] <= numbers[0]) blamed->refuse("'high' must be above 'low'");
     // An integer's `high` is excluded, so it may be one too large for the type.
-    if (!can_hold(real ? type : ElementType::int64, numbers[1]) ||
+    if (!can_hold(real ? type : Dtype::int64, numbers[1]) ||
         (uniform && !real && !can_hold(type, numbers[1] - 1))) {
       blamed->refuse(
           fmt::format("{} does not suit {}", static_cast<double>(numbers[1]), name_of(type)));
@@ -105,15 +106,14 @@ std::vector<Slot> lay_out(const KernelRecipe& recipe, const Params& params,
 }
 
 GridShape shape_of(const Routine& routine, const Params& params, const DeviceInfo& device) {
-  constexpr std::int64_t kMostShort = 65'535;
+  constexpr std::int64_t kMostBlockThreads = 65'535;
   GridShape shape;
   for (std::size_t axis = 0; axis < routine.grid.size(); ++axis) {
-    const bool limited = axis > 0 && device.backend == "cuda";
-    shape.grid.at(axis) =
-        routine.grid[axis].whole(params, device, 1, limited ? kMostShort : INT_MAX);
+    const std::int64_t most = axis > 0 ? toolchain_of(device).most_grid_yz : INT_MAX;
+    shape.grid.at(axis) = routine.grid[axis].whole(params, device, 1, most);
   }
   for (std::size_t axis = 0; axis < routine.block.size(); ++axis) {
-    shape.block.at(axis) = routine.block[axis].whole(params, device, 1, kMostShort);
+    shape.block.at(axis) = routine.block[axis].whole(params, device, 1, kMostBlockThreads);
   }
   if (routine.shared_bytes)
     shape.shared_bytes = routine.shared_bytes->whole(params, device, 0, INT_MAX);

@@ -15,7 +15,7 @@ namespace gpubench::user_kernel {
 // An argument of one case.
 struct Slot {
   const Argument* argument = nullptr;
-  ElementType type = ElementType::fp32;
+  Dtype type = Dtype::fp32;
   Number value = 0;  // Of a scalar.
   Shape shape;
   std::size_t count = 1;

@@ -2,27 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "core/files.h"
 #include "core/heartbeat.h"
 #include "core/large_vector.h"
-#include "core/random.h"
 
 namespace gpubench::user_kernel {
 namespace {
-
-// Ordinary numbers in every floating-point type, and each buffer's own. A kernel that runs past
-// the end would copy one band onto another unseen, and would leave a NaN as it was.
-Bytes guard_for(const Argument& argument) {
-  Random random(std::hash<std::string>()(argument.name));
-  Bytes guard(kGuardBytes);
-  for (std::size_t i = 0; i < guard.size(); ++i) {
-    guard[i] = static_cast<std::byte>(i % 2 == 0 ? random.below(256) : 0x40 + random.below(4));
-  }
-  return guard;
-}
 
 std::string hash_of(std::span<const std::byte> bytes) {
   return content_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
@@ -36,12 +23,12 @@ Operand::Operand(Slot slot, TensorFiles& files, Device& device, Stream& stream)
     store_element(slot_.type, slot_.value, passed_.data());
     return;
   }
-  buffer_ = device.allocate(Memory::device, slot_.bytes() + (2 * kGuardBytes));
-  const std::byte* const address = buffer_.on(stream) + kGuardBytes;
+  // Each has guards of its own, or a kernel that ran past the end could copy one onto another.
+  const Guards guards{kGuardBytes, kGuardBytes, std::hash<std::string>()(slot_.argument->name)};
+  buffer_ = std::make_unique<GuardedBuffer>(device, stream, Placement{}, slot_.bytes(), guards);
+  buffer_->write_guards();
+  const void* const address = data();
   std::memcpy(passed_.data(), static_cast<const void*>(&address), sizeof(address));
-  guard_ = guard_for(*slot_.argument);
-  stream.write(buffer_, guard_);
-  stream.write({buffer_, kGuardBytes + slot_.bytes()}, guard_);
   if (!slot_.argument->init) {
     poison(false);
     return;
@@ -50,16 +37,16 @@ Operand::Operand(Slot slot, TensorFiles& files, Device& device, Stream& stream)
   with_spares.count += slot_.spare_count();
   const Bytes values = slot_.initial ? files.load(*slot_.initial, slot_) : generate(with_spares);
   const std::span<const std::byte> contents = std::span(values).first(slot_.bytes());
-  stream.write({buffer_, kGuardBytes}, contents);
+  stream.write(buffer_->place(), contents);
   if (slot_.pool_bytes() > 0) pool_ = device.upload(stream, values);
   if (!slot_.is_restored()) input_hash_ = hash_of(contents);
   heartbeat();
 }
 
-void* Operand::data() { return slot_.is_buffer() ? buffer_.on(stream_) + kGuardBytes : passed(); }
+void* Operand::data() { return slot_.is_buffer() ? buffer_->on(stream_) : passed(); }
 
 void Operand::restore() {
-  if (slot_.is_restored()) stream_.copy({buffer_, kGuardBytes}, {pool_, offset_}, slot_.bytes());
+  if (slot_.is_restored()) stream_.copy(buffer_->place(), {pool_, offset_}, slot_.bytes());
 }
 
 void Operand::draw(std::uint64_t number) {
@@ -70,12 +57,12 @@ void Operand::draw(std::uint64_t number) {
   const std::size_t start =
       number < 2 ? number * spare : (spare / 2) + (number * kStride % (spare / 2));
   offset_ = start * size_of(slot_.type);
-  if (!slot_.is_restored()) stream_.copy({buffer_, kGuardBytes}, {pool_, offset_}, slot_.bytes());
+  if (!slot_.is_restored()) stream_.copy(buffer_->place(), {pool_, offset_}, slot_.bytes());
 }
 
 void Operand::poison(bool for_reference) {
   if (!slot_.is_buffer() || slot_.argument->role == Role::in) return;
-  stream_.fill({buffer_, kGuardBytes}, poison_for(slot_.type, for_reference), slot_.bytes());
+  stream_.fill(buffer_->place(), poison_for(slot_.type, for_reference), slot_.bytes());
 }
 
 Bytes Operand::read() {
@@ -86,12 +73,12 @@ Bytes Operand::read() {
 
 void Operand::read(Bytes& into) {
   if (into.empty()) into = large_vector<std::byte>(slot_.bytes());
-  stream_.read(into, {buffer_, kGuardBytes});
+  stream_.read(into, buffer_->place());
   heartbeat();
 }
 
 void Operand::write(const Bytes& contents) {
-  stream_.write({buffer_, kGuardBytes}, contents);
+  stream_.write(buffer_->place(), contents);
   heartbeat();
 }
 
@@ -107,8 +94,7 @@ void Operand::write_initial(const Bytes& contents) {
 
 void Operand::check_untouched(std::string_view who) {
   if (!slot_.is_buffer()) return;
-  check_guard(kGuardBytes + slot_.bytes(), true, who);
-  check_guard(0, false, who);
+  check_guards(who);
   if (input_hash_.empty()) return;
   Bytes contents = read();
   const std::string found = hash_of(contents);
@@ -120,14 +106,12 @@ void Operand::check_untouched(std::string_view who) {
   }
 }
 
-void Operand::check_guard(std::size_t start, bool is_after, std::string_view who) {
-  Bytes found(kGuardBytes);
-  stream_.read(found, {buffer_, start});
-  const auto at = std::ranges::mismatch(found, guard_).in1 - found.begin();
-  if (at == std::ssize(found)) return;
+void Operand::check_guards(std::string_view who) {
+  const std::optional<WrongByte> wrong = buffer_->find_overrun(slot_.bytes());
+  if (!wrong) return;
+  const bool is_after = wrong->offset >= 0;
   const auto width = static_cast<std::int64_t>(size_of(slot_.type));
-  const std::int64_t element = (at / width) + (is_after ? static_cast<std::int64_t>(slot_.count)
-                                                        : -std::ssize(found) / width);
+  const std::int64_t element = (is_after ? wrong->offset : wrong->offset - width + 1) / width;
   throw CaseFailure(
       Failure::wrong_result,
       fmt::format("wrong result: {} wrote {} of buffer {}, in its guard band: at element {} of {}",

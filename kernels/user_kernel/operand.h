@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "device/device.h"
+#include "kernels/common/guarded_buffer.h"
 #include "kernels/user_kernel/contents.h"
 
 namespace gpubench::user_kernel {
@@ -45,13 +47,12 @@ class Operand {
   void check_untouched(std::string_view who);
 
  private:
-  void check_guard(std::size_t start, bool is_after, std::string_view who);
+  void check_guards(std::string_view who);
 
   Slot slot_;
   Stream& stream_;
   alignas(std::uint64_t) std::array<std::byte, sizeof(std::uint64_t)> passed_{};
-  Bytes guard_;
-  Buffer buffer_;
+  std::unique_ptr<GuardedBuffer> buffer_;  // Null for a scalar.
   Buffer pool_;
   std::size_t offset_ = 0;  // Of the current draw in the pool.
   std::string input_hash_;  // Of draw 0.

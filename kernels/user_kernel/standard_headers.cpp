@@ -104,40 +104,46 @@ void share_names_with_libcudacxx(std::vector<Header>& headers) {
   }
 }
 
+std::vector<Header> common_headers() {
+  // What the empty ones declare for a device is built into the compilers.
+  return {{"cstdint", kIntegers},
+          {"stdint.h", "#include <cstdint>\n"},
+          {"cstddef", kSizes},
+          {"stddef.h", "#include <cstddef>\n"},
+          {"cmath", kMath},
+          {"math.h", "#include <cmath>\n"},
+          {"cfloat", kLimits},
+          {"float.h", kLimits},
+          {"climits", kLimits},
+          {"limits.h", kLimits},
+          {"cstdio", ""},
+          {"stdio.h", ""},
+          {"cstdlib", ""},
+          {"stdlib.h", ""},
+          {"cassert", kAssert},
+          {"assert.h", kAssert},
+          {"cuda.h", ""},
+          {"cuda_runtime.h", ""},
+          {"device_launch_parameters.h", ""}};
+}
+
 }  // namespace
 
-std::vector<Header> standard_headers(bool for_hip) {
-  // What the empty ones declare for a device is built into the compilers.
-  std::vector<Header> headers{{"cstdint", kIntegers},
-                              {"stdint.h", "#include <cstdint>\n"},
-                              {"cstddef", kSizes},
-                              {"stddef.h", "#include <cstddef>\n"},
-                              {"cmath", kMath},
-                              {"math.h", "#include <cmath>\n"},
-                              {"cfloat", kLimits},
-                              {"float.h", kLimits},
-                              {"climits", kLimits},
-                              {"limits.h", kLimits},
-                              {"cstdio", ""},
-                              {"stdio.h", ""},
-                              {"cstdlib", ""},
-                              {"stdlib.h", ""},
-                              {"cassert", kAssert},
-                              {"assert.h", kAssert},
-                              {"cuda.h", ""},
-                              {"cuda_runtime.h", ""},
-                              {"device_launch_parameters.h", ""}};
-  if (for_hip) {
-    headers.insert(headers.end(), {{"hip/hip_runtime.h", ""},
-                                   {"hip/hip_fp16.h", ""},
-                                   {"cuda_fp16.h", ""},
-                                   {"cuda_bf16.h", kBfloatOnHip}});
-  } else {
-    headers.push_back(
-        {"limits",
-         "#include <cuda/std/limits>\nnamespace std { using cuda::std::numeric_limits; }\n"});
-    share_names_with_libcudacxx(headers);
-  }
+std::vector<Header> nvrtc_headers() {
+  std::vector<Header> headers = common_headers();
+  headers.push_back(
+      {"limits",
+       "#include <cuda/std/limits>\nnamespace std { using cuda::std::numeric_limits; }\n"});
+  share_names_with_libcudacxx(headers);
+  return headers;
+}
+
+std::vector<Header> hiprtc_headers() {
+  std::vector<Header> headers = common_headers();
+  headers.insert(headers.end(), {{"hip/hip_runtime.h", ""},
+                                 {"hip/hip_fp16.h", ""},
+                                 {"cuda_fp16.h", ""},
+                                 {"cuda_bf16.h", kBfloatOnHip}});
   return headers;
 }
 

@@ -11,6 +11,7 @@ struct Header {
   std::string text;
 };
 
-std::vector<Header> standard_headers(bool for_hip);
+std::vector<Header> nvrtc_headers();
+std::vector<Header> hiprtc_headers();
 
 }  // namespace gpubench::user_kernel

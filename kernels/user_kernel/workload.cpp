@@ -11,8 +11,8 @@
 #include "device/arithmetic_units.h"
 #include "kernels/user_kernel/build.h"
 #include "kernels/user_kernel/identity.h"
-#include "kernels/user_kernel/images.h"
 #include "kernels/user_kernel/operand.h"
+#include "kernels/user_kernel/toolchain.h"
 #include "kernels/user_kernel/trial.h"
 #include "model/case.h"
 #include "workload/case_code_hash.h"
@@ -28,7 +28,7 @@ ParamSpec dtype_param() {
           .help =
               "The macro DTYPE, and the type of arguments that say so. Every other parameter is "
               "the suite's own",
-          .choices = {kEnumNames<ElementType>.begin(), kEnumNames<ElementType>.end()}};
+          .choices = {kEnumNames<Dtype>.begin(), kEnumNames<Dtype>.end()}};
 }
 
 WorkloadSchema bare_schema() {
@@ -86,13 +86,14 @@ std::optional<Note> obstacle_for(const Routine& routine, const CodeFiles& code,
   const auto because = [&](const std::string& need) {
     return Note{"unsupported", fmt::format("{}, and this is {}", need, device.id)};
   };
-  const bool native = device.backend == "cuda" || device.backend == "hip";
+  const Toolchain* const own = find_toolchain(device);
   if (routine.kind == CodeKind::library) {
-    if (!native && device.runs_simt) return because("a library needs CUDA, HIP or the CPU");
-  } else if (!native) {
+    if (own == nullptr && device.runs_simt) return because("a library needs CUDA, HIP or the CPU");
+  } else if (own == nullptr) {
     return because("a kernel needs a CUDA or HIP device (on the CPU, use 'library')");
-  } else if (routine.kind == CodeKind::image && backend_of(code.content) != device.backend) {
-    return because(fmt::format("the image is for {}", backend_of(code.content)));
+  } else if (routine.kind == CodeKind::image && !own->is_image(code.content)) {
+    return because(
+        fmt::format("the image is for {}", find_toolchain_of_image(code.content)->backend));
   }
   return std::nullopt;
 }
@@ -100,10 +101,9 @@ std::optional<Note> obstacle_for(const Routine& routine, const CodeFiles& code,
 // The share of peak is of whichever ceiling the declared work meets first.
 void choose_peak(Work& work, const std::vector<Slot>& slots, const DeviceInfo& device) {
   const auto first_real = std::ranges::find_if(
-      slots, [](const Slot& slot) { return slot.is_buffer() && as_floating(slot.type); });
-  const std::optional<Dtype> dtype =
-      first_real != slots.end() ? as_floating(first_real->type) : std::nullopt;
-  const std::optional<double> flops = dtype ? peak_flop_per_s(device, *dtype) : std::nullopt;
+      slots, [](const Slot& slot) { return slot.is_buffer() && is_floating(slot.type); });
+  const std::optional<double> flops =
+      first_real != slots.end() ? peak_flop_per_s(device, first_real->type) : std::nullopt;
   const double memory_time =
       device.peak_bytes_per_s ? work.counted_bytes() / *device.peak_bytes_per_s : 0;
   if (flops && work.flop_count / *flops > memory_time) {
@@ -115,7 +115,7 @@ void choose_peak(Work& work, const std::vector<Slot>& slots, const DeviceInfo& d
 
 CodeFiles read_runnable(const KernelRecipe& recipe, const Routine& routine) {
   CodeFiles code = read_code(recipe, routine);
-  if (routine.kind == CodeKind::image && backend_of(code.content).empty()) {
+  if (routine.kind == CodeKind::image && find_toolchain_of_image(code.content) == nullptr) {
     throw InputError(fmt::format(
         "'{}' is not PTX, a cubin, a fatbin or a code object; a .cu file is a 'source', "
         "and a shared object is a 'library'",

@@ -37,8 +37,8 @@ void write_device(std::ostream& out, const Painter& paint, const DeviceInfo& dev
   }
   line("peers", fmt::to_string(fmt::join(device.peers, ", ")));
   std::map<Support, std::vector<std::string_view>> dtypes;
-  for (const std::string_view dtype : kEnumNames<Dtype>) {
-    dtypes[dtype_support(device, parse_enum<Dtype>(dtype, "dtype"))].push_back(dtype);
+  for (const Dtype dtype : kListedDtypes) {
+    dtypes[dtype_support(device, dtype)].push_back(name_of(dtype));
   }
   for (const auto& [support, list] : dtypes) {
     line(name_of(support), fmt::to_string(fmt::join(list, ", ")));

@@ -24,9 +24,8 @@ Json machine_json(const Machine& machine, const char* format) {
         {{"name", backend.name}, {"state", backend.state}, {"detail", backend.detail}});
     for (const DeviceInfo& device : backend.devices) {
       Json entry = device;
-      for (const std::string_view dtype : kEnumNames<Dtype>) {
-        entry["dtypes"][std::string(dtype)] =
-            dtype_support(device, parse_enum<Dtype>(dtype, "dtype"));
+      for (const Dtype dtype : kListedDtypes) {
+        entry["dtypes"][std::string(name_of(dtype))] = dtype_support(device, dtype);
       }
       json["devices"].push_back(entry);
     }
@@ -59,8 +58,7 @@ void write_devices_json(std::ostream& out, const Machine& machine) {
 
 void write_workloads_json(std::ostream& out, Workloads workloads) {
   Json json = {{"format", "gpubench-workloads"}, {"version", 1}};
-  for (const Workload* each : workloads)
-    json["workloads"].push_back(workload_json(each->schema()));
+  for (const Workload* each : workloads) json["workloads"].push_back(workload_json(each->schema()));
   out << dump(json, kIndent) << '\n';
 }
 

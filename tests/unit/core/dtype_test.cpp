@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/element.h"
 #include "support/support.h"
 
 namespace gpubench::test {
@@ -78,6 +79,32 @@ TEST(Dtypes, ArraysKeepWhatTheirTypeCanHold) {
   }
   EXPECT_EQ(size_of(Dtype::fp64), 8);
   EXPECT_EQ(size_of(Dtype::int8), 1);
+}
+
+TEST(Dtypes, EachIntegerTypeHoldsItsWholeRangeAndNoMore) {
+  const auto check = [](Dtype dtype, auto zero) {
+    using Limits = std::numeric_limits<decltype(zero)>;
+    SCOPED_TRACE(name_of(dtype));
+    EXPECT_EQ(size_of(dtype), sizeof(zero));
+    for (const auto& [end, outwards] :
+         {std::pair<Number, int>(Limits::min(), -1), std::pair<Number, int>(Limits::max(), 1)}) {
+      EXPECT_TRUE(can_hold(dtype, end));
+      EXPECT_FALSE(can_hold(dtype, end + outwards));
+      std::array<std::byte, 8> stored{};
+      store_element(dtype, end, stored.data());
+      EXPECT_EQ(load_element(dtype, stored.data()), end);
+    }
+    EXPECT_FALSE(can_hold(dtype, 0.5));
+  };
+  check(Dtype::int8, std::int8_t{});
+  check(Dtype::int16, std::int16_t{});
+  check(Dtype::int32, std::int32_t{});
+  check(Dtype::int64, std::int64_t{});
+  check(Dtype::uint8, std::uint8_t{});
+  check(Dtype::uint16, std::uint16_t{});
+  check(Dtype::uint32, std::uint32_t{});
+  check(Dtype::uint64, std::uint64_t{});
+  check(Dtype::boolean, false);
 }
 
 TEST(Dtypes, OtherSpellingsMapToOurs) {

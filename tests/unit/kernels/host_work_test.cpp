@@ -244,7 +244,7 @@ TEST_P(HostWork, CountsAUsersWrongValuesAndNamesTheFirst) {
   constexpr std::size_t kCount = 200'000;
   const Argument argument{.name = "y", .role = Role::out};
   const user_kernel::Slot slot{
-      .argument = &argument, .type = ElementType::fp32, .shape = {kCount}, .count = kCount};
+      .argument = &argument, .type = Dtype::fp32, .shape = {kCount}, .count = kCount};
   const std::vector<float> expected(kCount, 1);
   std::vector<float> found = expected;
   found[70'000] = found[70'001] = found.back() = 2;
@@ -284,6 +284,26 @@ TEST_P(Windows, CarryEveryByteAndTheFirstWrongOneIsNamed) {
     stream->fill_and_wait({buffer.place().buffer, place}, kPoison, 1);
     EXPECT_THAT(failure_from(Failure::wrong_result, [&] { buffer.check(pattern, "copy"); }),
                 HasSubstr(fmt::format("byte {} of", place)));
+  }
+}
+
+TEST_P(Windows, LieBetweenGuardsWhoseEveryEndIsWatched) {
+  constexpr std::int64_t kBytes = 100;
+  for (const std::optional<std::uint64_t> seed : {std::optional<std::uint64_t>(), {7}}) {
+    GuardedBuffer buffer(*device, *stream, {.offset = 3}, kBytes, {256, 64, seed});
+    const auto overrun_after_a_store_at = [&](std::int64_t offset, std::size_t used) {
+      buffer.poison();
+      stream->fill_and_wait({buffer.place().buffer, buffer.place().offset + offset}, 0, 2);
+      const std::optional<WrongByte> wrong = buffer.find_overrun(used);
+      return wrong ? std::optional(wrong->offset) : std::nullopt;
+    };
+    EXPECT_EQ(overrun_after_a_store_at(0, kBytes), std::nullopt);
+    EXPECT_EQ(overrun_after_a_store_at(kBytes - 2, kBytes), std::nullopt);
+    EXPECT_EQ(overrun_after_a_store_at(kBytes - 1, kBytes), kBytes);
+    EXPECT_EQ(overrun_after_a_store_at(kBytes + 62, kBytes), kBytes + 62);
+    EXPECT_EQ(overrun_after_a_store_at(-1, kBytes), -1);
+    EXPECT_EQ(overrun_after_a_store_at(-259, kBytes), -259);
+    EXPECT_EQ(overrun_after_a_store_at(39, 40), 40);
   }
 }
 

@@ -13,14 +13,14 @@ using testing::HasSubstr;
 using testing::Optional;
 using testing::Pair;
 
-user_kernel::Bytes bytes_of(ElementType type, const std::vector<Number>& values) {
+user_kernel::Bytes bytes_of(Dtype type, const std::vector<Number>& values) {
   user_kernel::Bytes bytes(values.size() * size_of(type));
   for (std::size_t i = 0; i < values.size(); ++i)
     store_element(type, values[i], &bytes[i * size_of(type)]);
   return bytes;
 }
 
-std::optional<std::string> mismatch(ElementType type, const std::vector<Number>& found,
+std::optional<std::string> mismatch(Dtype type, const std::vector<Number>& found,
                                     const std::vector<Number>& expected) {
   const Argument argument{.name = "y", .role = Role::out};
   const user_kernel::Slot slot{
@@ -29,23 +29,23 @@ std::optional<std::string> mismatch(ElementType type, const std::vector<Number>&
 }
 
 TEST(UserContents, ToleranceFollowsTheTypeAndTheScale) {
-  EXPECT_FALSE(mismatch(ElementType::bf16, {1.01}, {1}));
-  EXPECT_TRUE(mismatch(ElementType::fp16, {1.01}, {1}));
-  EXPECT_TRUE(mismatch(ElementType::fp64, {1 + 1e-8}, {1}));
-  EXPECT_TRUE(mismatch(ElementType::fp32, {0, 0}, {1e-20, 1e-20}));
-  EXPECT_FALSE(mismatch(ElementType::fp32, {1, 1, 1e-6}, {1, 1, 0}));
-  EXPECT_TRUE(mismatch(ElementType::fp32, {-1e30, 1, 2}, {-1e30, 1, 1}));
-  EXPECT_TRUE(mismatch(ElementType::int64, {0x1p60L + 1}, {0x1p60L}));
+  EXPECT_FALSE(mismatch(Dtype::bf16, {1.01}, {1}));
+  EXPECT_TRUE(mismatch(Dtype::fp16, {1.01}, {1}));
+  EXPECT_TRUE(mismatch(Dtype::fp64, {1 + 1e-8}, {1}));
+  EXPECT_TRUE(mismatch(Dtype::fp32, {0, 0}, {1e-20, 1e-20}));
+  EXPECT_FALSE(mismatch(Dtype::fp32, {1, 1, 1e-6}, {1, 1, 0}));
+  EXPECT_TRUE(mismatch(Dtype::fp32, {-1e30, 1, 2}, {-1e30, 1, 1}));
+  EXPECT_TRUE(mismatch(Dtype::int64, {0x1p60L + 1}, {0x1p60L}));
 }
 
 TEST(UserContents, OnlyTheSameSpecialValueMatches) {
-  EXPECT_FALSE(mismatch(ElementType::fp32, {NAN, INFINITY}, {NAN, INFINITY}));
-  EXPECT_THAT(mismatch(ElementType::fp32, {1, NAN}, {1, 1}), Optional(HasSubstr("y[1] is nan")));
-  EXPECT_TRUE(mismatch(ElementType::fp32, {1}, {INFINITY}));
+  EXPECT_FALSE(mismatch(Dtype::fp32, {NAN, INFINITY}, {NAN, INFINITY}));
+  EXPECT_THAT(mismatch(Dtype::fp32, {1, NAN}, {1, 1}), Optional(HasSubstr("y[1] is nan")));
+  EXPECT_TRUE(mismatch(Dtype::fp32, {1}, {INFINITY}));
 }
 
 TEST(UserContents, DistributionsAreSeededAndAsAsked) {
-  const auto draw = [](const char* name, Distribution distribution, ElementType type) {
+  const auto draw = [](const char* name, Distribution distribution, Dtype type) {
     const Argument argument{.name = name, .init = InitialContents{.distribution = distribution}};
     const user_kernel::Bytes bytes = user_kernel::generate(
         {.argument = &argument, .type = type, .count = 400'000, .distribution = {-3, 2}});
@@ -54,13 +54,12 @@ TEST(UserContents, DistributionsAreSeededAndAsAsked) {
       values.push_back(static_cast<double>(load_element(type, &bytes[at])));
     return values;
   };
-  const std::vector<double> normal = draw("x", Distribution::normal, ElementType::fp32);
+  const std::vector<double> normal = draw("x", Distribution::normal, Dtype::fp32);
   EXPECT_NEAR(mean(normal), -3, 0.02);
   EXPECT_NEAR(standard_deviation(normal), 2, 0.02);
-  EXPECT_TRUE(normal == draw("x", Distribution::normal, ElementType::fp32));
-  EXPECT_FALSE(normal == draw("y", Distribution::normal, ElementType::fp32));
-  const auto [least, most] =
-      std::ranges::minmax(draw("i", Distribution::uniform, ElementType::int8));
+  EXPECT_TRUE(normal == draw("x", Distribution::normal, Dtype::fp32));
+  EXPECT_FALSE(normal == draw("y", Distribution::normal, Dtype::fp32));
+  const auto [least, most] = std::ranges::minmax(draw("i", Distribution::uniform, Dtype::int8));
   EXPECT_EQ(std::pair(least, most), std::pair(-3.0, 1.0));
 }
 

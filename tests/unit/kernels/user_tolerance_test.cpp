@@ -23,7 +23,7 @@ struct Outputs {
   Values expected;
 };
 
-std::optional<std::string> mismatch(ElementType type, const Outputs& outputs,
+std::optional<std::string> mismatch(Dtype type, const Outputs& outputs,
                                     const user_kernel::Tolerance& tolerance = {},
                                     Counters* record = nullptr) {
   const auto stored = [&](const Values& values) {
@@ -39,14 +39,14 @@ std::optional<std::string> mismatch(ElementType type, const Outputs& outputs,
                                     tolerance, record);
 }
 
-class DefaultTolerance : public testing::TestWithParam<ElementType> {
+class DefaultTolerance : public testing::TestWithParam<Dtype> {
  protected:
   static constexpr std::int64_t kSide = 96;
   using Scale = std::function<double(std::int64_t row, std::int64_t column)>;
 
   // Kernels add in fp32, unless their data is fp64.
   static double rounded(double sum) {
-    return GetParam() == ElementType::fp64 ? sum : static_cast<float>(sum);
+    return GetParam() == Dtype::fp64 ? sum : static_cast<float>(sum);
   }
   static double sum_of(std::span<const double> terms, bool backwards) {
     double sum = 0;
@@ -56,8 +56,8 @@ class DefaultTolerance : public testing::TestWithParam<ElementType> {
   }
   // Scales that differ by this much hide each other in every type, and fp16 can hold both.
   static double far() {
-    if (GetParam() == ElementType::fp64) return 1e12;
-    return GetParam() == ElementType::fp32 ? 1e6 : 2e3;
+    if (GetParam() == Dtype::fp64) return 1e12;
+    return GetParam() == Dtype::fp32 ? 1e6 : 2e3;
   }
 
   Values normal(std::int64_t count) {
@@ -150,7 +150,7 @@ TEST_P(DefaultTolerance, ASoftmaxPassesButNotWithoutItsSmallValues) {
     }
   }
   EXPECT_EQ(mismatch(GetParam(), softmax), std::nullopt);
-  const double small = GetParam() == ElementType::fp16 ? 1e-4 : 4e-7;  // fp16 holds little less.
+  const double small = GetParam() == Dtype::fp16 ? 1e-4 : 4e-7;  // fp16 holds little less.
   for (double& value : softmax.found) value = value < small ? 0 : value;
   EXPECT_TRUE(mismatch(GetParam(), softmax));
 }
@@ -190,7 +190,7 @@ TEST_P(DefaultTolerance, AMasksFillerHidesNothing) {
                                  [](auto row, auto column) { return column <= row; },
                                  [](auto row, auto column) { return column == row; },
                                  [](auto row, auto column) { return row < 9 && column < 9; }};
-  const double filler = GetParam() == ElementType::fp64 ? -1e30 : -5e4;
+  const double filler = GetParam() == Dtype::fp64 ? -1e30 : -5e4;
   for (const Scale& is_real : masks) {
     const Outputs scores = gemm([](auto /*row*/, auto /*column*/) { return 1; });
     for (const bool added : {false, true}) {
@@ -206,27 +206,27 @@ TEST_P(DefaultTolerance, AMasksFillerHidesNothing) {
 }
 
 INSTANTIATE_TEST_SUITE_P(UserContents, DefaultTolerance,
-                         testing::Values(ElementType::fp64, ElementType::fp32, ElementType::tf32,
-                                         ElementType::fp16, ElementType::bf16),
+                         testing::Values(Dtype::fp64, Dtype::fp32, Dtype::tf32, Dtype::fp16,
+                                         Dtype::bf16),
                          [](const auto& each) { return std::string(name_of(each.param)); });
 
 TEST(UserContents, ZerosTakeTheirScaleFromOnesButNotFromAFiller) {
-  EXPECT_FALSE(mismatch(ElementType::fp32, {{4}, {1, 1, 1, 1e-6}, {1, 1, 1, 0}}));
-  EXPECT_TRUE(mismatch(ElementType::fp32, {{4}, {-1e9, -1e9, -1e9, 3}, {-1e9, -1e9, -1e9, 0}}));
+  EXPECT_FALSE(mismatch(Dtype::fp32, {{4}, {1, 1, 1, 1e-6}, {1, 1, 1, 0}}));
+  EXPECT_TRUE(mismatch(Dtype::fp32, {{4}, {-1e9, -1e9, -1e9, 3}, {-1e9, -1e9, -1e9, 0}}));
 }
 
 TEST(UserContents, AMismatchHasTheDigitsThatShowIt) {
-  EXPECT_THAT(mismatch(ElementType::fp64, {{1}, {1 + 1e-9}, {1 + 1e-15}}),
+  EXPECT_THAT(mismatch(Dtype::fp64, {{1}, {1 + 1e-9}, {1 + 1e-15}}),
               Optional(HasSubstr("is 1.000000001, not 1.000000000000001 (1 of 1 differ, this by")));
-  EXPECT_THAT(mismatch(ElementType::int64, {{1}, {1234567890123}, {1234567890124}}),
+  EXPECT_THAT(mismatch(Dtype::int64, {{1}, {1234567890123}, {1234567890124}}),
               Optional(HasSubstr("is 1234567890123, not 1234567890124")));
 }
 
 TEST(UserContents, TheToleranceAndTheLargestErrorAreRecorded) {
   Counters record;
   const user_kernel::Tolerance given{.rtol = 0.125, .atol = 0.5};
-  EXPECT_FALSE(mismatch(ElementType::fp32, {{2}, {8.75, 0.25}, {8, 0}}, given, &record));
-  EXPECT_FALSE(mismatch(ElementType::fp32, {{1}, {1}, {1}}, given, &record));
+  EXPECT_FALSE(mismatch(Dtype::fp32, {{2}, {8.75, 0.25}, {8, 0}}, given, &record));
+  EXPECT_FALSE(mismatch(Dtype::fp32, {{1}, {1}, {1}}, given, &record));
   EXPECT_EQ(record, (Counters{{"rtol", 0.125}, {"atol", 0.5}, {"max_abs_error", 0.75}}));
 }
 

@@ -1,0 +1,53 @@
+// What sets one back end's run-time compiler and compiled code apart. The rest of this folder asks
+// here, and names no back end.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "device/library_places.h"
+#include "device/vendor_libraries.h"
+#include "kernels/user_kernel/standard_headers.h"
+
+namespace gpubench::user_kernel {
+
+class CompilerLibrary;
+
+struct Toolchain {
+  std::string_view backend;
+  std::int64_t most_grid_yz;  // The most blocks along a grid's second or third axis.
+
+  VendorLibrary compiler;
+  const char* prefix;  // Of the compiler's functions.
+  Toolkit toolkit;
+  const char* toolkit_header;          // An `include` folder that has it is the toolkit's.
+  const char* program_name = nullptr;  // What the compiler calls a source; null for its path.
+  const char* machine_code;            // As in nvrtcGetCUBIN.
+  bool makes_ptx = false;
+  const char* bf16_type;
+  // The lines that declare those types, unless they are built in.
+  const char* fp16_include = "";
+  const char* bf16_include = "";
+  std::vector<Header> (*headers)();
+  // Adds the device's architecture, unless `options` names one, and what else the compiler needs.
+  // Throws CaseFailure (`declined`) if it cannot compile for the device.
+  void (*add_options)(std::vector<std::string>& options, const CompilerLibrary& compiler,
+                      const DeviceInfo& device);
+
+  bool (*is_image)(std::string_view image);
+  // The parts of an image to try on an architecture. Null if the driver chooses for itself.
+  std::vector<std::string> (*parts_for)(std::string_view image, std::string_view arch) = nullptr;
+};
+
+// Null if the device runs no user's kernel.
+const Toolchain* find_toolchain(const DeviceInfo& device);
+// Of a device that has one.
+const Toolchain& toolchain_of(const DeviceInfo& device);
+// Null if it is no back end's code.
+const Toolchain* find_toolchain_of_image(std::string_view image);
+
+bool has_option(const std::vector<std::string>& options, std::string_view start);
+
+}  // namespace gpubench::user_kernel
