@@ -56,6 +56,8 @@ constexpr auto kTable = std::to_array<Row>({
     {"interrupted", kInterrupted},
     // The user chose to have no check.
     {"unverified", kLabel},
+    // Every check passed, but there was time for few.
+    {"few_checks", kCaveat},
     // The time is noisy, or too long.
     {"not_steady", kCaveat},
     {"short_warmup", kCaveat},
@@ -126,6 +128,7 @@ constexpr auto kTable = std::to_array<Row>({
     {"few_runs", kRemark},
     {"left_out", kRemark},
     {"same_run", kRemark},
+    {"newer_baseline", kRemark},
     {"filtered", kRemark},
     // Of fleets.
     {"differs", kRemark},

@@ -43,6 +43,8 @@ struct Round {
   Method method;
   Calibration calibration;
   std::int64_t warmup_launches = 0;
+  // Those whose outputs were compared with the right answer. Absent if a file does not say.
+  std::optional<std::int64_t> checked_launches;
   // Absent if there was too little to tell, as always after a warm-up of fixed length without
   // drift.
   std::optional<bool> steady;
