@@ -55,5 +55,9 @@ function(gpubench_add_kernels target name source)
 
   configure_file("${PROJECT_SOURCE_DIR}/cmake/kernel_image.cpp.in" "${stem}.cpp" @ONLY)
   set_source_files_properties("${stem}.cpp" PROPERTIES OBJECT_DEPENDS "${files}")
-  target_sources(${target} PRIVATE "${stem}.cpp")
+  # Never through a compiler cache, which would not see a change in the embedded files.
+  add_library(${name}_image OBJECT "${stem}.cpp")
+  set_target_properties(${name}_image PROPERTIES CXX_COMPILER_LAUNCHER "")
+  target_link_libraries(${name}_image PRIVATE gpubench_device)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${name}_image>)
 endfunction()
