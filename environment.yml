@@ -20,6 +20,7 @@ dependencies:
   - libhwy
   - libxml2-devel  # Without it, pkg-config cannot find hwloc.
   - nlohmann_json
+  - rapidjson
   - simdjson
   - xxhash
   - yaml

@@ -2,7 +2,7 @@
 
 gpubench_add_layer(core OPTIMIZE 2
   USES fmt::fmt ${CMAKE_DL_LIBS}
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json PkgConfig::xxhash)
+  PRIVATE Boost::headers PkgConfig::rapidjson PkgConfig::xxhash simdjson::simdjson)
 
 gpubench_add_layer(model OPTIMIZE 2
   USES gpubench_core)
@@ -43,8 +43,7 @@ gpubench_add_layer(results OPTIMIZE 2
   USES gpubench_measure)
 
 gpubench_add_layer(formats OPTIMIZE 2
-  USES gpubench_results nlohmann_json::nlohmann_json
-  PRIVATE simdjson::simdjson)
+  USES gpubench_results)
 
 gpubench_add_layer(run OPTIMIZE 1
   USES gpubench_formats

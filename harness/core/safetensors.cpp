@@ -5,10 +5,9 @@
 
 #include <bit>
 #include <cstring>
-#include <nlohmann/json.hpp>
-#include <optional>
 
 #include "core/files.h"
+#include "core/json/reader.h"
 
 namespace gpubench {
 namespace {
@@ -18,26 +17,38 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kLargestFile = std::size_t{16} << 30U;
 constexpr std::size_t kLargestHeader = std::size_t{16} << 20U;
 
-// Strict, since the JSON library would truncate a fraction and wrap a negative number.
-std::optional<Shape> sizes_in(const nlohmann::json& list) {
-  if (!list.is_array()) return std::nullopt;
-  Shape sizes;
-  for (const nlohmann::json& item : list) {
-    if (!item.is_number_unsigned() || item.get<std::int64_t>() < 0) return std::nullopt;
-    sizes.push_back(item.get<std::int64_t>());
+// A tensor as the header lists it.
+struct TensorEntry {
+  std::string type;
+  Shape shape;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+std::map<std::string, TensorEntry> parse_header(std::string text,
+                                                std::map<std::string, std::string>& metadata) {
+  const JsonReader header(std::move(text), JsonRules::strict);
+  std::map<std::string, TensorEntry> entries;
+  for (const auto& [name, json] : header.top().members()) {
+    if (name == "__metadata__") {
+      if (json.kind() != JsonValue::Kind::null) json.read(metadata);
+      continue;
+    }
+    const auto offsets = json.at("data_offsets").as<std::vector<std::size_t>>();
+    if (offsets.size() != 2) json.refuse("must have two offsets");
+    TensorEntry entry{json.at("dtype").as<std::string>(), {}, offsets.front(), offsets.back()};
+    for (const JsonValue& extent : json.at("shape").items())
+      entry.shape.push_back(extent.integer(0, INT64_MAX));
+    entries[std::string(name)] = std::move(entry);
   }
-  return sizes;
+  return entries;
 }
 
 }  // namespace
 
 Safetensors::Safetensors(const std::filesystem::path& path)
     : path_(path), content_(read_file(path, kLargestFile)) {
-  try {
-    read_header();
-  } catch (const nlohmann::json::exception& error) {
-    refuse("its safetensors header is damaged: " + in_quotes(error.what()));
-  }
+  read_header();
 }
 
 void Safetensors::read_header() {
@@ -53,28 +64,20 @@ void Safetensors::read_header() {
   }
   const std::size_t data_start = kHeaderStart + header_bytes;
   const std::size_t data_bytes = content_.size() - data_start;
-  const auto header =
-      nlohmann::json::parse(std::string_view(content_).substr(kHeaderStart, header_bytes));
-  for (const auto& [name, entry] : header.items()) {
-    if (name == "__metadata__") {
-      if (!entry.is_null()) entry.get_to(metadata_);
-      continue;
-    }
-    const std::optional<Shape> shape = sizes_in(entry.at("shape"));
-    const std::optional<Shape> offsets = sizes_in(entry.at("data_offsets"));
-    if (!shape || !offsets || offsets->size() != 2) {
-      refuse("the shape or the offsets of tensor " + in_quotes(name) + " are damaged");
-    }
-    const auto begin = static_cast<std::size_t>(offsets->front());
-    const auto end = static_cast<std::size_t>(offsets->back());
+  std::map<std::string, TensorEntry> entries;
+  try {
+    entries = parse_header(content_.substr(kHeaderStart, header_bytes), metadata_);
+  } catch (const InputError& error) {
+    refuse(fmt::format("its safetensors header is damaged: {}", error.what()));
+  }
+  for (const auto& [name, entry] : entries) {
+    const auto& [type, shape, begin, end] = entry;
     if (begin > end || end > data_bytes) {
       refuse(fmt::format("it is cut short or damaged: tensor {} lies at bytes {} to {} of {}",
                          in_quotes(name), begin, end, data_bytes));
     }
-    tensors_[name] = {.type = entry.at("dtype").get<std::string>(),
-                      .shape = *shape,
-                      .offset = data_start + begin,
-                      .bytes = end - begin};
+    tensors_[name] = {
+        .type = type, .shape = shape, .offset = data_start + begin, .bytes = end - begin};
   }
 }
 

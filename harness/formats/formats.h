@@ -8,9 +8,13 @@
 
 namespace gpubench {
 
+class JsonWriter;
+
 inline constexpr int kFormatVersion = 1;
 
 void write_json(std::ostream& out, const Results& results);
+// The same, within other JSON.
+void add_results(JsonWriter& json, std::string_view key, const Results& results);
 void write_csv(std::ostream& out, const Results& results);
 // One table, with every column that any of them has.
 void write_csv(std::ostream& out, std::span<const Results> runs);

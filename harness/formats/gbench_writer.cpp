@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "core/json/writer.h"
 #include "formats/gbench_format.h"
-#include "formats/json_writer.h"
 #include "results/summary.h"
 
 namespace gpubench {
@@ -13,14 +13,13 @@ namespace {
 // compare.py silently leaves out a pair whose units differ, so there is only one.
 constexpr double kNanoseconds = 1e9;
 
-std::string context_of(const Results& results) {
+void add_context(JsonWriter& json, const Results& results) {
   const Context& context = results.context;
   std::vector<std::string> devices;
   devices.reserve(results.plan.devices.size());
   for (const DeviceInfo& device : results.plan.devices)
     devices.push_back(device.id + ": " + device.name);
-  JsonWriter json;
-  json.object()
+  json.object("context")
       .add("date", context.date)
       .add("host_name", context.host)
       .add("executable", context.command.empty() ? "" : context.command.front())
@@ -28,7 +27,6 @@ std::string context_of(const Results& results) {
       .add("measured_by", results.imported() ? context.tool : "gpubench " + context.gpubench)
       .add("devices", fmt::to_string(fmt::join(devices, "; ")))
       .end();
-  return json.text();
 }
 
 std::string label_of(const Case& item) {
@@ -46,10 +44,12 @@ std::int64_t repetitions_of(const Measurement& measurement) {
 }
 
 // The rows of one case.
-class Rows {
+class CaseRows {
  public:
-  Rows(const Results& results, std::size_t index, std::size_t family, std::size_t instance)
-      : item_(results.plan.cases[index]),
+  CaseRows(JsonWriter& json, const Results& results, std::size_t index, std::size_t family,
+           std::size_t instance)
+      : json_(json),
+        item_(results.plan.cases[index]),
         measurement_(results.measurement_of(index)),
         name_(item_.id +
               (results.plan.devices.size() > 1 ? "/device=" + results.device_of(item_).id : "")),
@@ -57,7 +57,7 @@ class Rows {
         instance_(instance),
         repetitions_(repetitions_of(measurement_)) {}
 
-  std::vector<std::string> take() && {
+  void add_all() {
     if (measurement_.rounds.empty()) {
       add_absence();
     } else if (measurement_.scatter) {
@@ -67,7 +67,6 @@ class Rows {
     } else {
       add_repetitions();
     }
-    return std::move(rows_);
   }
 
  private:
@@ -117,7 +116,6 @@ class Rows {
   }
 
   JsonWriter& begin(std::string_view aggregate) {
-    json_.clear();
     json_.object()
         .add("name", aggregate.empty() ? name_ : fmt::format("{}_{}", name_, aggregate))
         .add("family_index", family_)
@@ -148,25 +146,25 @@ class Rows {
 
   void end() {
     if (const std::string label = label_of(item_); !label.empty()) json_.add("label", label);
-    rows_.push_back(json_.end().text());
+    json_.end();
   }
 
+  JsonWriter& json_;
   const Case& item_;
   const Measurement& measurement_;
   std::string name_;
   std::size_t family_;
   std::size_t instance_;
   std::int64_t repetitions_;
-  JsonWriter json_;
-  std::vector<std::string> rows_;
 };
 
 }  // namespace
 
 void write_google_benchmark(std::ostream& out, const Results& results) {
-  out << "{\n  \"context\": " << context_of(results) << ",\n  \"benchmarks\": [";
+  JsonWriter json(out);
+  add_context(json.object({}, JsonLayout::indented), results);
+  json.array("benchmarks", JsonLayout::indented);
   const std::vector<Case>& cases = results.plan.cases;
-  const char* separator = "\n    ";
   std::size_t family = 0;
   std::size_t family_start = 0;
   for (std::size_t index = 0; index < cases.size(); ++index) {
@@ -175,11 +173,9 @@ void write_google_benchmark(std::ostream& out, const Results& results) {
       ++family;
       family_start = index;
     }
-    for (const std::string& row : Rows(results, index, family, index - family_start).take()) {
-      out << std::exchange(separator, ",\n    ") << row;
-    }
+    CaseRows(json, results, index, family, index - family_start).add_all();
   }
-  out << "\n  ]\n}\n";
+  json.end().end();
 }
 
 }  // namespace gpubench

@@ -6,8 +6,10 @@
 #include <ctime>
 
 #include "core/files.h"
+#include "core/json/syntax.h"
 #include "formats/readers.h"
 #include "results/withholding.h"
+#include "suite/encoding.h"
 
 namespace gpubench {
 namespace {
@@ -37,7 +39,18 @@ std::optional<JsonValue> find_of_kind(const JsonValue& json, std::string_view ke
   return member && member->kind() == kind ? member : std::nullopt;
 }
 
-Results read_any_format(const JsonFile& file) {
+JsonReader parse_results(std::string text) {
+  if (!text.starts_with('{') || !trim(text).ends_with('}')) blank_surrounding_log(text);
+  const bool foreign = !trim(text).empty() && trim(text).find_first_of("{[") != 0;
+  try {
+    return {std::move(text), JsonRules::tolerant, "cases"};
+  } catch (const InputError& error) {
+    if (!foreign) throw;
+    throw InputError(fmt::format("{}; only JSON and nvbench's tables can be read", error.what()));
+  }
+}
+
+Results read_any_format(const JsonReader& file) {
   const JsonValue top = file.top();
   if (const auto format = find_of_kind(top, "format", Kind::text);
       format && format->text().starts_with("gpubench")) {
@@ -64,7 +77,8 @@ Results read_results(const fs::path& file) {
   Results results;
   at_location({printable(file.string())}, [&] {
     std::optional<Results> printed = read_nvbench_markdown(bytes);
-    results = printed ? std::move(*printed) : read_any_format(JsonFile(std::move(bytes), "cases"));
+    results =
+        printed ? std::move(*printed) : read_any_format(parse_results(to_utf8(std::move(bytes))));
     if (results.plan.cases.empty()) throw InputError("it holds no case");
   });
   withhold_untrue_times(results);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "formats/json_value.h"
+#include "core/json/reader.h"
 #include "model/results.h"
 
 namespace gpubench {
@@ -14,7 +14,7 @@ inline constexpr double kShortestSample = 1e-18;
 inline constexpr double kLongestSample = 1e9;
 inline constexpr double kMostWork = 1e30;
 
-Results read_own_format(const JsonFile& file);  // Its long list is `cases`.
+Results read_own_format(const JsonReader& file);  // Its long list is `cases`.
 Results read_google_benchmark(const JsonValue& top);
 Results read_nvbench(const JsonValue& top);
 // What nvbench prints by default. Absent if the text has no such table.

@@ -13,6 +13,23 @@
 #include "run/protocol.h"
 
 namespace gpubench {
+
+// A list of [case, rounds].
+template <>
+struct JsonForm<ExtraRounds> {
+  static void write(JsonWriter& json, std::string_view key, const ExtraRounds& extra) {
+    json.array(key);
+    for (const auto& [index, rounds] : extra) json.array().add({}, index).add({}, rounds).end();
+    json.end();
+  }
+  static void read(const JsonValue& json, ExtraRounds& extra) {
+    for (const JsonValue& item : json.items()) {
+      const std::vector<JsonValue> pair = item.items();
+      extra.emplace(pair.at(0).as<std::size_t>(), pair.at(1).as<int>());
+    }
+  }
+};
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -20,52 +37,95 @@ namespace fs = std::filesystem;
 constexpr const char* kFormat = "gpubench-journal";
 
 // Whatever would make new rounds incomparable with old ones, by the name that an error gives it.
-Json fingerprint(const Results& planned) {
+using Fingerprint = std::vector<std::pair<std::string, std::string>>;
+
+std::string hash_of_values(const auto&... values) {
+  JsonWriter json;
+  json.array();
+  (json.add({}, values), ...);
+  return content_hash(json.end().text());
+}
+
+Fingerprint fingerprint(const Results& planned) {
   std::string cases;
   for (const Case& item : planned.plan.cases) {
-    cases = content_hash(
-        dump(Json::array({cases, item.id, item.workload, item.kernel_hash, item.params,
-                          item.measure, item.concurrent, planned.context.soak_seconds})));
+    cases = hash_of_values(cases, item.id, item.workload, item.kernel_hash, item.params,
+                           item.measure, item.concurrent, planned.context.soak_seconds);
   }
-  Json devices;
+  std::string devices;
   for (const DeviceInfo& device : planned.plan.devices) {
-    devices.push_back(Json::array({device.id, device.name, device.uuid, device.driver,
-                                   device.warp_size, device.confidential, device.watched_by}));
+    devices = hash_of_values(devices, device.id, device.name, device.uuid, device.driver,
+                             device.warp_size, device.confidential, device.watched_by);
   }
   return {
       {"build of gpubench", planned.context.build},
       {"CPU or memory binding", planned.context.cpu_affinity + " " + planned.context.memory_policy},
       {"host", content_hash(planned.context.host)},
-      {"device, its warp size or its driver", content_hash(dump(devices))},
+      {"device, its warp size or its driver", devices},
       {"suite, its kernel, or a flag that alters its cases,", cases}};
 }
 
-void check_header(const Json& header, const Results& planned, const fs::path& path) {
-  const auto refuse = [&](const std::string& why) {
-    throw InputError(fmt::format("cannot resume from {}: {}; leave out --resume to start afresh",
-                                 in_quotes(path.string()), why));
-  };
-  if (!header.is_object() || header.value("format", Json()) != kFormat) refuse("it is no journal");
-  const Json now = fingerprint(planned);
-  for (const auto& [what, value] : now.items()) {
-    if (header.value(what, Json()) != value) refuse(fmt::format("the {} has changed", what));
+// The first line.
+struct Header {
+  std::string date;
+  std::uint32_t seed = 0;
+  Fingerprint plan;
+};
+
+std::string header_line(const Results& planned) {
+  JsonWriter json;
+  json.object()
+      .add("format", kFormat)
+      .add("date", planned.context.date)
+      .add("seed", planned.context.seed);
+  for (const auto& [what, value] : fingerprint(planned)) json.add(what, value);
+  return json.end().text();
+}
+
+// Absent if the line starts no journal.
+std::optional<Header> read_header(const std::string& line) try {
+  const JsonReader reader(line, JsonRules::strict);
+  const JsonValue top = reader.top();
+  if (top.text_at("format") != kFormat) return std::nullopt;
+  Header header{.date = top.text_at("date"), .seed = top.at("seed").as<std::uint32_t>()};
+  for (const auto& [key, value] : top.members()) {
+    if (key != "format" && key != "date" && key != "seed")
+      header.plan.emplace_back(key, value.text());
   }
+  return header;
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
+Header header_to_resume(const std::string& line, const Results& planned, const fs::path& path) {
+  const auto refusal = [&](const std::string& why) {
+    return InputError(fmt::format("cannot resume from {}: {}; leave out --resume to start afresh",
+                                  in_quotes(path.string()), why));
+  };
+  const std::optional<Header> header = read_header(line);
+  if (!header) throw refusal("it is no journal");
+  for (const auto& part : fingerprint(planned)) {
+    if (std::ranges::count(header->plan, part) == 0)
+      throw refusal(fmt::format("the {} has changed", part.first));
+  }
+  return *header;
 }
 
 // False for a line that is torn or damaged, from where on nothing is trusted.
 bool replay(const std::string& line, RunState& state) try {
-  const Json entry = Json::parse(line);
-  if (entry.contains("extra_rounds")) {
-    state.extend(entry["extra_rounds"].get<ExtraRounds>());
+  const JsonReader reader(line, JsonRules::strict);
+  const JsonValue entry = reader.top();
+  if (const auto extra = entry.find("extra_rounds")) {
+    state.extend(extra->as<ExtraRounds>());
     return true;
   }
-  const auto index = entry.at("case").get<std::size_t>();
+  const auto index = entry.at("case").as<std::size_t>();
   if (state.rounds_left(index) == 0) return true;
-  if (entry.contains("failure")) {
-    state.fail(index, entry["failure"].get<Note>());
+  if (const auto failure = entry.find("failure")) {
+    state.fail(index, failure->as<Note>());
     return true;
   }
-  auto report = entry.at("report").get<RoundReport>();
+  auto report = entry.at("report").as<RoundReport>();
   const Round& round = report.round;
   if (round.samples.empty() || std::ranges::min(round.samples) <= 0 ||
       round.method.launches_per_sample < 1) {
@@ -84,7 +144,7 @@ bool read_whole_line(std::istream& in, std::string& line) {
 
 // What a journal would be missed for.
 struct Worth {
-  Json plan;  // Its fingerprint. Null if the file is no journal.
+  std::optional<Fingerprint> plan;  // Absent if the file is no journal.
   std::set<std::size_t> measured;
   std::set<std::size_t> wrong;
   std::set<std::size_t> failed;
@@ -95,32 +155,32 @@ Worth worth_of(const fs::path& journal) try {
   std::ifstream in(journal, std::ios::binary);
   std::string line;
   if (!read_whole_line(in, line)) return {};
-  worth.plan = Json::parse(line);
-  if (worth.plan.at("format") != kFormat) return {};
-  for (const char* key : {"date", "seed"}) worth.plan.erase(key);
+  const std::optional<Header> header = read_header(line);
+  if (!header) return {};
+  worth.plan = header->plan;
   while (read_whole_line(in, line)) {
-    const Json entry = Json::parse(line);
-    if (!entry.contains("case")) continue;
-    const auto index = entry["case"].get<std::size_t>();
-    (entry.contains("failure") ? worth.failed : worth.measured).insert(index);
-    if (entry.contains("failure") &&
-        entry["failure"].at("code").get<std::string>() == name_of(Failure::wrong_result)) {
+    const JsonReader reader(line, JsonRules::strict);
+    const JsonValue entry = reader.top();
+    if (!entry.find("case")) continue;
+    const auto index = entry.at("case").as<std::size_t>();
+    const std::optional<JsonValue> failure = entry.find("failure");
+    (failure ? worth.failed : worth.measured).insert(index);
+    if (failure && failure->at("code").as<Code>() == Failure::wrong_result)
       worth.wrong.insert(index);
-    }
   }
   return worth;
-} catch (const Json::exception&) {
+} catch (const InputError&) {
   return {};
 }
 
 bool has_only_a_header(const fs::path& journal) {
   const Worth worth = worth_of(journal);
-  return !worth.plan.is_null() && worth.measured.empty() && worth.failed.empty();
+  return worth.plan && worth.measured.empty() && worth.failed.empty();
 }
 
 // A finished run of the same plan has measured all that the earlier one did, and found its faults.
 bool supersedes(const Worth& finished, const Worth& earlier) {
-  return !earlier.plan.is_null() && finished.plan == earlier.plan &&
+  return earlier.plan && finished.plan == earlier.plan &&
          std::ranges::includes(finished.wrong, earlier.wrong) &&
          std::ranges::all_of(earlier.measured, [&](std::size_t index) {
            return finished.measured.contains(index) && !finished.failed.contains(index);
@@ -174,10 +234,7 @@ void Journal::start(const Results& planned) {
         in_quotes(previous_path().string())));
     if (!open_exclusively()) return;
   }
-  Json header = {
-      {"format", kFormat}, {"date", planned.context.date}, {"seed", planned.context.seed}};
-  header.update(fingerprint(planned));
-  append(dump(header));
+  append(header_line(planned));
 }
 
 void Journal::resume(RunState& state) {
@@ -190,10 +247,8 @@ void Journal::resume(RunState& state) {
     return;
   }
   open_exclusively();
-  const Json header = Json::parse(line, nullptr, false);
-  check_header(header, state.results(), path_);
-  const Context& fresh = state.results().context;
-  state.continue_from(header.value("date", fresh.date), header.value("seed", fresh.seed));
+  const Header header = header_to_resume(line, state.results(), path_);
+  state.continue_from(header.date, header.seed);
 
   std::streamoff trusted = in.tellg();
   while (read_whole_line(in, line) && replay(line, state)) trusted = in.tellg();
@@ -204,15 +259,15 @@ void Journal::resume(RunState& state) {
 }
 
 void Journal::add(std::size_t index, const RoundReport& report) {
-  if (file_.valid()) append(dump({{"case", index}, {"report", report}}));
+  if (file_.valid()) append(json_object(field("case", index), field("report", report)));
 }
 
 void Journal::add(std::size_t index, const Note& failure) {
-  if (file_.valid()) append(dump({{"case", index}, {"failure", failure}}));
+  if (file_.valid()) append(json_object(field("case", index), field("failure", failure)));
 }
 
 void Journal::add(const ExtraRounds& rounds) {
-  if (file_.valid()) append(dump({{"extra_rounds", rounds}}));
+  if (file_.valid()) append(json_object(field("extra_rounds", rounds)));
 }
 
 void Journal::append(const std::string& line) {

@@ -5,9 +5,9 @@
 //   A worker that keeps in step with others also sends {"waiting": true}, and waits for any line.
 #pragma once
 
-#include "formats/json_fields.h"
+#include "formats/model_fields.h"
 #include "measure/measure_case.h"
-#include "run/recipe_fields.h"
+#include "workload/recipe.h"
 
 namespace gpubench {
 
@@ -17,46 +17,106 @@ template <>
 inline constexpr auto kEnumNames<Order> =
     names("list", "open", "measure", "check_timers", "describe_library");
 
-template <>
-inline constexpr auto kFields<BackendReport> =
-    std::tuple(field("name", &BackendReport::name), field("state", &BackendReport::state),
-               field("detail", &BackendReport::detail), field("devices", &BackendReport::devices));
+struct LibraryQuery {
+  std::string name;
+  DeviceInfo device;
+};
 
 template <>
-inline constexpr auto kFields<MeasureSettings> = std::tuple(
-    field("timer", &MeasureSettings::timer), field("timer_forced", &MeasureSettings::timer_forced),
-    field("cache", &MeasureSettings::cache), field("launch", &MeasureSettings::launch),
-    field("statistic", &MeasureSettings::statistic), field("rounds", &MeasureSettings::rounds),
-    field("warmup_launches", &MeasureSettings::warmup_launches),
-    field("warmup_seconds", &MeasureSettings::warmup_seconds),
-    field("samples", &MeasureSettings::samples),
-    field("launches_per_sample", &MeasureSettings::launches_per_sample),
-    field("precision", &MeasureSettings::precision), field("max_time", &MeasureSettings::max_time),
-    field("timeout", &MeasureSettings::timeout));
+inline constexpr auto kFields<LibraryQuery> = [](auto& visit, auto& query) {
+  visit(field("name", query.name), field("device", query.device));
+};
 
 template <>
-inline constexpr auto kFields<Allowance> =
-    std::tuple(field("seconds", &Allowance::seconds), field("samples", &Allowance::samples),
-               field("loaded_telemetry", &Allowance::loaded_telemetry));
+inline constexpr auto kFields<BackendReport> = [](auto& visit, auto& backend) {
+  visit(field("name", backend.name), field("state", backend.state), field("detail", backend.detail),
+        field("devices", backend.devices));
+};
 
 template <>
-inline constexpr auto kFields<RoundRequest> = std::tuple(
-    field("workload", &RoundRequest::workload), field("recipe", &RoundRequest::recipe),
-    field("kernel_hash", &RoundRequest::kernel_hash), field("params", &RoundRequest::params),
-    field("settings", &RoundRequest::settings), field("surest_gate", &RoundRequest::surest_blocker),
-    field("allowance", &RoundRequest::allowance),
-    field("verify_before", &RoundRequest::verify_before),
-    field("verify_after", &RoundRequest::verify_after), field("in_step", &RoundRequest::in_step));
+inline constexpr auto kFields<MeasureSettings> = [](auto& visit, auto& measure) {
+  visit(field("timer", measure.timer), field("timer_forced", measure.timer_forced),
+        field("cache", measure.cache), field("launch", measure.launch),
+        field("statistic", measure.statistic), field("rounds", measure.rounds),
+        field("warmup_launches", measure.warmup_launches),
+        field("warmup_seconds", measure.warmup_seconds), field("samples", measure.samples),
+        field("launches_per_sample", measure.launches_per_sample),
+        field("precision", measure.precision), field("max_time", measure.max_time),
+        field("timeout", measure.timeout));
+};
 
 template <>
-inline constexpr auto kFields<RoundReport> =
-    std::tuple(field("round", &RoundReport::round), field("counters", &RoundReport::counters),
-               field("chosen", &RoundReport::chosen), field("warnings", &RoundReport::warnings));
+inline constexpr auto kFields<Allowance> = [](auto& visit, auto& allowance) {
+  visit(field("seconds", allowance.seconds), field("samples", allowance.samples),
+        field("loaded_telemetry", allowance.loaded_telemetry));
+};
 
 template <>
-inline constexpr auto kFields<TimerCheck> =
-    std::tuple(field("timer", &TimerCheck::timer), field("calibration", &TimerCheck::calibration),
-               field("waited", &TimerCheck::waited), field("measured", &TimerCheck::measured),
-               field("fault", &TimerCheck::fault));
+inline constexpr auto kFields<Formula> = [](auto& visit, auto& formula) {
+  visit(field("text", formula.text), field("where", formula.where));
+};
+
+template <>
+inline constexpr auto kFields<Routine> = [](auto& visit, auto& routine) {
+  visit(field("kind", routine.kind), field("path", routine.path), field("entry", routine.entry),
+        field("grid", routine.grid), field("block", routine.block),
+        field("shared_bytes", routine.shared_bytes));
+};
+
+template <>
+inline constexpr auto kFields<TensorSource> = [](auto& visit, auto& source) {
+  visit(field("file", source.file), field("tensor", source.tensor));
+};
+
+template <>
+inline constexpr auto kFields<InitialContents> = [](auto& visit, auto& init) {
+  visit(field("tensor", init.tensor), field("distribution", init.distribution),
+        field("first", init.first), field("second", init.second), field("seed", init.seed));
+};
+
+template <>
+inline constexpr auto kFields<Argument> = [](auto& visit, auto& argument) {
+  visit(field("name", argument.name), field("where", argument.where), field("type", argument.type),
+        field("value", argument.value), field("shape", argument.shape),
+        field("role", argument.role), field("init", argument.init),
+        field("expected", argument.expected));
+};
+
+template <>
+inline constexpr auto kFields<Macro> =
+    [](auto& visit, auto& macro) { visit(field("name", macro.name), field("text", macro.text)); };
+
+template <>
+inline constexpr auto kFields<KernelRecipe> = [](auto& visit, auto& recipe) {
+  visit(field("routine", recipe.routine), field("include", recipe.include),
+        field("options", recipe.options), field("macros", recipe.macros),
+        field("args", recipe.args), field("blocks_host", recipe.blocks_host),
+        field("reference", recipe.reference), field("rtol", recipe.rtol),
+        field("atol", recipe.atol), field("read_bytes", recipe.read_bytes),
+        field("written_bytes", recipe.written_bytes), field("flop_count", recipe.flop_count),
+        field("variables", recipe.variables), field("first_candidate", recipe.first_candidate));
+};
+
+template <>
+inline constexpr auto kFields<RoundRequest> = [](auto& visit, auto& request) {
+  visit(field("workload", request.workload), field("recipe", request.recipe),
+        field("kernel_hash", request.kernel_hash), field("params", request.params),
+        field("settings", request.settings), field("surest_gate", request.surest_blocker),
+        field("allowance", request.allowance), field("verify_before", request.verify_before),
+        field("verify_after", request.verify_after), field("in_step", request.in_step));
+};
+
+template <>
+inline constexpr auto kFields<RoundReport> = [](auto& visit, auto& report) {
+  visit(field("round", report.round), field("counters", report.counters),
+        field("chosen", report.chosen), field("warnings", report.warnings));
+};
+
+template <>
+inline constexpr auto kFields<TimerCheck> = [](auto& visit, auto& check) {
+  visit(field("timer", check.timer), field("calibration", check.calibration),
+        field("waited", check.waited), field("measured", check.measured),
+        field("fault", check.fault));
+};
 
 }  // namespace gpubench

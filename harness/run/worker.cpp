@@ -11,7 +11,7 @@ namespace gpubench {
 constexpr int kSliceMs = 50;
 
 void Worker::send(auto order, const auto& argument, double timeout) {
-  process_.channel().send(dump({{"order", order}, {"with", argument}}));
+  process_.channel().send(json_object(field("order", order), field("with", argument)));
   timeout_ = timeout;
   silence_ = 0;
   since_look_ = {};
@@ -19,18 +19,21 @@ void Worker::send(auto order, const auto& argument, double timeout) {
 
 template <typename Answer>
 std::optional<Answer> Worker::receive(int milliseconds) try {
-  const std::optional<std::string> line = next_line(milliseconds);
+  std::optional<std::string> line = next_line(milliseconds);
   if (!line) return std::nullopt;
-  const Json reply = Json::parse(*line);
-  if (reply.contains("answer")) return reply["answer"].get<Answer>();
-  if (reply.contains("failure")) {
-    throw CaseFailure(reply["failure"].get<Failure>(), reply.at("message").get<std::string>());
+  try {
+    const JsonReader reader(*std::move(line), JsonRules::strict);
+    const JsonValue reply = reader.top();
+    if (const auto answer = reply.find("answer")) return answer->as<Answer>();
+    if (const auto failure = reply.find("failure")) {
+      throw CaseFailure(failure->as<Failure>(), reply.text_at("message"));
+    }
+    waiting_ = waiting_ || reply.flag_at("waiting");
+    return std::nullopt;
+  } catch (const InputError& error) {
+    throw CaseFailure(Failure::crash,
+                      fmt::format("the worker's answer is unreadable: {}", error.what()));
   }
-  waiting_ = waiting_ || reply.contains("waiting");
-  return std::nullopt;
-} catch (const Json::exception& error) {
-  process_.end(0);
-  throw CaseFailure(Failure::crash, fmt::format("the worker talked nonsense: {}", error.what()));
 } catch (...) {
   process_.end(0);
   throw;
@@ -86,12 +89,12 @@ RoundReport Worker::measure(const RoundRequest& request) {
 }
 
 std::vector<TimerCheck> Worker::check_timers(double timeout) {
-  return ask<std::vector<TimerCheck>>(Order::check_timers, nullptr, timeout);
+  return ask<std::vector<TimerCheck>>(Order::check_timers, std::nullopt, timeout);
 }
 
 std::string Worker::describe_library(std::string_view name, const DeviceInfo& device,
                                      double timeout) {
-  return ask<std::string>(Order::describe_library, Json{{"name", name}, {"device", device}},
+  return ask<std::string>(Order::describe_library, LibraryQuery{std::string(name), device},
                           timeout);
 }
 

@@ -24,9 +24,8 @@ class Server {
       const std::optional<std::string> line = channel_.receive(-1);
       if (!line) continue;
       try {
-        const Json message = Json::parse(*line);
-        channel_.send(
-            dump({{"answer", obey(message.at("order").get<Order>(), message.at("with"))}}));
+        const JsonReader message(*line, JsonRules::strict);
+        obey(message.top());
       } catch (const CaseFailure& failure) {
         give_up(failure.kind(), failure.what());
       } catch (const std::bad_alloc&) {
@@ -38,19 +37,32 @@ class Server {
   }
 
  private:
-  Json obey(Order order, const Json& argument) {
-    if (order == Order::list) return list_backend(argument.get<std::string>());
-    if (order == Order::open) {
-      session_ = std::make_unique<DeviceSession>(open_device(argument.get<DeviceInfo>()));
-      return true;
+  void obey(const JsonValue& message) {
+    switch (message.at("order").as<Order>()) {
+      case Order::list:
+        answer(list_backend(message.text_at("with")));
+        break;
+      case Order::open:
+        session_ =
+            std::make_unique<DeviceSession>(open_device(message.at("with").as<DeviceInfo>()));
+        answer(true);
+        break;
+      case Order::measure:
+        answer(measure(message.at("with").as<RoundRequest>()));
+        break;
+      case Order::check_timers:
+        answer(check_timers(*session_));
+        break;
+      case Order::describe_library: {
+        const auto query = message.at("with").as<LibraryQuery>();
+        answer(describe_library(parse_enum<VendorLibrary>(query.name, "library"), query.device));
+      }
     }
-    if (order == Order::check_timers) return check_timers(*session_);
-    if (order == Order::describe_library) {
-      const auto library = find_enum<VendorLibrary>(argument.at("name").get<std::string>());
-      if (!library) throw CaseFailure(Failure::crash, "there is no such library");
-      return describe_library(*library, argument.at("device").get<DeviceInfo>());
-    }
-    const auto request = argument.get<RoundRequest>();
+  }
+
+  void answer(const auto& value) const { channel_.send(json_object(field("answer", value))); }
+
+  RoundReport measure(const RoundRequest& request) {
     const HeartbeatListener listener(std::min(request.settings.timeout / 20, 0.1),
                                      [this] { channel_.send("{}"); });
     const Workload& workload = find_workload(workloads_, request.workload);
@@ -60,7 +72,7 @@ class Server {
   }
 
   void meet(const std::function<void()>& keep_busy) {
-    channel_.send(dump({{"waiting", true}}));
+    channel_.send(R"({"waiting":true})");
     while (!channel_.receive(0)) {
       if (channel_.closed()) _exit(0);
       keep_busy();
@@ -70,7 +82,7 @@ class Server {
   // The rounds of a case must all run the code that the plan saw.
   const Workload& define(const Workload& workload, const KernelRecipe& recipe,
                          const RoundRequest& request) {
-    std::shared_ptr<const Workload>& defined = defined_[dump(recipe)];
+    std::shared_ptr<const Workload>& defined = defined_[to_json(recipe)];
     try {
       if (!defined) defined = workload.define(recipe);
       if (code_hash_of(*defined, request.params) == request.kernel_hash) return *defined;
@@ -84,7 +96,7 @@ class Server {
 
   // Without destructors: a device that has faulted may never finish closing.
   [[noreturn]] void give_up(Failure kind, const char* message) const {
-    channel_.send(dump({{"failure", kind}, {"message", message}}));
+    channel_.send(json_object(field("failure", kind), field("message", message)));
     _exit(1);
   }
 

@@ -1,68 +1,58 @@
 #include "commands/fleet/fleet_json.h"
 
-#include "formats/json_fields.h"
+#include "formats/model_fields.h"
 
 namespace gpubench::fleet {
 namespace {
 
-Json finding_json(const FleetResults& fleet, const Finding& finding) {
-  const auto text_or_null = [](const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-  };
+void add_finding(JsonWriter& json, const FleetResults& fleet, const Finding& finding) {
   const DeviceInfo info = finding.member != nullptr ? finding.member->info : DeviceInfo{};
-  Json json = {{"host", text_or_null(finding.host)},
-               {"device", text_or_null(info.id)},
-               {"kind", finding.kind},
-               {"pci_address", text_or_null(info.pci_address)},
-               {"partition", text_or_null(info.partition)},
-               {"uuid", text_or_null(info.uuid)},
-               {"serial", text_or_null(info.serial)},
-               {"peer", finding.partner != nullptr ? Json(finding.partner->info.id) : Json()},
-               {"summary", finding.summary},
-               {"file", text_or_null(finding.file)},
-               {"next", finding.next},
-               {"differences", Json::array()},
-               {"cases", Json::array()}};
+  json.object()
+      .add_if_any("host", finding.host)
+      .add_if_any("device", info.id)
+      .add("kind", finding.kind)
+      .add_if_any("pci_address", info.pci_address)
+      .add_if_any("partition", info.partition)
+      .add_if_any("uuid", info.uuid)
+      .add_if_any("serial", info.serial)
+      .add_if_any("peer", finding.partner != nullptr ? finding.partner->info.id : "")
+      .add("summary", finding.summary)
+      .add_if_any("file", finding.file)
+      .add("next", finding.next)
+      .array("differences");
   for (const Contrast& contrast : finding.contrasts) {
-    json["differences"].push_back(
-        {{"field", contrast.field}, {"value", contrast.value}, {"peers", contrast.peers}});
+    json.object().add("field", contrast.field).add("value", contrast.value);
+    json.add("peers", contrast.peers).end();
   }
+  json.end().array("cases");
   for (const Symptom& symptom : finding.symptoms) {
     const bool timed = symptom.record != nullptr && symptom.record->status == Status::ok;
-    json["cases"].push_back({{"id", symptom.id},
-                             {"device", fleet.members[symptom.member].info.id},
-                             {"seconds", timed ? Json(symptom.record->seconds) : Json()},
-                             {"ratio", symptom.ratio},
-                             {"message", symptom.message}});
+    json.object()
+        .add("id", symptom.id)
+        .add("device", fleet.members[symptom.member].info.id)
+        .add("seconds", timed ? std::optional(symptom.record->seconds) : std::nullopt)
+        .add("ratio", symptom.ratio)
+        .add("message", symptom.message)
+        .end();
   }
-  return json;
+  json.end().end();
 }
 
-Json fleet_json(const FleetResults& fleet, const FleetVerdict& verdict) {
-  Json json = {{"format", "gpubench-fleet"},
-               {"version", 1},
-               {"exit_status", static_cast<int>(verdict.status)},
-               {"summary", verdict.summary},
-               {"notes", verdict.notes},
-               {"findings", Json::array()},
-               {"hosts", Json::array()}};
-  for (const Finding& finding : verdict.findings)
-    json["findings"].push_back(finding_json(fleet, finding));
-  for (const HostVerdict& host : verdict.hosts) {
-    Json devices = Json::array();
-    for (const std::size_t index : host.members) {
-      const DeviceInfo& info = fleet.members[index].info;
-      devices.push_back({{"id", info.id},
-                         {"name", info.name},
-                         {"pci_address", info.pci_address},
-                         {"partition", info.partition},
-                         {"uuid", info.uuid},
-                         {"worst_ratio", verdict.worst_ratio[index]}});
-    }
-    json["hosts"].push_back(
-        {{"host", host.name}, {"status", standing_of(host)}, {"devices", std::move(devices)}});
+void add_host(JsonWriter& json, const FleetResults& fleet, const FleetVerdict& verdict,
+              const HostVerdict& host) {
+  json.object().add("host", host.name).add("status", standing_of(host)).array("devices");
+  for (const std::size_t index : host.members) {
+    const DeviceInfo& info = fleet.members[index].info;
+    json.object()
+        .add("id", info.id)
+        .add("name", info.name)
+        .add("pci_address", info.pci_address)
+        .add("partition", info.partition)
+        .add("uuid", info.uuid)
+        .add("worst_ratio", verdict.worst_ratio[index])
+        .end();
   }
-  return json;
+  json.end().end();
 }
 
 }  // namespace
@@ -73,7 +63,14 @@ std::string_view standing_of(const HostVerdict& host) {
 }
 
 void write_fleet_json(std::ostream& out, const FleetResults& fleet, const FleetVerdict& verdict) {
-  out << dump(fleet_json(fleet, verdict), 2) << '\n';
+  JsonWriter json(out, JsonLayout::indented);
+  json.object().add("format", "gpubench-fleet").add("version", 1);
+  json.add("exit_status", static_cast<int>(verdict.status)).add("summary", verdict.summary);
+  json.add("notes", verdict.notes).array("findings");
+  for (const Finding& finding : verdict.findings) add_finding(json, fleet, finding);
+  json.end().array("hosts");
+  for (const HostVerdict& host : verdict.hosts) add_host(json, fleet, verdict, host);
+  json.end().end();
 }
 
 }  // namespace gpubench::fleet

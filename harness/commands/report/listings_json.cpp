@@ -1,75 +1,72 @@
 #include "commands/report/listings_json.h"
 
-#include <sstream>
-
 #include "formats/formats.h"
-#include "run/protocol.h"
+#include "formats/model_fields.h"
 #include "suite/capabilities.h"
 
 namespace gpubench {
 
 template <>
-inline constexpr auto kFields<Check> =
-    std::tuple(field("device", &Check::device), field("name", &Check::name),
-               field("verdict", &Check::verdict), field("detail", &Check::detail));
+inline constexpr auto kFields<Check> = [](auto& visit, auto& check) {
+  visit(field("device", check.device), field("name", check.name), field("verdict", check.verdict),
+        field("detail", check.detail));
+};
 
 namespace {
 
-constexpr int kIndent = 2;
-
-Json machine_json(const Machine& machine, const char* format) {
-  Json json = {{"format", format}, {"version", 1}, {"backends", {}}, {"devices", Json::array()}};
+void add_machine(JsonWriter& json, const Machine& machine) {
+  json.array("backends");
   for (const BackendReport& backend : machine) {
-    json["backends"].push_back(
-        {{"name", backend.name}, {"state", backend.state}, {"detail", backend.detail}});
+    json.object().add("name", backend.name).add("state", backend.state);
+    json.add("detail", backend.detail).end();
+  }
+  json.end().array("devices");
+  for (const BackendReport& backend : machine) {
     for (const DeviceInfo& device : backend.devices) {
-      Json entry = device;
-      for (const Dtype dtype : kListedDtypes) {
-        entry["dtypes"][std::string(name_of(dtype))] = dtype_support(device, dtype);
-      }
-      json["devices"].push_back(entry);
+      json.object().add_fields(device).object("dtypes");
+      for (const Dtype dtype : kListedDtypes)
+        json.add(name_of(dtype), dtype_support(device, dtype));
+      json.end().end();
     }
   }
-  return json;
+  json.end();
 }
 
-Json workload_json(const WorkloadSchema& schema) {
-  Json json = {{"name", schema.name},
-               {"version", schema.version},
-               {"summary", schema.summary},
-               {"cache", schema.cache}};
+void add_workload(JsonWriter& json, const WorkloadSchema& schema) {
+  json.object().add("name", schema.name).add("version", schema.version);
+  json.add("summary", schema.summary).add("cache", schema.cache);
+  json.array("params");
   for (const ParamSpec& spec : schema.params) {
-    Json param = {{"name", spec.name}, {"type", spec.type}, {"default", {}}, {"help", spec.help}};
-    if (spec.fallback) {
-      std::visit([&](const auto& value) { param["default"] = value; }, *spec.fallback);
-    }
-    if (!spec.choices.empty()) param["choices"] = spec.choices;
-    if (spec.names_gpu) param["takes_each"] = true;
-    json["params"].push_back(param);
+    json.object().add("name", spec.name).add("type", spec.type);
+    json.add("default", spec.fallback).add("help", spec.help);
+    if (!spec.choices.empty()) json.add("choices", spec.choices);
+    if (spec.names_gpu) json.add("takes_each", true);
+    json.end();
   }
-  return json;
+  json.end().end();
 }
 
 }  // namespace
 
 void write_devices_json(std::ostream& out, const Machine& machine) {
-  out << dump(machine_json(machine, "gpubench-devices"), kIndent) << '\n';
+  JsonWriter json(out, JsonLayout::indented);
+  add_machine(json.object().add("format", "gpubench-devices").add("version", 1), machine);
+  json.end();
 }
 
 void write_workloads_json(std::ostream& out, Workloads workloads) {
-  Json json = {{"format", "gpubench-workloads"}, {"version", 1}};
-  for (const Workload* each : workloads) json["workloads"].push_back(workload_json(each->schema()));
-  out << dump(json, kIndent) << '\n';
+  JsonWriter json(out, JsonLayout::indented);
+  json.object().add("format", "gpubench-workloads").add("version", 1).array("workloads");
+  for (const Workload* each : workloads) add_workload(json, each->schema());
+  json.end().end();
 }
 
 void write_diagnosis_json(std::ostream& out, const Diagnosis& diagnosis) {
-  std::ostringstream results;
-  write_json(results, diagnosis.results);
-  Json json = machine_json(diagnosis.machine, "gpubench-doctor");
-  json["passed"] = diagnosis.status == ExitStatus::passed;
-  json["checks"] = diagnosis.checks;
-  json["results"] = Json::parse(results.str());
-  out << dump(json, kIndent) << '\n';
+  JsonWriter json(out, JsonLayout::indented);
+  add_machine(json.object().add("format", "gpubench-doctor").add("version", 1), diagnosis.machine);
+  json.add("passed", diagnosis.status == ExitStatus::passed).add("checks", diagnosis.checks);
+  add_results(json, "results", diagnosis.results);
+  json.end();
 }
 
 }  // namespace gpubench

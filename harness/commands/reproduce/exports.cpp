@@ -7,8 +7,8 @@
 
 #include "commands/report/findings.h"
 #include "commands/reproduce/layout.h"
+#include "core/json/writer.h"
 #include "formats/formats.h"
-#include "formats/json_writer.h"
 
 namespace gpubench::reproduce {
 namespace {
@@ -41,10 +41,6 @@ std::vector<ClaimRecord> rows_of(const Reproduction& reproduction) {
   return rows;
 }
 
-std::optional<std::string> if_any(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 std::vector<std::string> differences_of(const Claim& claim, const Check& check) {
   std::vector<std::string> all = claim.differences;
   all.insert(all.end(), check.differences.begin(), check.differences.end());
@@ -72,33 +68,24 @@ Numbers numbers_of(const std::optional<Contest>& contest) {
   return numbers;
 }
 
-void add_list(JsonWriter& json, std::string_view key, const auto& items) {
-  json.array(key);
-  for (const auto& item : items) json.add({}, item);
-  json.end();
-}
-
 void add_numbers(JsonWriter& json, const Numbers& numbers) {
   json.add("measured", numbers.measured).add("ci_low", numbers.low).add("ci_high", numbers.high);
 }
 
 void add_recipe(JsonWriter& json, const Recipe& recipe) {
-  json.object().add("workload", recipe.workload).object("params");
-  for (const auto& [name, text] : recipe.params) json.add(name, text);
-  json.end().object("measure");
-  for (const auto& [name, text] : recipe.measure) json.add(name, text);
-  json.end().end();
+  json.object().add("workload", recipe.workload).add("params", recipe.params);
+  json.add("measure", recipe.measure).end();
 }
 
 void add_report(JsonWriter& json, const Publication& publication) {
   const VendorReport& report = publication.report;
   json.add("name", publication.name)
       .add("kind", publication.kind)
-      .add("source", if_any(publication.source))
-      .add("tool", if_any(report.tool))
-      .add("tool_version", if_any(report.version))
-      .add("driver", if_any(report.driver));
-  add_list(json, "notices", report.notices);
+      .add_if_any("source", publication.source)
+      .add_if_any("tool", report.tool)
+      .add_if_any("tool_version", report.version)
+      .add_if_any("driver", report.driver);
+  json.add("notices", report.notices);
 }
 
 void add_claim(JsonWriter& json, const Reproduction& reproduction, const ClaimRecord& row) {
@@ -115,18 +102,18 @@ void add_claim(JsonWriter& json, const Reproduction& reproduction, const ClaimRe
       .add("kind", check.publication->kind)
       .add("quantity", claim->quantity)
       .add(kKeys.at(static_cast<std::size_t>(claim->quantity)), claim->value)
-      .add("bytes_convention", if_any(claim->bytes_convention))
+      .add_if_any("bytes_convention", claim->bytes_convention)
       .add("rounding", claim->rounding)
       .add("printed", claim->printed)
       .add("method", claim->method)
-      .add("device", if_any(claim->device));
-  add_list(json, "assumed", claim->assumed);
-  add_list(json, "differences", differences_of(*claim, check));
+      .add_if_any("device", claim->device);
+  json.add("assumed", claim->assumed);
+  json.add("differences", differences_of(*claim, check));
   json.array("recipes");
   for (const Recipe& recipe : claim->recipes) add_recipe(json, recipe);
   json.end().add("check", index).add("compared_as", target);
   if (!reproduction.concluded()) {
-    json.add("reason", if_any(claim->why_not_rerun));
+    json.add_if_any("reason", claim->why_not_rerun);
     return;
   }
   const Judgement& judgement = reproduction.judgements()[index];
@@ -135,7 +122,7 @@ void add_claim(JsonWriter& json, const Reproduction& reproduction, const ClaimRe
   json.add("difference", numbers.difference)
       .add("verdict", judgement.verdict)
       .add("within_noise", judgement.within_noise())
-      .add("reason", if_any(judgement.reason));
+      .add_if_any("reason", judgement.reason);
 }
 
 void add_check(JsonWriter& json, const Reproduction& reproduction, const Check& check) {
@@ -150,38 +137,36 @@ void add_check(JsonWriter& json, const Reproduction& reproduction, const Check& 
     json.object().add("name", place.name());
     add_numbers(json, numbers_of(place.figure));
     json.add("share_of_peak", place.figure ? place.figure->share_of_peak : std::nullopt);
-    json.add("short", place.falls_short).add("reason", if_any(place.why_not));
-    add_list(json, "cases", place.cases);
+    json.add("short", place.falls_short).add_if_any("reason", place.why_not);
+    json.add("cases", place.cases);
     json.end();
   }
   json.end();
 }
 
 void add_diagnosis(JsonWriter& json, const Diagnosis& diagnosis) {
-  add_list(json, "checks", diagnosis.checks);
-  add_list(json, "places", diagnosis.places);
+  json.add("checks", diagnosis.checks);
+  json.add("places", diagnosis.places);
   json.add("unexplained", diagnosis.is_unexplained());
   for (const std::string_view standing : kEnumNames<CauseStatus>) {
     json.array(standing);
     for (const Clue& clue : diagnosis.clues) {
       if (name_of(clue.standing) != standing) continue;
       json.object().add("topic", clue.topic).add("text", clue.text);
-      json.add("remedy", if_any(clue.remedy)).end();
+      json.add_if_any("remedy", clue.remedy).end();
     }
     json.end();
   }
 }
 
 // One object on each line.
-void write_objects(std::ostream& out, const char* key, const auto& items, const auto& add) {
-  out << "  \"" << key << "\": [";
-  const char* separator = "\n    ";
+void add_objects(JsonWriter& json, std::string_view key, const auto& items, const auto& add) {
+  json.array(key, JsonLayout::indented);
   for (const auto& item : items) {
-    JsonWriter json;
     add(json.object(), item);
-    out << std::exchange(separator, ",\n    ") << json.end().text();
+    json.end();
   }
-  out << "\n  ],\n";
+  json.end();
 }
 
 // What could explain that check's shortfall.
@@ -200,26 +185,25 @@ std::string observed_for(const Reproduction& reproduction, std::size_t check) {
 }  // namespace
 
 void write_as_json(std::ostream& out, const Reproduction& reproduction) {
-  out << fmt::format(
-      "{{\n  \"format\": \"gpubench-reproduction\",\n  \"version\": {},\n  \"dry_run\": {},\n  "
-      "\"tolerance\": {},\n  \"match\": \"{}\",\n",
-      kFormatVersion, !reproduction.concluded(), reproduction.rules().tolerance,
-      name_of(reproduction.rules().match));
-  write_objects(out, "reports", reproduction.publications(), add_report);
-  write_objects(
-      out, "claims", rows_of(reproduction),
-      [&](JsonWriter& json, const ClaimRecord& row) { add_claim(json, reproduction, row); });
-  write_objects(out, "checks", reproduction.checks(), [&](JsonWriter& json, const Check& check) {
-    add_check(json, reproduction, check);
-  });
-  write_objects(out, "shortfalls", reproduction.diagnoses(), add_diagnosis);
-  out << "  \"results\": ";
+  JsonWriter json(out);
+  json.object({}, JsonLayout::indented)
+      .add("format", "gpubench-reproduction")
+      .add("version", kFormatVersion)
+      .add("dry_run", !reproduction.concluded())
+      .add("tolerance", reproduction.rules().tolerance)
+      .add("match", reproduction.rules().match);
+  add_objects(json, "reports", reproduction.publications(), add_report);
+  add_objects(json, "claims", rows_of(reproduction),
+              [&](JsonWriter& to, const ClaimRecord& row) { add_claim(to, reproduction, row); });
+  add_objects(json, "checks", reproduction.checks(),
+              [&](JsonWriter& to, const Check& check) { add_check(to, reproduction, check); });
+  add_objects(json, "shortfalls", reproduction.diagnoses(), add_diagnosis);
   if (const std::optional<Results>& results = reproduction.results()) {
-    write_json(out, *results);
+    add_results(json, "results", *results);
   } else {
-    out << "null\n";
+    json.add("results", std::nullopt);
   }
-  out << "}\n";
+  json.end();
 }
 
 void write_as_csv(std::ostream& out, const Reproduction& reproduction) {
@@ -264,7 +248,7 @@ void write_as_csv(std::ostream& out, const Reproduction& reproduction) {
 }
 
 void write_as_json(std::ostream& out, std::span<const Listed> items) {
-  JsonWriter json;
+  JsonWriter json(out);
   json.object().add("format", "gpubench-catalogue").add("version", kFormatVersion).array("entries");
   for (const Listed& item : items) {
     json.object()
@@ -277,7 +261,7 @@ void write_as_json(std::ostream& out, std::span<const Listed> items) {
         .add("claims", item.claims().size())
         .end();
   }
-  out << json.end().end().text() << '\n';
+  json.end().end();
 }
 
 void write_as_csv(std::ostream& out, std::span<const Listed> items) {

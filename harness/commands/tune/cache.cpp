@@ -11,7 +11,7 @@
 
 #include "core/descriptor.h"
 #include "core/files.h"
-#include "formats/json_fields.h"
+#include "formats/model_fields.h"
 #include "suite/encoding.h"
 #include "workload/case_code_hash.h"
 #include "workload/case_hashes.h"
@@ -19,19 +19,19 @@
 namespace gpubench {
 
 template <>
-inline constexpr auto kFields<tune::DeviceModel> = std::tuple(
-    field("name", &tune::DeviceModel::name), field("backend", &tune::DeviceModel::backend),
-    field("arch", &tune::DeviceModel::arch), field("processors", &tune::DeviceModel::processors),
-    field("warp_size", &tune::DeviceModel::warp_size));
+inline constexpr auto kFields<tune::DeviceModel> = [](auto& visit, auto& model) {
+  visit(field("name", model.name), field("backend", model.backend), field("arch", model.arch),
+        field("processors", model.processors), field("warp_size", model.warp_size));
+};
 
 template <>
-inline constexpr auto kFields<tune::Entry> = std::tuple(
-    field("benchmark", &tune::Entry::benchmark), field("workload", &tune::Entry::workload),
-    field("params", &tune::Entry::params), field("source_hash", &tune::Entry::source_hash),
-    field("device", &tune::Entry::device), field("choice", &tune::Entry::choice),
-    field("ties", &tune::Entry::ties), field("seconds", &tune::Entry::seconds),
-    field("verified", &tune::Entry::verified), field("driver", &tune::Entry::driver),
-    field("timer", &tune::Entry::timer), field("date", &tune::Entry::date));
+inline constexpr auto kFields<tune::Entry> = [](auto& visit, auto& entry) {
+  visit(field("benchmark", entry.benchmark), field("workload", entry.workload),
+        field("params", entry.params), field("source_hash", entry.source_hash),
+        field("device", entry.device), field("choice", entry.choice), field("ties", entry.ties),
+        field("seconds", entry.seconds), field("verified", entry.verified),
+        field("driver", entry.driver), field("timer", entry.timer), field("date", entry.date));
+};
 
 namespace tune {
 namespace {
@@ -71,55 +71,63 @@ class CacheLock {
   Descriptor file_;
 };
 
-// The document is kept whole, so that what an application adds to it survives a merge.
+// The JSON is kept whole, so that what an application adds to it survives a merge.
 struct Cache {
-  Json document = {{"format", kFormat}, {"version", kVersion}, {"entries", Json::array()}};
+  std::unique_ptr<JsonReader> json;
   std::vector<Entry> entries;
 };
 
-// Copying or writing a deep document would overflow the stack. The parser can tell a callback the
-// depth, but then takes time that grows with the square of a list's length.
-void check_depth(std::string_view text) {
-  constexpr int kDeepest = 64;
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\\') ++at;
-    if (c == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (c == ']' || c == '}') --depth;
-    if ((c == '[' || c == '{') && depth++ > kDeepest) throw InputError("it is nested too deeply");
-  }
+auto or_damaged(const auto& read) try { return read(); } catch (const InputError& error) {
+  throw InputError(fmt::format("it is damaged: {}", error.what()));
 }
 
-Cache parse(const std::string& text) try {
-  Cache cache;
-  if (trim(text).empty()) return cache;
-  check_depth(text);
-  cache.document = Json::parse(text);
-  const Json& top = cache.document;
-  if (!top.is_object() || top.value("format", Json()) != kFormat)
-    throw InputError("it is not a tuning cache");
-  if (top.at("version") != kVersion) {
-    throw InputError(fmt::format("it has version {}, and this gpubench reads {}",
-                                 dump(top.at("version")), kVersion));
+Cache parse(std::string text) {
+  if (trim(text).empty()) {
+    const std::vector<Entry> none;
+    text =
+        json_object(field("format", kFormat), field("version", kVersion), field("entries", none));
   }
-  top.at("entries").get_to(cache.entries);
-  return cache;
-} catch (const Json::exception& error) {
-  const std::string_view message = error.what();
-  throw InputError(fmt::format("it is damaged:{}", message.substr(message.find(']') + 1)));
+  auto json =
+      or_damaged([&] { return std::make_unique<JsonReader>(std::move(text), JsonRules::strict); });
+  const JsonValue top = json->top();
+  if (top.kind() != JsonValue::Kind::object || to_json(top.find("format")) != to_json(kFormat)) {
+    throw InputError("it is not a tuning cache");
+  }
+  if (const JsonValue version = top.at("version");
+      !version.is_number() || version.number() != kVersion) {
+    throw InputError(
+        fmt::format("it has version {}, and this gpubench reads {}", to_json(version), kVersion));
+  }
+  auto entries = or_damaged([&] { return top.at("entries").as<std::vector<Entry>>(); });
+  return {std::move(json), std::move(entries)};
 }
 
 Cache load(const fs::path& path) {
-  const std::string bytes = read_file(path, std::size_t{1} << 30U);
-  return at_location({printable(path.string())}, [&] { return parse(to_utf8(bytes)); });
+  std::string bytes = read_file(path, std::size_t{1} << 30U);
+  return at_location({printable(path.string())}, [&] { return parse(to_utf8(std::move(bytes))); });
 }
 
 Cache load_if_present(const fs::path& path) {
   std::error_code error;
-  return fs::exists(path, error) ? load(path) : Cache{};
+  return fs::exists(path, error) ? load(path) : parse("");
+}
+
+// For each entry, whether it stays. Those from `first_fresh` on are new.
+std::vector<bool> entries_kept(std::span<const Entry> entries, std::size_t first_fresh) {
+  // Other branches of the same checkout, and the old side of --against, may still want theirs.
+  constexpr std::size_t kOtherSourcesKept = 3;
+  std::map<std::string, std::set<std::string>> sources_kept;
+  for (const Entry& entry : entries.subspan(first_fresh))
+    sources_kept.try_emplace(entry.case_key());
+  std::vector<bool> kept(entries.size(), true);
+  for (std::size_t index = entries.size(); index-- > 0;) {
+    const Entry& entry = entries[index];
+    if (const auto found = sources_kept.find(entry.case_key()); found != sources_kept.end()) {
+      std::set<std::string>& sources = found->second;
+      kept[index] = sources.size() <= kOtherSourcesKept && sources.insert(entry.source_hash).second;
+    }
+  }
+  return kept;
 }
 
 // Candidates run different files only if a tuned text names a header or its folder.
@@ -178,29 +186,28 @@ void check_cache(const fs::path& path) {
 }
 
 void store(const fs::path& path, std::span<const Entry> fresh) {
-  // Other branches of the same checkout, and the old side of --against, may still want theirs.
-  constexpr std::size_t kOtherSourcesKept = 3;
   const CacheLock lock(path);
   Cache cache = load_if_present(path);
-  Json& entries = cache.document["entries"];
-  std::map<std::string, std::set<std::string>> sources_kept;
-  for (const Entry& entry : fresh) {
-    sources_kept.try_emplace(entry.case_key());
-    cache.entries.push_back(entry);
-    entries.push_back(entry);
-  }
-  Json kept = Json::array();
-  for (std::size_t index = entries.size(); index-- > 0;) {
-    const Entry& entry = cache.entries[index];
-    if (const auto found = sources_kept.find(entry.case_key()); found != sources_kept.end()) {
-      std::set<std::string>& sources = found->second;
-      if (sources.size() > kOtherSourcesKept || !sources.insert(entry.source_hash).second) continue;
+  const std::vector<JsonValue> stored = cache.json->top().items_at("entries");
+  cache.entries.insert(cache.entries.end(), fresh.begin(), fresh.end());
+  const std::vector<bool> kept = entries_kept(cache.entries, stored.size());
+  write_atomically(path, [&](std::ostream& out) {
+    JsonWriter json(out, JsonLayout::indented);
+    json.object();
+    for (const auto& [key, value] : cache.json->top().members()) {
+      if (key != "entries") {
+        json.add(key, value);
+        continue;
+      }
+      json.array(key);
+      for (std::size_t index = 0; index < kept.size(); ++index) {
+        if (!kept[index]) continue;
+        index < stored.size() ? json.add({}, stored[index]) : json.add({}, cache.entries[index]);
+      }
+      json.end();
     }
-    kept.push_back(std::move(entries[index]));
-  }
-  std::ranges::reverse(kept.get_ref<Json::array_t&>());
-  entries = std::move(kept);
-  write_atomically(path, [&](std::ostream& out) { out << dump(cache.document, 2) << '\n'; });
+    json.end();
+  });
 }
 
 }  // namespace tune

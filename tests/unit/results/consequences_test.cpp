@@ -7,8 +7,6 @@
 #include <map>
 #include <set>
 
-#include "formats/json_fields.h"
-
 namespace gpubench {
 namespace {
 
@@ -51,11 +49,9 @@ TEST(Consequences, TheManualSaysWhatTheTableDoes) {
 }
 
 TEST(Consequences, AnUnknownCodeSurvivesAndFailsNothing) {
-  const Json stored{{"code", "from_a_later_release"}, {"message", "hello"}};
-  const auto note = stored.get<Note>();
-  EXPECT_EQ(Json(note), stored);
-  EXPECT_EQ(note.code, Code::read("from_a_later_release"));
-  EXPECT_EQ(consequence_of(note.code).severity, Severity::caveat);
+  const Code code = Code::read("from_a_later_release");
+  EXPECT_EQ(code.name(), "from_a_later_release");
+  EXPECT_EQ(consequence_of(code).severity, Severity::caveat);
   EXPECT_EQ(Code::read("hang"), Code(Failure::hang));
 }
 

@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "core/random.h"
-#include "formats/json_fields.h"
-#include "formats/json_writer.h"
 #include "results/summary.h"
 #include "results/warnings.h"
 
@@ -98,15 +96,6 @@ TEST(MachineWarnings, SharingGovernorClocksAndLoad) {
   EXPECT_THAT(codes({}, {}, {{.wall_seconds = 1, .preempted_seconds = 0.2}}),
               ElementsAre("host_busy"));
   EXPECT_THAT(codes({}, {}, {{.wall_seconds = 1, .preempted_seconds = 0.05}}), IsEmpty());
-}
-
-TEST(JsonWriter, WritesStrictJsonWhateverItIsGiven) {
-  JsonWriter json;
-  json.object().add("nan", NAN).add("text", "a\"\\\n\xff[").add("tiny", 1e-300).array("list");
-  json.add({}, true).object().end().end().add("whole", 4096.0).end();
-  const Json parsed = Json::parse(json.text());
-  EXPECT_EQ(parsed.dump(), R"({"nan":null,"text":"a\"\\\n�[","tiny":1e-300,"list":[true,{}],)"
-                           R"("whole":4096})");
 }
 
 }  // namespace

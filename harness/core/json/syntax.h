@@ -1,12 +1,16 @@
 // What is done with JSON as text, before a parser sees it or after one has refused it.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace gpubench {
+
+// Far beyond any format that is read, and shallow enough to search by recursion.
+inline constexpr std::size_t kDeepestJson = 64;
 
 // The text of each item of the list that the top object has under `key`; none if there is no such
 // list, or it never ends. Nothing is checked but that brackets close.

@@ -1,4 +1,4 @@
-#include "formats/json_value.h"
+#include "core/json/reader.h"
 
 #include <fmt/format.h>
 #include <simdjson.h>
@@ -6,10 +6,9 @@
 #include <bit>
 #include <cmath>
 
-#include "core/enum_names.h"
+#include "core/json/syntax.h"
+#include "core/json/writer.h"
 #include "core/text.h"
-#include "formats/json_syntax.h"
-#include "suite/encoding.h"
 
 namespace gpubench {
 namespace {
@@ -17,29 +16,23 @@ namespace {
 using simdjson::dom::element;
 using simdjson::dom::element_type;
 
-// Far beyond any format that is read, and shallow enough to search by recursion.
-constexpr std::size_t kDeepest = 64;
-
 element element_of(const auto& handle) { return std::bit_cast<element>(handle); }
 
 }  // namespace
 
 struct JsonValue::Tree {
+  JsonRules rules = JsonRules::strict;
   simdjson::dom::parser parser;
   Handle root{};
   std::string path;  // Of the root, in its file.
 };
 
-JsonFile::JsonFile(std::string bytes, std::string long_list)
-    : text_(std::move(bytes)),
+JsonReader::JsonReader(std::string text, JsonRules rules, std::string long_list)
+    : text_(std::move(text)),
+      rules_(rules),
       long_list_(std::move(long_list)),
       top_(std::make_unique<JsonValue::Tree>()) {
-  // Plain UTF-8 is by far the commonest, and is spared the copies that converting makes.
-  const bool plain =
-      text_.size() > 1 && text_[0] == '{' && text_[1] != '\0' && simdjson::validate_utf8(text_);
-  if (!plain) text_ = to_utf8(text_);
-  if (!plain || !trim(text_).ends_with('}')) blank_surrounding_log(text_);
-  items_ = items_of_list(text_, long_list_);
+  if (!long_list_.empty()) items_ = items_of_list(text_, long_list_);
   if (items_.empty()) {
     parse(text_, *top_);
     return;
@@ -49,11 +42,11 @@ JsonFile::JsonFile(std::string bytes, std::string long_list)
   parse(text_.substr(0, start) + text_.substr(end), *top_);
 }
 
-JsonFile::~JsonFile() = default;
+JsonReader::~JsonReader() = default;
 
-JsonValue JsonFile::top() const { return {top_->root, top_.get()}; }
+JsonValue JsonReader::top() const& { return {top_->root, top_.get()}; }
 
-void JsonFile::for_each_item(const std::function<void(const JsonValue&)>& visit) const {
+void JsonReader::for_each_item(const std::function<void(const JsonValue&)>& visit) const {
   for (const JsonValue& item : top().at(long_list_).items()) visit(item);
   JsonValue::Tree tree;
   for (std::size_t index = 0; index < items_.size(); ++index) {
@@ -62,23 +55,23 @@ void JsonFile::for_each_item(const std::function<void(const JsonValue&)>& visit)
   }
 }
 
-JsonValue JsonFile::parse(std::string_view piece, JsonValue::Tree& tree) const {
+JsonValue JsonReader::parse(std::string_view piece, JsonValue::Tree& tree) const {
+  const bool tolerant = rules_ == JsonRules::tolerant;
   element root;
   simdjson::error_code error = simdjson::SUCCESS;
-  if (tree.parser.max_depth() != kDeepest) error = tree.parser.allocate(piece.size(), kDeepest);
+  if (tree.parser.max_depth() != kDeepestJson)
+    error = tree.parser.allocate(piece.size(), kDeepestJson);
   if (error == simdjson::SUCCESS) error = tree.parser.parse(piece.data(), piece.size()).get(root);
-  if (error != simdjson::SUCCESS) {
+  if (error != simdjson::SUCCESS && tolerant) {
     const std::string mended = null_non_finite(piece);
     error = tree.parser.parse(mended).get(root);
   }
-  if (error == simdjson::DEPTH_ERROR) {
-    throw InputError(fmt::format("it is nested over {} levels deep, as no results are", kDeepest));
-  }
   if (error != simdjson::SUCCESS) {
     throw InputError(
-        syntax_problem(null_non_finite(text_))
+        syntax_problem(tolerant ? null_non_finite(text_) : text_)
             .value_or(fmt::format("its JSON cannot be read: {}", simdjson::error_message(error))));
   }
+  tree.rules = rules_;
   tree.root = std::bit_cast<JsonValue::Handle>(root);
   return {tree.root, &tree};
 }
@@ -170,12 +163,25 @@ std::vector<std::pair<std::string_view, JsonValue>> JsonValue::members() const {
   return members;
 }
 
-std::optional<JsonValue> JsonValue::find(std::string_view key) const {
+std::optional<JsonValue> JsonValue::find_even_null(std::string_view key) const {
   element member;
   const simdjson::error_code error = element_of(handle_).at_key(key).get(member);
   if (error == simdjson::INCORRECT_TYPE) refuse_kind("an object");
-  if (error != simdjson::SUCCESS || member.is_null()) return std::nullopt;
+  if (error != simdjson::SUCCESS) return std::nullopt;
   return JsonValue(std::bit_cast<Handle>(member), tree_);
+}
+
+std::optional<JsonValue> JsonValue::find(std::string_view key) const {
+  const std::optional<JsonValue> member = find_even_null(key);
+  return member && member->kind() != Kind::null ? member : std::nullopt;
+}
+
+bool JsonValue::is_strict() const { return tree_->rules == JsonRules::strict; }
+
+std::optional<JsonValue> JsonValue::find_field(std::string_view key, bool required) const {
+  const std::optional<JsonValue> member = is_strict() ? find_even_null(key) : find(key);
+  if (!member && (required || is_strict())) refuse("lacks " + in_quotes(key));
+  return member;
 }
 
 JsonValue JsonValue::at(std::string_view key) const {
@@ -227,6 +233,18 @@ void JsonValue::refuse_kind(std::string_view wanted) const {
   if (kind() == Kind::text) found = "the text " + in_quotes(text());
   if (found.empty()) found = simdjson::minify(element_of(handle_));
   refuse(fmt::format("must be {}, but is {}", wanted, found));
+}
+
+void JsonForm<JsonValue>::write(JsonWriter& json, std::string_view key, const JsonValue& value) {
+  if (value.kind() == JsonValue::Kind::object) {
+    json.add(key, value.members());
+  } else if (value.kind() == JsonValue::Kind::list) {
+    json.add(key, value.items());
+  } else if (value.kind() == JsonValue::Kind::text) {
+    json.add(key, value.text());
+  } else {
+    json.add_literal(key, simdjson::minify(element_of(value.handle_)));
+  }
 }
 
 }  // namespace gpubench

@@ -1,9 +1,10 @@
-#include "formats/json_syntax.h"
+#include "core/json/syntax.h"
 
 #include <fmt/format.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <span>
 
 #include "core/enum_names.h"
@@ -52,28 +53,17 @@ bool consume(std::string_view& text, std::string_view token) {
   return true;
 }
 
-// Keeps nothing but the place of the first error.
-struct ErrorFinder : nlohmann::json::json_sax_t {
-  std::size_t bytes_read = 0;
+// Stops the parser where the text is nested too deeply.
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these names.
+struct DepthLimit : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, DepthLimit> {
+  std::size_t depth = 0;
 
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(number_integer_t /*value*/) override { return true; }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-  bool string(string_t& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool start_object(std::size_t /*size*/) override { return true; }
-  bool key(string_t& /*name*/) override { return true; }
-  bool end_object() override { return true; }
-  bool start_array(std::size_t /*size*/) override { return true; }
-  bool end_array() override { return true; }
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const nlohmann::json::exception& /*error*/) override {
-    bytes_read = position;
-    return false;
-  }
+  bool StartObject() { return ++depth < kDeepestJson; }
+  bool StartArray() { return StartObject(); }
+  bool EndObject(std::size_t /*members*/) { return depth-- > 0; }
+  bool EndArray(std::size_t items) { return EndObject(items); }
 };
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 
@@ -127,17 +117,32 @@ std::optional<std::string> syntax_problem(std::string_view text) {
   const std::size_t start = text.find_first_not_of(kSpace);
   if (start == std::string_view::npos) return "it is empty";
   if (text[start] != '{' && text[start] != '[') {
-    return fmt::format(
-        "it is not JSON, but starts with {}; only JSON and nvbench's tables can be read",
-        in_quotes(text.substr(start, text.find_first_of("\r\n", start) - start)));
+    return "it is not JSON, but starts with " +
+           in_quotes(text.substr(start, text.find_first_of("\r\n", start) - start));
   }
   const std::string_view content = text.substr(0, text.find_last_not_of(kSpace) + 1);
-  ErrorFinder finder;
-  if (nlohmann::json::sax_parse(content, &finder)) return std::nullopt;
+  rapidjson::MemoryStream bytes(content.data(), content.size());
+  DepthLimit limit;
+  const rapidjson::ParseResult error =
+      rapidjson::Reader().Parse < rapidjson::kParseValidateEncodingFlag |
+      rapidjson::kParseNumbersAsStringsFlag > (bytes, limit);
+  // RapidJSON takes a zero byte for the end of the text.
+  if (!error.IsError() && bytes.Tell() == content.size()) return std::nullopt;
+  if (error.Code() == rapidjson::kParseErrorTermination) {
+    return fmt::format("it is nested too deeply: {} levels or more", kDeepestJson);
+  }
 
-  const std::string_view before = content.substr(0, finder.bytes_read - 1);
+  const std::string_view before =
+      content.substr(0, error.IsError() ? error.Offset() : bytes.Tell());
   const auto line = std::ranges::count(before, '\n') + 1;
-  if (finder.bytes_read > content.size()) {
+  // A character that lacks its last bytes takes those that follow, even the closing brace.
+  const bool not_utf8 = error.Code() == rapidjson::kParseErrorStringInvalidEncoding &&
+                        before.size() < content.size() &&
+                        static_cast<unsigned char>(content[before.size()]) >= 0x80;
+  if (not_utf8 && content.ends_with('}')) {
+    return fmt::format("its line {} is not UTF-8; save it as UTF-8", line);
+  }
+  if (bytes.Tell() == content.size()) {
     return fmt::format("it is truncated: its JSON breaks off at line {}", line);
   }
   const std::size_t line_start = before.rfind('\n') + 1;
