@@ -44,6 +44,8 @@ block(PROPAGATE GPUBENCH_HIP_TARGETS)
   elseif(GPUBENCH_HIP_ARCHITECTURES)
     set(wanted ${GPUBENCH_HIP_ARCHITECTURES})
     set(named TRUE)
+  elseif(GPUBENCH_NATIVE)
+    gpubench_native_hip_targets(wanted "${wanted}" /sys/class/kfd/kfd/topology/nodes)
   endif()
 
   set(absence "GPUBENCH_HIP is OFF")

@@ -1,5 +1,6 @@
 # Compiles SIMT kernels for each back end, and embeds them in the program.
 
+include(cmake/NativeTargets.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Hip.cmake)
 include(cmake/Sycl.cmake)
@@ -34,7 +35,8 @@ function(gpubench_add_kernels target name source)
   set(code_objects "")
   if(GPUBENCH_HAS_CUDA)
     add_custom_command(OUTPUT "${stem}.fatbin" DEPENDS "${source}" DEPFILE "${stem}.fatbin.d"
-      COMMAND "${GPUBENCH_NVCC}" ${GPUBENCH_NVCC_FLAGS} -fatbin -MD -MF "${stem}.fatbin.d"
+      COMMAND "${GPUBENCH_THROUGH_CCACHE}" "${source}" "${stem}.fatbin"
+              "${GPUBENCH_NVCC}" ${GPUBENCH_NVCC_FLAGS} -fatbin -MD -MF "${stem}.fatbin.d"
               ${includes} "${source}" -o "${stem}.fatbin"
       COMMENT "Compiling the ${name} kernels for ${GPUBENCH_CUDA_TARGETS}" VERBATIM)
     gpubench_embed(${name}_cuda "${stem}.fatbin")
@@ -45,7 +47,8 @@ function(gpubench_add_kernels target name source)
   foreach(architecture IN LISTS GPUBENCH_HIP_TARGETS)
     set(object "${stem}.${architecture}.co")
     add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
-      COMMAND "${GPUBENCH_HIP_COMPILER}" ${GPUBENCH_HIP_FLAGS} --offload-arch=${architecture}
+      COMMAND "${GPUBENCH_THROUGH_CCACHE}" "${source}" "${object}"
+              "${GPUBENCH_HIP_COMPILER}" ${GPUBENCH_HIP_FLAGS} --offload-arch=${architecture}
               -Xclang -dependency-file -Xclang "${object}.d" -Xclang -MT -Xclang "${object}"
               ${includes} "${source}" -o "${object}"
       COMMENT "Compiling the ${name} kernels for ${architecture}" VERBATIM)

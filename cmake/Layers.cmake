@@ -1,12 +1,5 @@
 # Compiler settings for all of our code, and the function that keeps its layers apart.
 
-find_program(GPUBENCH_CCACHE ccache)
-if(GPUBENCH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # ccache needs these two settings to work with precompiled headers.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
-    "${GPUBENCH_CCACHE}")
-endif()
-
 add_library(gpubench_settings INTERFACE)
 # Designated initializers leave out what has a default.
 target_compile_options(gpubench_settings INTERFACE

@@ -8,8 +8,8 @@ install(DIRECTORY "${here}/include/gpubench" DESTINATION include)
 install(DIRECTORY "${here}/configs/" DESTINATION ${share}/suites PATTERN vendor EXCLUDE)
 install(DIRECTORY "${here}/configs/vendor" "${here}/schemas" "${here}/examples" DESTINATION ${share}
   PATTERN *.so EXCLUDE)
-install(FILES "${here}/README.md" "${here}/CHANGELOG.md" "${here}/LICENSE"
-  DESTINATION share/doc/gpubench)
+install(FILES "${here}/README.md" "${here}/CHANGELOG.md" "${here}/CONTRIBUTING.md"
+  "${here}/LICENSE" DESTINATION share/doc/gpubench)
 # The manual's links lead to these, by their paths in the source.
 install(DIRECTORY "${here}/docs" "${here}/configs" "${here}/examples" "${here}/include"
   "${here}/results" "${here}/schemas" DESTINATION share/doc/gpubench PATTERN *.so EXCLUDE)

@@ -41,11 +41,14 @@ block(PROPAGATE GPUBENCH_STANDIN)
     endif()
     if(shared_CMAKE_HOME_DIRECTORY STREQUAL source)
       # Configured on every build, as another build may have changed or removed the shared folder.
+      list(JOIN CMAKE_CXX_COMPILER_LAUNCHER "$<SEMICOLON>" launcher)
       add_custom_target(standin_gpu ALL
         COMMAND "${CMAKE_COMMAND}" -E env "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
                 "${CMAKE_COMMAND}" -S "${source}" -B "${GPUBENCH_STANDIN_BUILD}" --log-level=WARNING
                 "-DCUDAToolkit_ROOT=${toolkit}" "-DSTANDIN_GPU_TESTS=${own_tests}"
                 "-DCMAKE_COMPILE_WARNING_AS_ERROR=${GPUBENCH_WERROR}"
+                "-DCMAKE_CXX_COMPILER_LAUNCHER=${launcher}"
+                "-DCMAKE_CUDA_COMPILER_LAUNCHER=${launcher}"
         COMMAND "${CMAKE_COMMAND}" --build "${GPUBENCH_STANDIN_BUILD}"
         COMMENT "Building the stand-in GPU" USES_TERMINAL VERBATIM)
     else()

@@ -67,7 +67,8 @@ foreach(source IN ITEMS "${generated}/sycl_kernels.cpp" devices.cpp table.cpp)
   cmake_path(GET source STEM name)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
   add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
-    COMMAND "${GPUBENCH_SYCL_COMPILER}" ${flags} ${warnings} -MMD -MF "${object}.d"
+    COMMAND "${GPUBENCH_THROUGH_CCACHE}" "${source}" "${object}"
+            "${GPUBENCH_SYCL_COMPILER}" ${flags} ${warnings} -MMD -MF "${object}.d"
             -I "${PROJECT_SOURCE_DIR}" -I "${PROJECT_SOURCE_DIR}/harness" -I "${generated}"
             -c "${source}" -o "${object}"
     COMMENT "Compiling ${name} for the SYCL plug-in" VERBATIM)

@@ -6,7 +6,7 @@
 
 namespace standin {
 
-enum class Fate { kRun, kHang, kSkip };
+enum class Fate : uint8_t { kRun, kHang, kSkip };
 
 // Counts a launch that is starting, and decides what becomes of it. An injected fault is thrown,
 // and an injected crash ends the process.

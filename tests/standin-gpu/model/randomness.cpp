@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <numbers>
@@ -17,9 +18,9 @@ namespace {
 // The file holds the last number taken, in decimal. An empty or missing one gives 1.
 uint64_t TakeNumber(const std::string& path) {
   const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  char last[32] = {};
-  if (file >= 0 && flock(file, LOCK_EX) == 0 && read(file, last, sizeof last - 1) >= 0) {
-    const uint64_t number = std::strtoull(last, nullptr, 10) + 1;
+  std::array<char, 32> last{};
+  if (file >= 0 && flock(file, LOCK_EX) == 0 && read(file, last.data(), last.size() - 1) >= 0) {
+    const uint64_t number = std::strtoull(last.data(), nullptr, 10) + 1;
     const std::string text = std::to_string(number) + '\n';
     if (pwrite(file, text.data(), text.size(), 0) == ssize_t(text.size()) && close(file) == 0) {
       return number;

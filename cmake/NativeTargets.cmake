@@ -1,0 +1,51 @@
+# Finds the targets for the GPUs of this machine, so that a first build need not compile for all.
+
+# Sets `result` to the newest of the ascending `offered` that each NVIDIA GPU can run, or else to
+# the oldest, whose PTX every newer GPU runs.
+function(gpubench_native_cuda_targets result offered)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+    OUTPUT_VARIABLE listing RESULT_VARIABLE failed ERROR_QUIET TIMEOUT 60)
+  list(GET offered 0 oldest)
+  set(targets "")
+  if(NOT failed)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${listing}")
+    foreach(capability IN LISTS capabilities)
+      string(REPLACE "." "" capability "${capability}")
+      set(best ${oldest})
+      foreach(target IN LISTS offered)
+        if(target LESS_EQUAL capability)
+          set(best ${target})
+        endif()
+      endforeach()
+      list(APPEND targets ${best})
+    endforeach()
+  endif()
+  if(NOT targets)
+    set(targets ${oldest})
+  endif()
+  list(REMOVE_DUPLICATES targets)
+  set(${result} ${targets} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to those of `offered` that the AMD GPUs under `nodes` have, or else to gfx942.
+function(gpubench_native_hip_targets result offered nodes)
+  file(GLOB files "${nodes}/*/properties")
+  set(targets "")
+  foreach(file IN LISTS files)
+    # A container may list a node that it cannot read, which file(READ) would make an error.
+    execute_process(COMMAND cat "${file}" OUTPUT_VARIABLE properties ERROR_QUIET)
+    # gfx90a is 90010, and gfx1100 is 110000.
+    if(properties MATCHES "gfx_target_version ([0-9]+)0([0-9])([01][0-9])")
+      math(EXPR stepping "1${CMAKE_MATCH_3} - 100" OUTPUT_FORMAT HEXADECIMAL)
+      string(REPLACE "0x" "gfx${CMAKE_MATCH_1}${CMAKE_MATCH_2}" target "${stepping}")
+      if(target IN_LIST offered)
+        list(APPEND targets ${target})
+      endif()
+    endif()
+  endforeach()
+  if(NOT targets)
+    set(targets gfx942)
+  endif()
+  list(REMOVE_DUPLICATES targets)
+  set(${result} ${targets} PARENT_SCOPE)
+endfunction()
