@@ -55,7 +55,9 @@ class Server {
         break;
       case Order::describe_library: {
         const auto query = message.at("with").as<LibraryQuery>();
-        answer(describe_library(parse_enum<VendorLibrary>(query.name, "library"), query.device));
+        const auto library = find_enum<VendorLibrary>(query.name);
+        if (!library) throw CaseFailure(Failure::crash, "there is no such library");
+        answer(describe_library(*library, query.device));
       }
     }
   }

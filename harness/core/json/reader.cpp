@@ -223,8 +223,9 @@ std::optional<std::string> JsonValue::path_to(const JsonValue& target) const {
 }
 
 void JsonValue::refuse(std::string_view complaint) const {
-  const std::string path = tree_->path + JsonValue(tree_->root, tree_).path_to(*this).value_or("");
-  throw InputError(fmt::format("{} {}", path.empty() ? "it" : path.substr(1), complaint));
+  std::string path = tree_->path + JsonValue(tree_->root, tree_).path_to(*this).value_or("");
+  if (path.starts_with('.')) path.erase(0, 1);
+  throw InputError(fmt::format("{} {}", path.empty() ? "it" : path, complaint));
 }
 
 void JsonValue::refuse_kind(std::string_view wanted) const {

@@ -80,6 +80,8 @@ Results random_results(RandomValues& random) {
   results.context.tool = results.context.date = "";
   results.context.shard.reset();
   results.plan.devices = {random.any<DeviceInfo>()};
+  // With a random clock, reading might withhold the times as impossible.
+  results.plan.devices[0].max_clock_hz = 0;
   for (int index = 0; index < 3; ++index) {
     results.plan.cases.push_back(
         {.id = random.any<std::string>() + std::to_string(index),
@@ -93,7 +95,7 @@ Results random_results(RandomValues& random) {
          .threshold = random.positive(),
          .tunable = random.any<std::vector<std::string>>(),
          .warnings = random.any<std::vector<Note>>(),
-         .work = {.read_bytes = random.positive(), .convention = random.any<ByteConvention>()}});
+         .work = {.read_bytes = random.positive() * 1e-9, .convention = random.any<ByteConvention>()}});
     auto round = random.any<Round>();
     round.samples = {random.positive(), random.positive()};
     round.throttled = {1};
