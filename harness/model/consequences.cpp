@@ -6,6 +6,8 @@ namespace gpubench {
 namespace {
 
 constexpr Consequence kDefect{Severity::failure, ExitStatus::case_failed};
+constexpr Consequence kWrongOutput{
+    .severity = Severity::failure, .exit_status = ExitStatus::case_failed, .wrong_output = true};
 constexpr Consequence kNoAnswer{Severity::failure, ExitStatus::could_not_tell};
 constexpr Consequence kDeviceLost{Severity::failure, ExitStatus::could_not_tell, true};
 constexpr Consequence kOutOfTime{Severity::cut_off, ExitStatus::could_not_tell, true};
@@ -22,7 +24,7 @@ struct Row {
 
 constexpr auto kTable = std::to_array<Row>({
     // The code or its description is wrong.
-    {"wrong_result", kDefect},
+    {"wrong_result", kWrongOutput},
     {"fault", kDefect},
     {"crash", kDefect},
     {"hang", kDefect},

@@ -20,6 +20,8 @@ struct Consequence {
   Severity severity = Severity::caveat;
   ExitStatus exit_status = ExitStatus::passed;  // If this is why a case has no time.
   bool resumable = false;                       // --resume measures the case again.
+  // The output was wrong. A later pass does not excuse that, so the evidence of it is kept.
+  bool wrong_output = false;
 };
 
 // A code of another release is a caveat: that release has already failed the case if it had to.

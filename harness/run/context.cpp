@@ -1,12 +1,13 @@
 #include "run/context.h"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <ctime>
 #include <fstream>
 #include <random>
 
+#include "core/dates.h"
 #include "core/environment.h"
 #include "core/files.h"
 #include "core/random.h"
@@ -56,7 +57,7 @@ Context read_context(std::string suite) {
   uname(&system);
   const std::string affinity = read_affinity();
   return {.host = host_name(),
-          .date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+          .date = format_date(std::time(nullptr)),
           .gpubench = GPUBENCH_VERSION,
           .build = content_hash(read_file("/proc/self/exe", SIZE_MAX)),
           .command = read_command(),

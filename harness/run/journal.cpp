@@ -10,6 +10,7 @@
 
 #include "core/files.h"
 #include "core/replacement.h"
+#include "model/consequences.h"
 #include "run/protocol.h"
 
 namespace gpubench {
@@ -165,8 +166,9 @@ Worth worth_of(const fs::path& journal) try {
     const auto index = entry.at("case").as<std::size_t>();
     const std::optional<JsonValue> failure = entry.find("failure");
     (failure ? worth.failed : worth.measured).insert(index);
-    if (failure && failure->at("code").as<Code>() == Failure::wrong_result)
+    if (failure && consequence_of(failure->at("code").as<Code>()).wrong_output) {
       worth.wrong.insert(index);
+    }
   }
   return worth;
 } catch (const InputError&) {

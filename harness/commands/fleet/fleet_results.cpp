@@ -11,6 +11,7 @@
 #include "commands/fleet/machines.h"
 #include "commands/fleet/run_file.h"
 #include "core/parallel.h"
+#include "model/consequences.h"
 
 namespace gpubench::fleet {
 namespace {
@@ -34,11 +35,15 @@ bool is_orphan(const fs::path& journal) {
          fs::last_write_time(journal, error);
 }
 
+// Searched as text, since a killed run may leave a line that is not JSON.
 bool holds_wrong_result(const fs::path& journal) {
-  const std::string code = fmt::format("\"{}\"", name_of(Failure::wrong_result));
-  std::ifstream lines(journal, std::ios::binary);
-  for (std::string line; std::getline(lines, line);) {
-    if (line.find(code) != std::string::npos) return true;
+  for (const std::string_view name : kCodeNames) {
+    if (!consequence_of(Code::read(name)).wrong_output) continue;
+    const std::string quoted = fmt::format("\"{}\"", name);
+    std::ifstream lines(journal, std::ios::binary);
+    for (std::string line; std::getline(lines, line);) {
+      if (line.find(quoted) != std::string::npos) return true;
+    }
   }
   return false;
 }

@@ -1,13 +1,12 @@
 #include "core/json/syntax.h"
 
 #include <fmt/format.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/reader.h>
 
 #include <algorithm>
 #include <span>
 
 #include "core/enum_names.h"
+#include "core/json/rapidjson.h"
 
 namespace gpubench {
 namespace {

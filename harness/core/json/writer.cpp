@@ -1,14 +1,14 @@
 #include "core/json/writer.h"
 
 #include <fmt/compile.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/prettywriter.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <ostream>
 #include <vector>
+
+#include "core/json/rapidjson.h"
 
 namespace gpubench {
 namespace {

@@ -1,4 +1,6 @@
 // Random values survive being written and read. The seeds are fixed.
+#include <fmt/format.h>
+
 #include <bit>
 #include <cmath>
 #include <random>
@@ -18,7 +20,7 @@ class RandomValues {
     T value{};
     if constexpr (HasFields<T>) {
       const auto fill = [this](const auto&... each) {
-        ((each.value = any<std::remove_reference_t<decltype(each.value)>>()), ...);
+        ((each.value = this->any<std::remove_reference_t<decltype(each.value)>>()), ...);
       };
       kFields<T>(fill, value);
     } else if constexpr (IsOptional<T>) {
@@ -95,7 +97,8 @@ Results random_results(RandomValues& random) {
          .threshold = random.positive(),
          .tunable = random.any<std::vector<std::string>>(),
          .warnings = random.any<std::vector<Note>>(),
-         .work = {.read_bytes = random.positive() * 1e-9, .convention = random.any<ByteConvention>()}});
+         .work = {.read_bytes = random.positive() * 1e-9,
+                  .convention = random.any<ByteConvention>()}});
     auto round = random.any<Round>();
     round.samples = {random.positive(), random.positive()};
     round.throttled = {1};
