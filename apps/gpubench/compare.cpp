@@ -9,7 +9,7 @@ namespace {
 
 Results judge_file(const Arguments& arguments, const Outputs& outputs) {
   const GateArguments& gate = arguments.gate;
-  Results fresh = read_results(gate.results);
+  Results fresh = read_results(gate.results, builtin_workloads());
   refuse_single_rounds(fresh, in_quotes(gate.results));
   const Baseline baseline = load_baseline(gate.baseline, fresh, gate.last);
   for (const Results& run : baseline.runs) outputs.check_not_overwriting(run.file);
@@ -23,7 +23,7 @@ Results judge_folder(const Arguments& arguments, const Outputs& outputs) {
     throw InputError(in_quotes(gate.results) + " is a folder, so the baseline must be one too");
   }
   const auto read = [&](const std::string& folder) {
-    std::vector<Results> runs = read_results_folder(folder);
+    std::vector<Results> runs = read_results_folder(folder, builtin_workloads());
     if (runs.empty()) throw CouldNotTell(in_quotes(folder) + " holds no results");
     for (const Results& run : runs) outputs.check_not_overwriting(run.file);
     return runs;

@@ -2,6 +2,7 @@
 #include "commands/fleet/formats.h"
 #include "commands/fleet/host_list.h"
 #include "core/files.h"
+#include "kernels/builtin.h"
 #include "suite/encoding.h"
 
 namespace gpubench {
@@ -16,9 +17,9 @@ ExitStatus fleet_command(const Arguments& arguments, Console& /*console*/) {
     hosts = at_location({printable(arguments.hosts)},
                         [&] { return fleet::parse_host_list(to_utf8(text)); });
   }
-  const fleet::FleetResults fleet = fleet::read_fleet(
-      arguments.gate.results,
-      {arguments.plan.filter, arguments.cleared_devices, arguments.cleared_cases});
+  const fleet::FleetResults fleet =
+      fleet::read_fleet(arguments.gate.results, {arguments.plan.filter, arguments.cleared_devices,
+                                                 arguments.cleared_cases, builtin_workloads()});
   for (const fleet::Run& run : fleet.runs) outputs.check_not_overwriting(run.file);
   for (const fleet::BadFile& bad : fleet.bad_files) outputs.check_not_overwriting(bad.file);
 

@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "commands/report/render.h"
 #include "formats/read_results.h"
+#include "kernels/builtin.h"
 #include "results/selection.h"
 #include "results/shards.h"
 
@@ -15,10 +16,10 @@ std::vector<Results> read_runs(const std::vector<std::string>& paths) {
   std::vector<Results> runs;
   for (const std::string& path : paths) {
     if (std::error_code error; !std::filesystem::is_directory(path, error)) {
-      runs.push_back(read_results(path));
+      runs.push_back(read_results(path, builtin_workloads()));
       continue;
     }
-    std::vector<Results> found = read_results_folder(path);
+    std::vector<Results> found = read_results_folder(path, builtin_workloads());
     if (found.empty()) throw InputError({printable(path)}, "this folder holds no *.json file");
     std::ranges::move(found, std::back_inserter(runs));
   }

@@ -7,10 +7,9 @@
 
 #include "core/legible.h"
 #include "formats/formats.h"
+#include "results/figures.h"
 #include "results/imported.h"
-#include "results/lookups.h"
-#include "results/speedups.h"
-#include "results/summary.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -71,10 +70,10 @@ class Row {
 };
 
 std::string requested_dtype(const Case& item) {
-  const auto changed = std::ranges::find(item.substitutions, "dtype", &Substitution::param);
-  if (changed != item.substitutions.end()) return changed->requested;
-  const Value* dtype = item.params.find("dtype");
-  return dtype != nullptr ? to_text(*dtype) : "";
+  const Params::Entry* dtype = find_param(item, ParamRole::dtype);
+  if (dtype == nullptr) return "";
+  const auto changed = std::ranges::find(item.substitutions, dtype->first, &Substitution::param);
+  return changed != item.substitutions.end() ? changed->requested : to_text(dtype->second);
 }
 
 std::string warnings_of(const Results& results, const Case& item) {
@@ -94,10 +93,10 @@ std::string warnings_of(const Results& results, const Case& item) {
   return fmt::to_string(fmt::join(parts, " | "));
 }
 
-void add_figures(Row& row, const Results& results, std::size_t index) {
-  const Case& item = results.plan.cases[index];
+void add_figures(Row& row, const Results& results, const CaseFigures& figures) {
+  const Case& item = *figures.item;
   constexpr std::size_t kFigureColumns = 12;
-  const std::optional<Summary> summary = summarize(results, index);
+  const std::optional<Summary>& summary = figures.summary;
   if (!summary) {
     row.blanks(kFigureColumns);
     return;
@@ -108,11 +107,11 @@ void add_figures(Row& row, const Results& results, std::size_t index) {
   summary->interval ? row.number(summary->interval->low).number(summary->interval->high)
                     : row.blanks(2);
   row.plain(std::to_string(summary->samples))
-      .plain(std::to_string(results.measurement_of(index).rounds.size()))
-      .number(summary->bytes_per_s)
+      .plain(std::to_string(figures.measurement->rounds.size()))
+      .number(figures.value(metrics::kBandwidth))
       .plain(knows_method(results) ? name_of(item.work.convention) : "")
-      .number(summary->flop_per_s)
-      .number(summary->share_of_peak);
+      .number(figures.value(metrics::kCompute))
+      .number(figures.value(metrics::kShareOfPeak));
 }
 
 void add_param(Row& row, const Value* value) {
@@ -125,8 +124,9 @@ void add_param(Row& row, const Value* value) {
   }
 }
 
-void add_fixed_columns(Row& row, const Results& results, std::size_t index) {
-  const Case& item = results.plan.cases[index];
+void add_fixed_columns(Row& row, const Results& results, std::size_t index,
+                       const CaseFigures& figures) {
+  const Case& item = *figures.item;
   const DeviceInfo& device = results.device_of(item);
   row.text(item.id).text(item.benchmark).text(item.workload).plain(name_of(item.status));
   row.text(item.reason ? item.reason->message : "");
@@ -135,27 +135,30 @@ void add_fixed_columns(Row& row, const Results& results, std::size_t index) {
   knows_method(results) ? row.plain(name_of(item.measure.timer)).plain(name_of(item.measure.cache))
                         : row.blanks(2);
   row.plain(results.is_verified(index) ? "true" : "false").text(requested_dtype(item));
-  add_figures(row, results, index);
+  add_figures(row, results, figures);
   row.text(warnings_of(results, item));
 }
 
-void add_speedup(Row& row, const Results& results, const Speedups& speedups, std::size_t index) {
-  if (!speedups.contains(index)) {
-    row.blanks(4);
+void add_metric(Row& row, const Metric& metric, const CaseFigures& figures) {
+  if (metric != metrics::kSpeedup) {
+    row.number(figures.value(metric));
     return;
   }
-  const auto& [over, ratio, interval] = speedups.at(index);
-  row.text(results.plan.cases[over].id).number(ratio);
+  row.text(figures.speedup ? figures.speedup->over->id : "").number(figures.value(metric));
+  const std::optional<Interval> interval = figures.interval(metric);
   interval ? row.number(interval->low).number(interval->high) : row.blanks(2);
+}
+
+// The metrics that every workload has are among the fixed columns.
+bool needs_column(const Metric& metric, const Case& item) {
+  if (metric == metrics::kSpeedup) return item.work.by_vendor_library;
+  return item.schema && std::ranges::count(item.schema->metrics, metric) != 0;
 }
 
 struct OpenColumns {
   std::set<std::string_view> params;
   std::set<std::string> counters;
-  bool latencies = false;
-  bool steps = false;
-  bool lookups = false;
-  bool speedups = false;
+  std::vector<const Metric*> metrics;
   bool files = false;
 };
 
@@ -164,15 +167,18 @@ OpenColumns open_columns_of(std::span<const Results> runs) {
   for (const Results& results : runs) {
     for (const Case& item : results.plan.cases) {
       for (const auto& [name, value] : item.params) columns.params.insert(name);
-      columns.latencies = columns.latencies || item.work.loads > 0;
-      columns.steps = columns.steps || item.work.steps > 0;
-      columns.speedups = columns.speedups || item.work.by_vendor_library;
     }
     for (const Measurement& measurement : results.measurements) {
       for (const auto& [name, value] : measurement.counters) columns.counters.insert(name);
     }
   }
-  columns.lookups = columns.counters.contains("lookups_per_batch");
+  for (const Metric* metric : known_metrics(runs)) {
+    const auto has_it = [&](const Results& run) {
+      return std::ranges::any_of(run.plan.cases,
+                                 [&](const Case& item) { return needs_column(*metric, item); });
+    };
+    if (std::ranges::any_of(runs, has_it)) columns.metrics.push_back(metric);
+  }
   // nvbench records no host or date to tell its runs apart by.
   columns.files = runs.size() > 1 && std::ranges::any_of(runs, [](const Results& run) {
                     return run.context.date.empty();
@@ -183,29 +189,22 @@ OpenColumns open_columns_of(std::span<const Results> runs) {
 void add_open_headings(Row& row, const OpenColumns& columns) {
   for (const std::string_view name : columns.params) row.text(fmt::format("param_{}", name));
   for (const std::string& name : columns.counters) row.text("counter_" + name);
-  if (columns.latencies) row.plain("seconds_per_load,cycles_per_load");
-  if (columns.steps) row.plain("seconds_per_step");
-  if (columns.lookups) row.plain("lookups_per_s");
-  if (columns.speedups) row.plain("speedup_over,speedup,speedup_ci_low,speedup_ci_high");
+  for (const Metric* metric : columns.metrics) {
+    *metric == metrics::kSpeedup ? row.plain("speedup_over,speedup,speedup_ci_low,speedup_ci_high")
+                                 : row.text(metric->key);
+  }
   if (columns.files) row.plain("file");
 }
 
 void add_open_columns(Row& row, const OpenColumns& columns, const Results& results,
-                      std::size_t index, const Speedups& speedups) {
-  const Params& used = results.plan.cases[index].params;
+                      const CaseFigures& figures) {
+  const Params& used = figures.item->params;
   for (const std::string_view name : columns.params) add_param(row, used.find(name));
-  const Counters& counts = results.measurement_of(index).counters;
+  const Counters& counts = figures.measurement->counters;
   for (const std::string& name : columns.counters) {
     counts.contains(name) ? row.number(counts.at(name)) : row.blanks(1);
   }
-  const Summary summary = columns.latencies || columns.steps || columns.lookups
-                              ? summarize(results, index).value_or(Summary{})
-                              : Summary{};
-  if (columns.latencies) row.number(summary.seconds_per_load).number(summary.cycles_per_load);
-  if (columns.steps) row.number(summary.seconds_per_step);
-  if (columns.lookups)
-    row.number(lookup_figures(results.measurement_of(index), summary).per_second);
-  if (columns.speedups) add_speedup(row, results, speedups, index);
+  for (const Metric* metric : columns.metrics) add_metric(row, *metric, figures);
   if (columns.files) row.text(results.file);
 }
 
@@ -234,8 +233,9 @@ void write_csv(std::ostream& out, std::span<const Results> runs) {
   for (const Results& results : runs) {
     const Speedups speedups = find_speedups(results);
     for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
-      add_fixed_columns(row, results, index);
-      add_open_columns(row, columns, results, index, speedups);
+      const CaseFigures figures = figures_of(results, index, speedups);
+      add_fixed_columns(row, results, index, figures);
+      add_open_columns(row, columns, results, figures);
       row.write(out);
     }
   }

@@ -4,9 +4,6 @@
 #include "results/cache_levels.h"
 #include "results/expectations.h"
 #include "results/imported.h"
-#include "results/lookups.h"
-#include "results/speedups.h"
-#include "results/summary.h"
 #include "suite/plan.h"
 
 namespace gpubench {
@@ -50,9 +47,7 @@ void add_imported_rounds(JsonWriter& json, const Measurement& measurement) {
   json.end();
 }
 
-void add_figures(JsonWriter& json, const Results& results, const Case& item, const Summary& summary,
-                 const LookupFigures& lookups) {
-  const DeviceInfo& device = results.device_of(item);
+void add_seconds(JsonWriter& json, const Case& item, const Summary& summary) {
   const auto known = [&](double Summary::* figure) {
     return known_figure(summary, item.measure.statistic, figure);
   };
@@ -71,30 +66,32 @@ void add_figures(JsonWriter& json, const Results& results, const Case& item, con
       .add("spread_within", summary.spread_within)
       .add("spread_between", summary.spread_between)
       .end();
-  json.object("metrics")
-      .add("bytes_per_s", summary.bytes_per_s)
-      .add("bytes_convention", if_method_known(results, item.work.convention))
-      .add("flop_per_s", summary.flop_per_s)
-      .add("lookups_per_s", lookups.per_second)
-      .add("hit_rate", lookups.hit_rate)
-      .add("host_bytes", lookups.host_bytes)
-      .add("seconds_per_step", summary.seconds_per_step)
-      .add("seconds_per_load", summary.seconds_per_load)
-      .add("cycles_per_load", summary.cycles_per_load)
-      .add("share_of_peak", summary.share_of_peak)
-      .add("peak_origin", summary.share_of_peak
-                              ? std::optional(peak_origin(summary, item.work, device))
-                              : std::nullopt)
+}
+
+// Every case has the keys of all workloads' metrics, so that a reader may count on each.
+using MetricList = std::span<const Metric* const>;
+
+void add_metrics(JsonWriter& json, const Results& results, const CaseFigures& figures,
+                 const Summary& summary, MetricList all) {
+  const Case& item = *figures.item;
+  json.object("metrics");
+  for (const Metric* metric : all) {
+    if (*metric != metrics::kSpeedup) json.add(metric->key, figures.value(*metric));
+  }
+  json.add("bytes_convention", if_method_known(results, item.work.convention))
+      .add("peak_origin",
+           figures.value(metrics::kShareOfPeak)
+               ? std::optional(peak_origin(summary, item.work, results.device_of(item)))
+               : std::nullopt)
       .end();
 }
 
-void add_expectations(JsonWriter& json, const Case& item, const std::optional<Summary>& summary,
-                      bool only_planned) {
+void add_expectations(JsonWriter& json, const CaseFigures& figures, bool only_planned) {
   json.array("expectations");
-  for (const Expectation& expectation : item.expectations) {
+  for (const Expectation& expectation : figures.item->expectations) {
     json.object().add_fields(expectation);
     if (!only_planned) {
-      const ExpectationResult result = judge_expectation(expectation, item, summary);
+      const ExpectationResult result = judge_expectation(expectation, figures);
       json.add("measured", result.measured)
           .add("verdict", result.verdict)
           .add("message", result.message);
@@ -104,18 +101,17 @@ void add_expectations(JsonWriter& json, const Case& item, const std::optional<Su
   json.end();
 }
 
-void add_measurement(JsonWriter& json, const Results& results, std::size_t index) {
-  const Case& item = results.plan.cases[index];
-  const Measurement& measurement = results.measurement_of(index);
-  json.add("verified", results.is_verified(index));
-  const std::optional<Summary> summary = summarize(results, index);
-  if (summary) {
-    add_figures(json, results, item, *summary, lookup_figures(measurement, *summary));
+void add_measurement(JsonWriter& json, const Results& results, const CaseFigures& figures,
+                     MetricList all) {
+  const Measurement& measurement = *figures.measurement;
+  if (figures.summary) {
+    add_seconds(json, *figures.item, *figures.summary);
+    add_metrics(json, results, figures, *figures.summary, all);
   } else {
     json.add("seconds", std::nullopt).add("metrics", std::nullopt);
   }
   json.add("counters", measurement.counters);
-  add_expectations(json, item, summary, false);
+  add_expectations(json, figures, false);
   if (results.imported()) {
     add_imported_rounds(json, measurement);
   } else {
@@ -123,25 +119,26 @@ void add_measurement(JsonWriter& json, const Results& results, std::size_t index
   }
 }
 
-void add_speedup(JsonWriter& json, const Results& results, const Speedup& speedup) {
+void add_speedup(JsonWriter& json, const Speedup& speedup) {
   const std::optional<Interval>& interval = speedup.interval;
   json.object("speedup")
-      .add("over", results.plan.cases[speedup.over].id)
+      .add("over", speedup.over->id)
       .add("ratio", speedup.ratio)
       .add("ci_low", interval ? std::optional(interval->low) : std::nullopt)
       .add("ci_high", interval ? std::optional(interval->high) : std::nullopt)
       .end();
 }
 
-void add_case(JsonWriter& json, const Results& results, std::size_t index,
-              const Speedups& speedups) {
-  const Case& item = results.plan.cases[index];
-  json.object().add_fields(item, stored_form(results, index));
-  if (speedups.contains(index)) add_speedup(json, results, speedups.at(index));
+void add_case(JsonWriter& json, const Results& results, std::size_t index, const Speedups& speedups,
+              MetricList all) {
+  const CaseFigures figures = figures_of(results, index, speedups);
+  json.object().add_fields(*figures.item, stored_form(results, index));
+  if (figures.speedup) add_speedup(json, *figures.speedup);
   if (results.only_planned()) {
-    add_expectations(json, item, std::nullopt, true);
+    add_expectations(json, figures, true);
   } else {
-    add_measurement(json, results, index);
+    json.add("verified", results.is_verified(index));
+    add_measurement(json, results, figures, all);
   }
   json.end();
 }
@@ -192,8 +189,9 @@ void add_results(JsonWriter& json, std::string_view key, const Results& results)
   add_cache_levels(json, results);
   json.array("cases", JsonLayout::indented);
   const Speedups speedups = find_speedups(results);
+  const std::vector<const Metric*> all = known_metrics({&results, 1});
   for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
-    add_case(json, results, index, speedups);
+    add_case(json, results, index, speedups, all);
   }
   json.end().end();
 }

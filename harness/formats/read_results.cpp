@@ -10,6 +10,7 @@
 #include "formats/readers.h"
 #include "results/withholding.h"
 #include "suite/encoding.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -72,7 +73,7 @@ Results read_any_format(const JsonReader& file) {
 
 }  // namespace
 
-Results read_results(const fs::path& file) {
+Results read_results(const fs::path& file, Workloads workloads) {
   std::string bytes = read_file(file, kLargestFile);
   Results results;
   at_location({printable(file.string())}, [&] {
@@ -81,13 +82,14 @@ Results read_results(const fs::path& file) {
         printed ? std::move(*printed) : read_any_format(parse_results(to_utf8(std::move(bytes))));
     if (results.plan.cases.empty()) throw InputError("it holds no case");
   });
+  attach_schemas(results.plan, workloads);
   withhold_untrue_times(results);
   results.context.date = sortable_date(results.context.date);
   results.file = file.string();
   return results;
 }
 
-std::vector<Results> read_results_folder(const fs::path& folder) {
+std::vector<Results> read_results_folder(const fs::path& folder, Workloads workloads) {
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
@@ -106,7 +108,7 @@ std::vector<Results> read_results_folder(const fs::path& folder) {
   std::ranges::sort(files);
   std::vector<Results> runs;
   runs.reserve(files.size());
-  for (const fs::path& file : files) runs.push_back(read_results(file));
+  for (const fs::path& file : files) runs.push_back(read_results(file, workloads));
   std::ranges::stable_sort(runs, {}, [](const Results& run) { return run.context.date; });
   return runs;
 }

@@ -17,6 +17,7 @@
 namespace gpubench {
 
 struct KernelRecipe;
+struct WorkloadSchema;
 
 // The one workload that takes a recipe.
 inline constexpr const char* kUsersWorkload = "kernel";
@@ -51,6 +52,8 @@ struct Case {
   double threshold = 0;
   std::vector<Expectation> expectations;
   std::string kernel_hash;  // Of its GPU code; empty where only the build's hash covers it.
+  // Its workload's parameter roles and metrics. Results do not store it; see attach_schemas.
+  std::shared_ptr<const WorkloadSchema> schema;
   std::shared_ptr<const KernelRecipe> recipe;  // Of a user's kernel. Results do not store it.
   std::vector<std::string> tunable;            // The parameters under `tune`.
   bool tuned = false;  // Their values are a tuner's choice, and not the first.
@@ -68,16 +71,5 @@ struct Case {
   [[nodiscard]] bool to_be_measured() const { return status == Status::ok && !same_as; }
   [[nodiscard]] bool is_unverified() const { return has_code(warnings, kUnverifiedCode); }
 };
-
-// The id, less the indices of GPUs: what cases that do the same on different GPUs have in common.
-inline std::string id_without_gpus(const Case& item) {
-  std::string id = item.id;
-  if (item.workload == kUsersWorkload) return id;
-  for (const std::string_view mark : {"/src=", "/dst="}) {
-    const std::size_t start = id.find(mark, item.benchmark.size());
-    if (start != std::string::npos) id.erase(start, id.find('/', start + 1) - start);
-  }
-  return id;
-}
 
 }  // namespace gpubench

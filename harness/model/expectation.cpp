@@ -5,22 +5,18 @@
 #include <cmath>
 
 #include "core/units.h"
+#include "model/metric.h"
 
 namespace gpubench {
 namespace {
 
-double parse_figure(Metric metric, std::string_view text) {
-  double figure = 0;
-  if (metric == Metric::time) {
-    figure = parse_seconds(text);
-  } else {
-    figure = metric == Metric::bandwidth ? parse_bandwidth(text) : parse_flops(text);
-  }
+double parse_figure(const Metric& metric, std::string_view text) {
+  const double figure = parse_metric(metric, text);
   if (figure <= 0) throw InputError(in_quotes(trim(text)) + " must be above zero");
   return figure;
 }
 
-std::optional<Expectation> parse_bound(Metric metric, std::string_view text) {
+std::optional<Expectation> parse_bound(const Metric& metric, std::string_view text) {
   constexpr auto kSigns = names(">=", "\u2265", ">", "<=", "\u2264", "<");
   for (std::size_t i = 0; i < kSigns.size(); ++i) {
     if (!text.starts_with(kSigns.at(i))) continue;
@@ -32,7 +28,7 @@ std::optional<Expectation> parse_bound(Metric metric, std::string_view text) {
   return std::nullopt;
 }
 
-std::optional<Expectation> parse_range(Metric metric, std::string_view text) {
+std::optional<Expectation> parse_range(const Metric& metric, std::string_view text) {
   for (const std::string_view sign : names("+-", "+/-", "\u00b1")) {
     const std::size_t at = text.find(sign);
     if (at == std::string_view::npos) continue;
@@ -51,7 +47,7 @@ std::optional<Expectation> parse_range(Metric metric, std::string_view text) {
 
 }  // namespace
 
-Expectation parse_expectation(Metric metric, std::string_view text) {
+Expectation parse_expectation(const Metric& metric, std::string_view text) {
   text = trim(text);
   std::optional<Expectation> expectation = parse_bound(metric, text);
   if (!expectation) expectation = parse_range(metric, text);
@@ -60,14 +56,9 @@ Expectation parse_expectation(Metric metric, std::string_view text) {
     throw InputError(
         fmt::format(R"(say how it is meant: ">= {0}", "<= {0}" or "{0} +- 10%")", printable(text)));
   }
-  expectation->metric = metric;
+  expectation->metric = metric.key_in_expect;
   expectation->text = text;
   return *expectation;
-}
-
-std::string format_metric(Metric metric, double value) {
-  if (metric == Metric::time) return format_seconds(value);
-  return format_rate(value, metric == Metric::bandwidth ? "B/s" : "FLOP/s");
 }
 
 }  // namespace gpubench

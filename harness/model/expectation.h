@@ -1,25 +1,19 @@
 // The key `expect:`, which holds a figure to an absolute limit.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "core/enum_names.h"
-
 namespace gpubench {
 
-enum class Metric : std::uint8_t { bandwidth, time, flops };
-
-template <>
-inline constexpr auto kEnumNames<Metric> = names("bandwidth", "time", "flops");
+struct Metric;
 
 struct Expectation {
-  Metric metric = Metric::time;
+  std::string metric;  // Its key in `expect`.
   std::string text;    // As written: ">= 48 GB/s".
   std::string device;  // A pattern for the device's name.
-  // In bytes per second, seconds or FLOP per second. Both ends are allowed.
+  // In the metric's unit, without a prefix. Both ends are allowed.
   std::optional<double> low;
   std::optional<double> high;
   // False if the benchmark has no entry for the case's device, so that it cannot be judged.
@@ -27,9 +21,6 @@ struct Expectation {
 };
 
 // Reads ">= 48 GB/s", "< 2 ms" or "12 GB/s +- 10%". Throws InputError.
-Expectation parse_expectation(Metric metric, std::string_view text);
-
-// With its unit: "48.0 GB/s".
-std::string format_metric(Metric metric, double value);
+Expectation parse_expectation(const Metric& metric, std::string_view text);
 
 }  // namespace gpubench

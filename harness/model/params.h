@@ -18,6 +18,8 @@ using Value = std::variant<bool, std::int64_t, double, std::string>;
 inline constexpr const char* kAuto = "auto";
 // In place of a GPU's index: a case for every GPU.
 inline constexpr const char* kEach = "each";
+// In place of a count of threads: every processor that the process may use.
+inline constexpr const char* kAllThreads = "all";
 
 std::string to_text(const Value& value);
 

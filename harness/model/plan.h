@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,10 +9,14 @@
 
 namespace gpubench {
 
+class Workload;
+using Workloads = std::span<const Workload* const>;
+
 struct Plan {
   std::string name;
   std::vector<DeviceInfo> devices;
   std::vector<Case> cases;  // Every requested case for the first device, then for the next.
+  Workloads workloads;      // All that the program has. Results do not store them.
 };
 
 }  // namespace gpubench

@@ -22,7 +22,7 @@ struct Work {
   double written_bytes = 0;
   double flop_count = 0;
   double loads = 0;  // Each of which waits for the one before, so that their time is a latency.
-  double steps = 0;  // Of a recurrence, for the time of each.
+  double steps = 0;  // Of a recurrence.
   // Transfers that run at once, and how many of them the bytes above cover.
   int flows = 1;
   int counted_flows = 1;
@@ -39,7 +39,7 @@ struct Work {
 
 // How launches may be timed.
 struct Traits {
-  // Queueing it waits for the device, so it would deadlock behind a gate.
+  // Queueing it waits for the device, so it would deadlock behind a stream blocker.
   bool blocks_host = false;
   bool host_timed = false;  // The host's wait is what is measured, so timer `auto` is the host's.
   bool batchable = true;    // False if a launch uses up the state that `reset` establishes.
@@ -47,13 +47,12 @@ struct Traits {
   std::int64_t operations = 1;  // Kernels and copies that one launch queues.
   int uneven_cycle = 1;       // If launches differ in their work, `Work` is the mean of this many.
   bool reaches_host = false;  // On a GPU, its speed depends on the link to host memory.
+  bool reaches_peer = false;  // Its data crosses the link to another GPU.
+  bool within_host = false;   // It touches only host memory, even if the device is a GPU.
+  bool by_driver = false;     // A call of the driver or the C library does it, and not our kernel.
   bool foreign = false;  // It is a user's function, which may not use the stream that it is given.
 };
 
 using Counters = std::map<std::string, double>;
-// Those that describe a user's kernel as it was loaded. A comparison shows their changes.
-inline constexpr auto kResourceCounters =
-    names("registers", "shared_bytes", "local_bytes", "spill_store_bytes", "spill_load_bytes",
-          "spilled_registers", "occupancy", "from_ptx");
 
 }  // namespace gpubench

@@ -6,7 +6,8 @@
 #include <array>
 #include <map>
 
-#include "results/summary.h"
+#include "results/figures.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -94,7 +95,7 @@ std::vector<Plateau> without_drift(Points points, std::span<const Plateau> plate
 std::string sweep_key(const Case& item) {
   std::string key = fmt::format("{} {}", item.device, item.entry);
   for (const auto& [name, value] : item.requested) {
-    if (name != "bytes") key += fmt::format(" {}={}", name, to_text(value));
+    if (role_of(item, name) != ParamRole::size) key += fmt::format(" {}={}", name, to_text(value));
   }
   return key;
 }
@@ -129,8 +130,8 @@ std::vector<LatencySweep> latency_sweeps(const Results& results) {
   for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
     const Case& item = results.plan.cases[index];
     if (item.work.loads <= 0 || results.measurement_of(index).rounds.empty()) continue;
-    const auto* bytes = std::get_if<std::int64_t>(item.params.find("bytes"));
-    if (bytes == nullptr || *bytes <= 0) continue;
+    const std::optional<std::int64_t> bytes = integer_param(item, ParamRole::size);
+    if (!bytes || *bytes <= 0) continue;
     const auto [place, fresh] = places.try_emplace(sweep_key(item), places.size());
     if (fresh) cases_by_footprint.emplace_back();
     cases_by_footprint[place->second].emplace(*bytes, index);
@@ -141,10 +142,10 @@ std::vector<LatencySweep> latency_sweeps(const Results& results) {
     LatencySweep& sweep = sweeps.emplace_back();
     std::vector<LatencyPoint> points;
     for (const auto& [bytes, index] : cases) {
-      const Summary summary = summarize(results, index).value_or(Summary{});
+      const CaseFigures figures = figures_of(results, index, {});
       sweep.cases.push_back(index);
-      points.push_back({static_cast<double>(bytes), summary.seconds_per_load.value_or(0),
-                        summary.cycles_per_load});
+      points.push_back({static_cast<double>(bytes), figures.value(metrics::kTime).value_or(0),
+                        figures.value(metrics::kCyclesPerLoad)});
     }
     const DeviceInfo& device = results.device_of(results.plan.cases[sweep.cases.front()]);
     sweep.levels = find_cache_levels(points, static_cast<double>(device.cache_bytes));

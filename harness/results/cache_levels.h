@@ -29,7 +29,7 @@ struct CacheLevel {
 // Of points in the order of their footprints. `cache_bytes` is zero if it is not known.
 std::vector<CacheLevel> find_cache_levels(std::span<const LatencyPoint> points, double cache_bytes);
 
-// Cases of one benchmark and device that differ only in `bytes`.
+// Cases of one benchmark and device that differ only in their size.
 struct LatencySweep {
   std::vector<std::size_t> cases;  // In the order of their footprints.
   std::vector<CacheLevel> levels;  // None if the latency is nowhere level.

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "results/summary.h"
+#include "results/figures.h"
 
 namespace gpubench {
 
@@ -20,7 +20,7 @@ struct ExpectationResult {
   std::string message;  // "bandwidth is 44.1 GB/s, and >= 48 GB/s is expected".
 };
 
-ExpectationResult judge_expectation(const Expectation& expectation, const Case& item,
-                                    const std::optional<Summary>& summary);
+// A figure that is absent or unknown is `not_judged`, and never `met`.
+ExpectationResult judge_expectation(const Expectation& expectation, const CaseFigures& figures);
 
 }  // namespace gpubench

@@ -8,6 +8,7 @@
 #include "core/units.h"
 #include "device/ceilings.h"
 #include "results/summary.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -32,12 +33,12 @@ Ceilings ceilings_in(const Context& context, const DeviceInfo& device) {
        .processors = std::max(device.processors, count_processors(context.cpu_affinity))});
 }
 
-// A built-in workload of so many `bytes` touches each once, so what the cache cannot hold must
+// A built-in workload with a size touches each byte once, so what the cache cannot hold must
 // cross the memory's bus. Others may count the same bytes many times.
 double seconds_on_bus(const Case& item, const DeviceInfo& device, const Context& context) {
   constexpr double kMargin = 2;
-  const bool streams =
-      context.tool.empty() && item.workload != kUsersWorkload && item.params.has("bytes");
+  const bool streams = context.tool.empty() && item.workload != kUsersWorkload &&
+                       find_param(item, ParamRole::size) != nullptr;
   if (!streams || !item.work.peak_bytes_per_s || device.cache_bytes <= 0) return 0;
   const double uncached = item.work.read_bytes + item.work.written_bytes -
                           (kMargin * static_cast<double>(device.cache_bytes));

@@ -55,11 +55,12 @@ std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rou
                                    kMostBlockedOperations,
                                    item.traits.capturable ? "'launch: graph'" : "less work")});
   }
-  if (summary.peak_flop_per_s && summary.share_of_peak > 1) {
+  const bool above_peak = metrics::kShareOfPeak.formula(inputs_of(summary, item.work)) > 1.0;
+  if (above_peak && summary.peak_flop_per_s) {
     notes.push_back(
         {"above_peak",
          "the rate is above the peak that is given for the arithmetic, so that peak is too low"});
-  } else if (cold && summary.share_of_peak > 1) {
+  } else if (above_peak && cold) {
     notes.push_back({"above_peak",
                      "a cold figure is above the memory's peak, so writes stayed in the cache or "
                      "the peak is wrong; use a size well beyond the cache"});

@@ -6,7 +6,7 @@
 namespace gpubench {
 
 void keep_cases(Results& results, const std::function<bool(const Case&)>& wanted) {
-  Plan plan{.name = results.plan.name};
+  Plan plan{.name = results.plan.name, .workloads = results.plan.workloads};
   std::vector<Measurement> measurements;
   std::map<std::size_t, std::size_t> device_places;
   std::map<std::size_t, std::size_t> case_places;

@@ -12,6 +12,7 @@
 #include "core/files.h"
 #include "core/units.h"
 #include "results/selection.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -41,6 +42,7 @@ class Merger {
     if (offset > 0 && part.context.date < whole_.context.date) return;
     whole_.context = std::move(part.context);
     whole_.plan.name = part.plan.name;
+    whole_.plan.workloads = part.plan.workloads;
     whole_.file = part.file;
   }
 

@@ -4,17 +4,22 @@
 #include <tuple>
 
 #include "results/summary.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
 
-constexpr std::string_view kImplementation = "impl";
+bool reads_a_file(const Case& item) {
+  return item.schema && std::ranges::any_of(item.schema->params, [&](const ParamSpec& spec) {
+           return spec.type == ParamType::file && item.params.has(spec.name);
+         });
+}
 
 auto key_of(const Case& item) {
   const MeasureSettings& measure = item.measure;
   return std::tuple(item.device, std::string_view(item.workload), item.work.flop_count,
                     measure.timer, measure.cache, measure.launch, measure.statistic,
-                    item.params.has("data"));
+                    reads_a_file(item));
 }
 
 using Names = std::vector<std::string_view>;
@@ -22,7 +27,7 @@ using Names = std::vector<std::string_view>;
 Names names_of(const Case& item) {
   Names names;
   for (const auto& [name, value] : item.params) {
-    if (name != kImplementation) names.push_back(name);
+    if (role_of(item, name) != ParamRole::implementation) names.push_back(name);
   }
   return names;
 }
@@ -107,6 +112,7 @@ Speedups find_speedups(const Results& results) {
     if (time > 0) libraries[key_of(item)][names_of(item)].add(item, {time, index});
   }
   Speedups speedups;
+  if (libraries.empty()) return speedups;
   for (std::size_t index = 0; index < cases.size(); ++index) {
     const Case& item = cases[index];
     const std::vector<Round>& rounds = results.measurement_of(index).rounds;
@@ -118,7 +124,8 @@ Speedups find_speedups(const Results& results) {
     const auto [time, library] = *best;
     const double ratio = time / seconds(index);
     speedups[index] = {
-        .over = library,
+        .over = &cases[library],
+        .library_seconds = time,
         .ratio = ratio,
         .interval = interval_around(ratio, rounds, results.measurement_of(library).rounds,
                                     item.measure.statistic)};
@@ -127,10 +134,10 @@ Speedups find_speedups(const Results& results) {
 }
 
 std::string library_of(const Case& item) {
-  const Value* name = item.params.find(kImplementation);
-  if (name == nullptr) return item.benchmark;
-  const Value* algorithm = item.params.find(to_text(*name) + "_algo");
-  return to_text(*name) + (algorithm != nullptr ? " " + to_text(*algorithm) : "");
+  const Params::Entry* library = find_param(item, ParamRole::implementation);
+  if (library == nullptr) return item.benchmark;
+  const Params::Entry* algorithm = find_param(item, ParamRole::algorithm);
+  return to_text(library->second) + (algorithm != nullptr ? " " + to_text(algorithm->second) : "");
 }
 
 }  // namespace gpubench

@@ -11,8 +11,9 @@
 namespace gpubench {
 
 struct Speedup {
-  std::size_t over = 0;  // The library's case; of several, the fastest.
-  double ratio = 0;      // Its time over ours.
+  const Case* over = nullptr;  // The library's case; of several, the fastest.
+  double library_seconds = 0;
+  double ratio = 0;  // Its time over ours.
   std::optional<Interval> interval;
 };
 
@@ -20,7 +21,7 @@ struct Speedup {
 using Speedups = std::map<std::size_t, Speedup>;
 
 Speedups find_speedups(const Results& results);
-// Its `impl`, and that library's algorithm if it has a choice.
+// Its implementation, and that library's algorithm if it has a choice.
 std::string library_of(const Case& item);
 
 }  // namespace gpubench

@@ -26,34 +26,23 @@ std::optional<Interval> interval_around(double value, std::span<const double> ob
                   .high = std::max(interval->high, value + step)};
 }
 
-void add_rates(Summary& summary, const Work& work) {
-  const double moved = work.read_bytes + work.written_bytes;
-  if (work.counted_bytes() > 0) summary.bytes_per_s = work.counted_bytes() / summary.value;
-  if (work.flop_count > 0) summary.flop_per_s = work.flop_count / summary.value;
-  if (work.peak_bytes_per_s) summary.share_of_peak = moved / summary.value / *work.peak_bytes_per_s;
-}
-
 // Noise can only lower a measured peak, so it is the highest of any round.
-void add_arithmetic(Summary& summary, const Work& work, std::span<const Round> rounds) {
-  if (work.steps > 0) summary.seconds_per_step = summary.value / work.steps;
+std::optional<double> arithmetic_peak(const Work& work, std::span<const Round> rounds) {
+  if (work.flop_count <= 0 || work.peak_bytes_per_s) return std::nullopt;
   std::optional<double> peak = work.peak_flop_per_s;
   for (const Round& round : rounds) peak = std::max(peak, round.peak_flop_per_s);
-  if (!peak || *peak <= 0 || !summary.flop_per_s || summary.share_of_peak) return;
-  summary.peak_flop_per_s = peak;
-  summary.share_of_peak = *summary.flop_per_s / *peak;
+  return peak > 0.0 ? peak : std::nullopt;
 }
 
-// Each round at its own clock.
-void add_latency(Summary& summary, const Case& item, std::span<const Round> rounds,
-                 std::vector<double> observations) {
-  if (item.work.loads <= 0) return;
-  summary.seconds_per_load = summary.value / item.work.loads;
+// Each round's time counts at that round's own clock.
+std::optional<double> cycles_of(std::span<const Round> rounds, std::vector<double> observations,
+                                Statistic statistic) {
   for (std::size_t i = 0; i < rounds.size(); ++i) {
     const std::optional<double> clock = rounds[i].cycles_per_s;
-    if (!clock) return;
+    if (!clock) return std::nullopt;
     observations[i] *= *clock;
   }
-  summary.cycles_per_load = statistic_of(observations, item.measure.statistic) / item.work.loads;
+  return statistic_of(observations, statistic);
 }
 
 }  // namespace
@@ -89,9 +78,8 @@ std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds
   if (rounds.size() > 1) {
     summary.spread_between = standard_deviation(observations) / mean(observations);
   }
-  add_rates(summary, item.work);
-  add_arithmetic(summary, item.work, rounds);
-  add_latency(summary, item, rounds, observations);
+  summary.cycles = cycles_of(rounds, observations, item.measure.statistic);
+  summary.peak_flop_per_s = arithmetic_peak(item.work, rounds);
   return summary;
 }
 
@@ -110,8 +98,15 @@ std::optional<Summary> summarize(const Results& results, std::size_t index) {
   return summary;
 }
 
+MetricInputs inputs_of(const Summary& summary, const Work& work) {
+  return {.seconds = summary.value,
+          .work = work,
+          .cycles = summary.cycles,
+          .peak_flop_per_s = summary.peak_flop_per_s};
+}
+
 std::string peak_origin(const Summary& summary, const Work& work, const DeviceInfo& device) {
-  if (!summary.peak_flop_per_s) return summary.share_of_peak ? device.peak_origin : "";
+  if (!summary.peak_flop_per_s) return device.peak_origin;
   const std::string rate = format_rate(*summary.peak_flop_per_s, "FLOP/s");
   if (!work.peak_flop_per_s) return rate + ", measured with bare multiply-adds on as many threads";
   // Stored results without a rated clock took their peak from the highest.

@@ -1,10 +1,11 @@
-// The figures that are derived from a case's rounds. Every format shows these.
+// The statistics of a case's rounds. results/figures.h derives its metrics from them.
 #pragma once
 
 #include <optional>
 #include <span>
 
 #include "core/statistics.h"
+#include "model/metric.h"
 #include "model/results.h"
 
 namespace gpubench {
@@ -29,13 +30,8 @@ struct Summary {
   std::optional<double> spread_within;
   std::optional<double> spread_between;
 
-  std::optional<double> bytes_per_s;
-  std::optional<double> flop_per_s;
-  std::optional<double> share_of_peak;  // Of the memory's, or else of the arithmetic's.
-  std::optional<double> peak_flop_per_s;
-  std::optional<double> seconds_per_step;
-  std::optional<double> seconds_per_load;
-  std::optional<double> cycles_per_load;  // Only if every round measured its clock.
+  std::optional<double> cycles;           // Of one launch, if every round measured its clock.
+  std::optional<double> peak_flop_per_s;  // Only if no peak of the memory applies.
 };
 
 std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic);
@@ -45,7 +41,10 @@ std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds
 // Also right for another tool's results.
 std::optional<Summary> summarize(const Results& results, std::size_t index);
 
-// What the share of peak is a share of. Empty without one.
+// Without the counters and a library's time.
+MetricInputs inputs_of(const Summary& summary, const Work& work);
+
+// What the share of peak is a share of.
 std::string peak_origin(const Summary& summary, const Work& work, const DeviceInfo& device);
 
 // With `value` and `interval` of one load, if the case counts loads: its launch means nothing.

@@ -25,12 +25,13 @@ Complaint reason_if(bool to_blame, const Case& item) {
   return to_blame ? Complaint(item.reason.value_or(Note{}).message) : std::nullopt;
 }
 
-Complaint find_expectation(const Results& results, std::size_t index, Fulfilment verdict) {
+Complaint find_expectation(const Results& results, std::size_t index, const Speedups& speedups,
+                           Fulfilment verdict) {
   const Case& item = results.plan.cases[index];
   if (item.expectations.empty()) return std::nullopt;
-  const std::optional<Summary> summary = summarize(item, results.measurement_of(index).rounds);
+  const CaseFigures figures = figures_of(results, index, speedups);
   for (const Expectation& expectation : item.expectations) {
-    ExpectationResult result = judge_expectation(expectation, item, summary);
+    ExpectationResult result = judge_expectation(expectation, figures);
     if (result.verdict == verdict) return std::move(result.message);
   }
   return std::nullopt;
@@ -60,8 +61,11 @@ Outcome judge(const Results& results, const CaseFilter& filter) {
   const auto where = [&](const auto& test) {
     return [&cases, test](std::size_t i) { return reason_if(test(cases[i]), cases[i]); };
   };
+  const Speedups speedups = find_speedups(results);
   const auto expectation = [&](Fulfilment verdict) {
-    return [&results, verdict](std::size_t i) { return find_expectation(results, i, verdict); };
+    return [&results, &speedups, verdict](std::size_t i) {
+      return find_expectation(results, i, speedups, verdict);
+    };
   };
   constexpr ExitStatus kUnknown = ExitStatus::could_not_tell;
   if (blame(ExitStatus::case_failed, "failed", where(exits_with(ExitStatus::case_failed))) ||

@@ -12,6 +12,7 @@
 #include "run/interruption.h"
 #include "run/round_job.h"
 #include "suite/expect_entries.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "workload/roles.h"
+
 namespace gpubench {
 namespace {
 

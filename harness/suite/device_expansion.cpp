@@ -137,7 +137,8 @@ class Spreading {
     if (!parts.empty()) return parts;
     // There is no pair. The workload says so, when it looks for a second GPU.
     for (const Axis& axis : sweep) {
-      item.params.set(axis.spec->name, axis.spec->names_gpu ? Value(kAuto) : axis.values.front());
+      item.params.set(axis.spec->name,
+                      names_gpu(axis.spec->role) ? Value(kAuto) : axis.values.front());
     }
     return {item};
   }
@@ -148,7 +149,7 @@ class Spreading {
       return true;
     } catch (const ParamError& error) {
       const ParamSpec* blamed = benchmark.workload->schema().find(error.param());
-      if (blamed != nullptr && blamed->names_gpu) return false;
+      if (blamed != nullptr && names_gpu(blamed->role)) return false;
       skip(item, error.what());
       return true;
     }

@@ -92,6 +92,7 @@ std::vector<Case> expand_suite(const Suite& suite, const CaseFilter& filter) {
                          .measure = benchmark.measure,
                          .required = benchmark.required,
                          .threshold = benchmark.threshold,
+                         .schema = {benchmark.defined, &schema},
                          .recipe = benchmark.recipe,
                          .tunable = tunable});
       });

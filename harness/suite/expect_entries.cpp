@@ -1,6 +1,7 @@
 #include "suite/expect_entries.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -22,7 +23,7 @@ Sweep read_where(const yaml::Document& document, const yaml::Node& node,
     std::vector<Value>& values = where.back().values;
     std::ranges::sort(values);
     values.erase(std::ranges::unique(values).begin(), values.end());
-    if (!spec.names_gpu && std::ranges::any_of(values, [&](const Value& value) {
+    if (!names_gpu(spec.role) && std::ranges::any_of(values, [&](const Value& value) {
           return stands_for_several(spec, value);
         })) {
       document.refuse(*entry.value, "a range in 'where' cannot be relative to the device");
@@ -33,7 +34,10 @@ Sweep read_where(const yaml::Document& document, const yaml::Node& node,
 
 ExpectEntry read_entry(const yaml::Document& document, const yaml::Node& node,
                        const WorkloadSchema& schema, std::int64_t& budget) {
-  document.expect_keys(node, names("device", "where", "bandwidth", "time", "flops"), "'expect'");
+  const std::vector<const Metric*> expectable = schema.expectable_metrics();
+  std::vector<std::string_view> keys{"device", "where"};
+  for (const Metric* metric : expectable) keys.push_back(metric->key_in_expect);
+  document.expect_keys(node, keys, "'expect'");
   ExpectEntry entry{.place = document.where(node)};
   if (const yaml::Node* device = node.find("device")) {
     entry.device = document.read(*device, "device", [](const std::string& text) { return text; });
@@ -42,18 +46,19 @@ ExpectEntry read_entry(const yaml::Document& document, const yaml::Node& node,
     entry.where = read_where(document, *where, schema, budget);
   }
   bool has_metric = false;
-  for (const std::string_view key : kEnumNames<Metric>) {
+  for (const Metric* metric : expectable) {
+    const std::string_view key = metric->key_in_expect;
     const yaml::Node* limit = node.find(key);
     if (limit == nullptr) continue;
     has_metric = true;
     if (to_lower(limit->text) == "any") continue;
-    entry.limits.push_back(document.read(*limit, key, [&](const std::string& text) {
-      return parse_expectation(parse_enum<Metric>(key, "metric"), text);
-    }));
+    entry.limits.push_back(document.read(
+        *limit, key, [&](const std::string& text) { return parse_expectation(*metric, text); }));
     entry.limits.back().device = entry.device;
   }
   if (!has_metric) {
-    document.refuse(node, "an entry of 'expect' needs a 'bandwidth', a 'time' or 'flops'");
+    document.refuse(node, fmt::format("an entry of 'expect' needs a limit on one of {}",
+                                      fmt::join(std::span(keys).subspan(2), ", ")));
   }
   return entry;
 }
@@ -168,12 +173,13 @@ void DeviceExpectations::attach_to(Case& item) {
 
 void check_expectations_fit(const Case& item, const Benchmark& benchmark) {
   for (const Expectation& expectation : item.expectations) {
-    const bool no_flops = expectation.metric == Metric::flops && item.work.flop_count == 0;
-    const bool no_bytes = expectation.metric == Metric::bandwidth && item.work.counted_bytes() == 0;
-    if (!no_flops && !no_bytes) continue;
-    throw InputError(benchmark.expect.front().place,
-                     fmt::format("{} has no {} to expect; use 'time'", in_quotes(item.id),
-                                 name_of(expectation.metric)));
+    const Metric& metric = *find_metric(item.schema.get(), expectation.metric);
+    if (metric.can_be_expected == nullptr || metric.can_be_expected(item.work, item.params))
+      continue;
+    throw InputError(
+        benchmark.expect.front().place,
+        fmt::format("{} has no {} to expect; use 'time', or a 'where' that leaves this case out",
+                    in_quotes(item.id), expectation.metric));
   }
 }
 

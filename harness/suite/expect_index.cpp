@@ -7,7 +7,7 @@ namespace gpubench {
 namespace {
 
 bool allows_any(const Axis& axis) {
-  return axis.spec->names_gpu && std::ranges::binary_search(axis.values, Value(kEach));
+  return names_gpu(axis.spec->role) && std::ranges::binary_search(axis.values, Value(kEach));
 }
 
 bool matches(const ExpectEntry& entry, const CaseValues& values) {

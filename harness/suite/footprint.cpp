@@ -6,6 +6,7 @@
 
 #include "core/units.h"
 #include "workload/automatic_size.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -15,10 +16,11 @@ bool writes_much(const Work& work) {
          kTrafficOverCache * work.written_bytes >= work.read_bytes + work.written_bytes;
 }
 
-std::optional<Note> find_hits(const Case& item, double footprint, const DeviceInfo& device) {
+std::optional<Note> find_hits(const Case& item, const Needs& needs, const DeviceInfo& device) {
   constexpr double kClearOfCache = 2;
   // Whatever a cache holds, every byte of a peer copy has crossed the link.
-  if (!item.recipe && item.params.is("direction", "peer")) return std::nullopt;
+  if (needs.traits.reaches_peer) return std::nullopt;
+  const double footprint = needs.footprint_bytes;
   const auto cache = static_cast<double>(device.cache_bytes);
   const bool warm = item.measure.cache == CacheState::warm || item.measure.launches_per_sample > 1;
   if (footprint <= cache) {
@@ -58,13 +60,14 @@ std::optional<Note> find_unflushed_writes(const Case& item, const Needs& needs,
 std::string remedy_for(const Case& item, const Needs& needs, const DeviceInfo& device) {
   constexpr double kEnoughToRead = 4;
   const bool writes = writes_much(needs.work);
-  if (item.recipe) {
+  const Params::Entry* size = find_param(item, ParamRole::size);
+  if (item.recipe || size == nullptr) {
     return fmt::format(
         "for the memory's bandwidth, use over {:g} times {}",
         writes ? kTrafficOverCache : kEnoughToRead,
         device.cache_bytes > 0 ? "the cache's size" : format_bytes(cache_to_outgrow(device)));
   }
-  const double bytes = item.params.real("bytes");
+  const double bytes = item.params.real(size->first);
   const double factor =
       writes ? std::floor(kTrafficOverCache * bytes / needs.footprint_bytes) + 1 : kEnoughToRead;
   const double cache = cache_to_outgrow(device);
@@ -73,19 +76,19 @@ std::string remedy_for(const Case& item, const Needs& needs, const DeviceInfo& d
       ((buffers * factor) + 1) * cache > static_cast<double>(device.memory_bytes)) {
     return "the device has too little memory for a size that avoids this";
   }
-  const bool automatic = !item.requested.has("bytes") || item.requested.is("bytes", kAuto);
-  return fmt::format("{}for the memory's bandwidth, use 'bytes: {}'",
-                     automatic ? "the default size goes no higher on this device; " : "",
-                     device.cache_bytes > 0
-                         ? fmt::format("{:g} x llc", factor)
-                         : exact_bytes(static_cast<std::int64_t>(factor * cache)));
+  const bool automatic = !item.requested.has(size->first) || item.requested.is(size->first, kAuto);
+  return fmt::format(
+      "{}for the memory's bandwidth, use '{}: {}'",
+      automatic ? "the default size goes no higher on this device; " : "", size->first,
+      device.cache_bytes > 0 ? fmt::format("{:g} x llc", factor)
+                             : exact_bytes(static_cast<std::int64_t>(factor * cache)));
 }
 
 }  // namespace
 
 void check_footprint(Case& item, const Needs& needs, const DeviceInfo& device) {
   if (needs.footprint_bytes == 0) return;
-  std::optional<Note> note = find_hits(item, needs.footprint_bytes, device);
+  std::optional<Note> note = find_hits(item, needs, device);
   if (!note) note = find_unflushed_writes(item, needs, device);
   if (!note) return;
   note->message += "; " + remedy_for(item, needs, device);

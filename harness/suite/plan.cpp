@@ -12,6 +12,7 @@
 #include "suite/footprint.h"
 #include "suite/kernel_emulation.h"
 #include "workload/case_code_hash.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -32,7 +33,7 @@ bool holds_dtype(const Case& item, const ParamSpec& spec) {
          std::ranges::count(kEnumNames<Dtype>, item.params.text(spec.name)) != 0;
 }
 
-void gate_dtypes(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
+void fit_dtypes(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
   for (const ParamSpec& spec : benchmark.workload->schema().params) {
     if (!holds_dtype(item, spec)) continue;
     const auto requested = item.params.choice<Dtype>(spec.name);
@@ -143,19 +144,18 @@ void check_memory(Case& item, const Needs& needs, const DeviceInfo& device) {
 }
 
 void fit(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
-  gate_dtypes(item, benchmark, device);
+  fit_dtypes(item, benchmark, device);
   benchmark.workload->resolve(item.params, device);
   Needs needs = benchmark.workload->needs(item.params, device);
   if (needs.obstacle) exclude(item, Status::skipped, *needs.obstacle);
   fit_measure(item, needs.traits, device);
   fit_uneven_launches(item, needs.traits);
   check_memory(item, needs, device);
-  if (!item.recipe && item.params.has("threads") &&
-      item.params.integer("threads") > device.processors) {
+  if (const std::int64_t threads = integer_param(item, ParamRole::threads).value_or(0);
+      !item.recipe && threads > device.processors) {
     needs.warnings.push_back(
-        {"oversubscribed",
-         fmt::format("{} threads share the {} that this process may use",
-                     item.params.integer("threads"), counted(device.processors, "processor"))});
+        {"oversubscribed", fmt::format("{} threads share the {} that this process may use", threads,
+                                       counted(device.processors, "processor"))});
   }
   item.work = needs.work;
   check_emulation(item, benchmark, device);
@@ -208,7 +208,7 @@ void share_identical_work(std::vector<Case>& cases) {
 
 Plan make_plan(const Suite& suite, std::vector<Case> cases, std::vector<DeviceInfo> devices,
                const Machine& machine, const CaseFilter& filter) {
-  Plan plan{.name = suite.name, .devices = std::move(devices)};
+  Plan plan{.name = suite.name, .devices = std::move(devices), .workloads = suite.workloads};
   spread_cases(plan, suite, std::move(cases), machine, filter);
   std::map<std::pair<const KernelImage*, std::size_t>, std::string> hashes;
   for (Case& item : plan.cases) {
@@ -237,7 +237,7 @@ Case with_candidate(const Benchmark& benchmark, const Case& planned, const Param
   // Paths, sizes and GPUs stay as the plan settled them.
   for (const ParamSpec& spec : benchmark.workload->schema().params) {
     const bool settled =
-        spec.type == ParamType::file || spec.type == ParamType::bytes || spec.names_gpu;
+        spec.type == ParamType::file || spec.type == ParamType::bytes || names_gpu(spec.role);
     const Value* value = planned.params.find(spec.name);
     if (settled && value != nullptr && item.params.has(spec.name))
       item.params.set(spec.name, *value);
@@ -245,7 +245,7 @@ Case with_candidate(const Benchmark& benchmark, const Case& planned, const Param
   item.params.update(values);
   benchmark.workload->complete(item.params);
   for (const ParamSpec& spec : benchmark.workload->schema().params) {
-    const bool settled = (spec.type == ParamType::bytes && !spec.is_method) || spec.names_gpu;
+    const bool settled = (spec.type == ParamType::bytes && !spec.is_method) || names_gpu(spec.role);
     const Value* value = planned.params.find(spec.name);
     if (settled && value != nullptr) item.params.set(spec.name, *value);
   }

@@ -74,7 +74,7 @@ Range RelativeRange::on(const DeviceInfo& device) const {
 bool stands_for_several(const ParamSpec& spec, const Value& value) {
   const auto* text = std::get_if<std::string>(&value);
   if (text == nullptr) return false;
-  if (spec.names_gpu) return *text == kEach;
+  if (names_gpu(spec.role)) return *text == kEach;
   return spec.type == ParamType::bytes && RelativeRange::from_text(*text);
 }
 

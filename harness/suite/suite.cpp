@@ -72,6 +72,7 @@ class SuiteReader {
                                      cases, kMostCases));
       }
     }
+    suite.workloads = workloads_;
     return suite;
   }
 

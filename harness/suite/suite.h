@@ -10,6 +10,7 @@
 #include "model/case.h"
 #include "model/expectation.h"
 #include "model/measure_settings.h"
+#include "model/plan.h"
 #include "suite/capabilities.h"
 #include "workload/workload.h"
 
@@ -63,6 +64,7 @@ struct Suite {
   std::filesystem::path path;
   int required_gpus = 0;
   std::vector<Benchmark> benchmarks;
+  Workloads workloads;  // Those that it was read with.
 };
 
 // These throw InputError.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 
 #include "core/dtype.h"
@@ -12,6 +13,9 @@
 
 namespace gpubench {
 namespace {
+
+constexpr std::array kCommonMetrics{&metrics::kBandwidth, &metrics::kTime, &metrics::kCompute,
+                                    &metrics::kShareOfPeak};
 
 std::string parse_dtype(const ParamSpec& spec, const std::string& name) {
   if (std::ranges::count(kEnumNames<Dtype>, name) > std::ranges::count(spec.choices, name)) {
@@ -97,7 +101,7 @@ Value ParamSpec::parse(std::string_view text) const {
   }
   std::string word = to_lower(trim(text));
   if (fallback == Value(kAuto) && word == kAuto) return kAuto;
-  if (names_gpu && word == kEach) return kEach;
+  if (names_gpu(role) && word == kEach) return kEach;
   if (std::ranges::count(choices, word) != 0) return word;
   if (type == ParamType::bytes) {
     if (std::optional<std::string> relative = spell_relative_size(text))
@@ -134,6 +138,21 @@ void WorkloadSchema::fill_defaults(Params& written) const {
   for (const ParamSpec& spec : params) {
     if (spec.fallback && !written.has(spec.name)) written.set(spec.name, *spec.fallback);
   }
+}
+
+std::vector<const Metric*> WorkloadSchema::expectable_metrics() const {
+  std::vector<const Metric*> all(kCommonMetrics.begin(), kCommonMetrics.end());
+  for (const Metric& metric : metrics) all.push_back(&metric);
+  return all;
+}
+
+const Metric* find_metric(const WorkloadSchema* schema, std::string_view key) {
+  for (const Metric* metric : kCommonMetrics) {
+    if (metric->key_in_expect == key) return metric;
+  }
+  if (schema == nullptr) return nullptr;
+  const auto own = std::ranges::find(schema->metrics, key, &Metric::key_in_expect);
+  return own == schema->metrics.end() ? nullptr : &*own;
 }
 
 }  // namespace gpubench

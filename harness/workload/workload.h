@@ -10,6 +10,7 @@
 
 #include "device/device.h"
 #include "model/codes.h"
+#include "model/plan.h"
 #include "model/work.h"
 #include "workload/recipe.h"
 #include "workload/schema.h"
@@ -104,8 +105,6 @@ class Workload {
   // Of that workload's files and recipe, as they were when it was defined.
   [[nodiscard]] virtual std::string code_hash() const { return ""; }
 };
-
-using Workloads = std::span<const Workload* const>;
 
 // In any letter case. Throws InputError, naming the nearest.
 const Workload& find_workload(Workloads workloads, std::string_view name);

@@ -7,7 +7,7 @@
 #include "core/units.h"
 #include "kernels/cache_latency/args.h"
 #include "kernels/cache_latency/trials.h"
-#include "workload/thread_count.h"
+#include "kernels/common/thread_count.h"
 
 namespace gpubench::cache_latency {
 namespace {
@@ -114,45 +114,49 @@ class CacheLatency final : public Workload {
         .awkward_cases = R"([
             {bytes: [136, 70001], stride: 72, loads: 1021, memory: [device, host, peer]},
             {bytes: 70001, loads: 4099, order: [random, sequential]}])",
-        .params = {
-            {.name = "bytes",
-             .type = ParamType::bytes,
-             .fallback = kAuto,
-             .help = "The footprint; auto is 4 x llc, or 2MiB of host or peer memory",
-             .least = kLinkBytes,
-             .most = 0x1p50},
-            {.name = "stride",
-             .type = ParamType::bytes,
-             .fallback = kAuto,
-             .help = "From one node to the next in memory; auto is 128 on a GPU, 64 on a CPU",
-             .least = kLinkBytes},
-            {.name = "memory",
-             .type = ParamType::choice,
-             .fallback = "device",
-             .help = "Where the ring is: the reader's own memory, pinned on the host, or a peer's",
-             .choices = {"device", "host", "peer"}},
-            {.name = "order",
-             .type = ParamType::choice,
-             .fallback = "random",
-             .help = "One shuffled cycle through every node, or the nodes in address order",
-             .choices = {"random", "sequential"}},
-            {.name = "loads",
-             .fallback = kAuto,
-             .help = "In one launch; auto is enough to make the launch's own cost negligible"},
-            {.name = "src",
-             .fallback = kAuto,
-             .help = "For peer: the GPU that holds the ring; auto is the first but the reader",
-             .least = 0,
-             .most = 1023,
-             .names_gpu = true},
-            {.name = "dst",
-             .fallback = kAuto,
-             .help = "The GPU that reads; auto is the selected one, unless that is src",
-             .least = 0,
-             .most = 1023,
-             .names_gpu = true},
-            ring_threads_param(),
-        }};
+        .params =
+            {
+                {.name = "bytes",
+                 .type = ParamType::bytes,
+                 .fallback = kAuto,
+                 .help = "The footprint; auto is 4 x llc, or 2MiB of host or peer memory",
+                 .least = kLinkBytes,
+                 .most = 0x1p50,
+                 .role = ParamRole::size},
+                {.name = "stride",
+                 .type = ParamType::bytes,
+                 .fallback = kAuto,
+                 .help = "From one node to the next in memory; auto is 128 on a GPU, 64 on a CPU",
+                 .least = kLinkBytes},
+                {.name = "memory",
+                 .type = ParamType::choice,
+                 .fallback = "device",
+                 .help =
+                     "Where the ring is: the reader's own memory, pinned on the host, or a peer's",
+                 .choices = {"device", "host", "peer"}},
+                {.name = "order",
+                 .type = ParamType::choice,
+                 .fallback = "random",
+                 .help = "One shuffled cycle through every node, or the nodes in address order",
+                 .choices = {"random", "sequential"}},
+                {.name = "loads",
+                 .fallback = kAuto,
+                 .help = "In one launch; auto is enough to make the launch's own cost negligible"},
+                {.name = "src",
+                 .fallback = kAuto,
+                 .help = "For peer: the GPU that holds the ring; auto is the first but the reader",
+                 .least = 0,
+                 .most = 1023,
+                 .role = ParamRole::source_gpu},
+                {.name = "dst",
+                 .fallback = kAuto,
+                 .help = "The GPU that reads; auto is the selected one, unless that is src",
+                 .least = 0,
+                 .most = 1023,
+                 .role = ParamRole::destination_gpu},
+                ring_threads_param(),
+            },
+        .metrics = {metrics::kSecondsPerLoad, metrics::kCyclesPerLoad}};
     return kSchema;
   }
 
@@ -201,7 +205,9 @@ class CacheLatency final : public Workload {
     const bool on_host = params.is("memory", "host");
     Needs needs{.work = {.loads = params.real("loads")},
                 // Each launch goes on from the last, which a graph would do uncounted.
-                .traits = {.capturable = false, .reaches_host = on_host}};
+                .traits = {.capturable = false,
+                           .reaches_host = on_host,
+                           .reaches_peer = params.is("memory", "peer")}};
     (on_host ? needs.host_bytes : needs.device_bytes) = params.real("bytes");
     needs.obstacle = find_obstacle(params, device);
     needs.warnings = find_warnings(params, device);

@@ -9,7 +9,7 @@
 #include "core/arithmetic.h"
 #include "kernels/cache_lookup/engine.h"
 #include "kernels/cache_lookup/trial.h"
-#include "workload/thread_count.h"
+#include "kernels/common/thread_count.h"
 
 namespace gpubench::cache_lookup {
 namespace {
@@ -163,12 +163,13 @@ std::vector<Note> warnings_for(const Params& params, const DeviceInfo& device) {
 
 template <typename Enum>
 ParamSpec choice_of(std::string_view name, const char* fallback, std::string_view help,
-                    ParamType type = ParamType::choice) {
+                    ParamType type = ParamType::choice, ParamRole role = ParamRole::none) {
   return {.name = name,
           .type = type,
           .fallback = fallback,
           .help = help,
-          .choices = {kEnumNames<Enum>.begin(), kEnumNames<Enum>.end()}};
+          .choices = {kEnumNames<Enum>.begin(), kEnumNames<Enum>.end()},
+          .role = role};
 }
 
 std::vector<ParamSpec> own_params() {
@@ -178,7 +179,8 @@ std::vector<ParamSpec> own_params() {
       {.name = "dim", .fallback = 128, .help = "Values in a row", .most = 1 << 20},
       {.name = "batch", .fallback = 512, .help = "Bags for each table in one launch"},
       {.name = "bag_size", .fallback = 20, .help = "Rows pooled in a bag", .most = 16384},
-      choice_of<Format>("dtype", "int8", "Of the rows; sums are in fp32", ParamType::dtype),
+      choice_of<Format>("dtype", "int8", "Of the rows; sums are in fp32", ParamType::dtype,
+                        ParamRole::dtype),
       {.name = "output_dtype",
        .type = ParamType::dtype,
        .fallback = "fp16",
@@ -196,8 +198,12 @@ std::vector<ParamSpec> own_params() {
        .fallback = 0.2,
        .help = "The share of all rows that the cache holds",
        .least = 1e-9,
-       .most = 1},
-      {.name = "sets", .fallback = kAuto, .help = "The cache's size, instead of load_factor"},
+       .most = 1,
+       .role = ParamRole::capacity},
+      {.name = "sets",
+       .fallback = kAuto,
+       .help = "The cache's size, instead of load_factor",
+       .role = ParamRole::capacity},
       {.name = "ways",
        .fallback = kAuto,
        .help = "Rows in a set; auto is the warp size, or 32 on the CPU",
@@ -231,12 +237,34 @@ std::vector<ParamSpec> own_params() {
   };
 }
 
+std::vector<Metric> own_metrics() {
+  return {
+      {.key = "lookups_per_s",
+       .heading = "lookups",
+       .unit = MetricUnit::per_s,
+       .formula =
+           [](const MetricInputs& in) { return in.per_second(in.counter("lookups_per_batch")); }},
+      {.key = "hit_rate",
+       .heading = "hit rate",
+       .unit = MetricUnit::share,
+       .formula = [](const MetricInputs& in) { return in.counter("hit_rate"); },
+       .can_be_expected = [](const Work&, const Params& params) { return has_cache(params); },
+       .chart_caption = "Of a batch's distinct rows, in the steady state. Higher is better."},
+      {.key = "host_bytes",
+       .heading = "from host",
+       .unit = MetricUnit::bytes,
+       .formula = [](const MetricInputs& in) { return in.counter("host_bytes_per_batch"); },
+       .can_be_expected = [](const Work&, const Params& params) { return has_cache(params); }},
+  };
+}
+
 class CacheLookup final : public Workload {
  public:
   [[nodiscard]] const WorkloadSchema& schema() const override {
     static const WorkloadSchema kSchema{
         .name = "cache_lookup",
         .version = 2,
+        .version_of_new_defaults = 2,
         .summary = "Pooled embedding lookups through a set-associative cache, as in FBGEMM",
         .cache = CacheState::warm,
         .image = &cache_lookup_image(),
@@ -246,7 +274,8 @@ class CacheLookup final : public Workload {
              dtype: [fp32, fp8, int4, int2], pooling: weighted_sum, threads: all},
             {tables: 3, rows: 211, dim: 37, batch: 7, bag_size: 11, sets: 3, batches: 3,
              policy: [lru, lfu], pooling: mean, threads: all}])",
-        .params = own_params()};
+        .params = own_params(),
+        .metrics = own_metrics()};
     return kSchema;
   }
 

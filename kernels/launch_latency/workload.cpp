@@ -5,8 +5,8 @@
 #include <atomic>
 
 #include "device/threads.h"
+#include "kernels/common/thread_count.h"
 #include "kernels/launch_latency/args.h"
-#include "workload/thread_count.h"
 
 namespace gpubench {
 namespace launch_latency {

@@ -11,12 +11,12 @@
 #include "device/staging_pool.h"
 #include "kernels/common/cpu_loop_params.h"
 #include "kernels/common/mode.h"
+#include "kernels/common/thread_count.h"
 #include "kernels/memcpy/args.h"
 #include "kernels/memcpy/routes.h"
 #include "kernels/memcpy/stream_group.h"
 #include "kernels/memcpy/trial.h"
 #include "workload/automatic_size.h"
-#include "workload/thread_count.h"
 
 namespace gpubench::memcpy_workload {
 namespace {
@@ -42,9 +42,8 @@ ParamSpec choice(std::string_view name, std::vector<std::string_view> choices,
           .choices = std::move(choices)};
 }
 
-ParamSpec gpu_param(std::string_view name, std::string_view help) {
-  return {
-      .name = name, .fallback = kAuto, .help = help, .least = 0, .most = 1023, .names_gpu = true};
+ParamSpec gpu_param(std::string_view name, ParamRole role, std::string_view help) {
+  return {.name = name, .fallback = kAuto, .help = help, .least = 0, .most = 1023, .role = role};
 }
 
 ParamSpec offset_param(std::string_view name, std::string_view help) {
@@ -57,7 +56,8 @@ std::vector<ParamSpec> own_params() {
        .type = ParamType::bytes,
        .fallback = kAuto,
        .help = "The size of one copy; auto outgrows the cache, and is 64MiB over a host link",
-       .most = 0x1p60},
+       .most = 0x1p60,
+       .role = ParamRole::size},
       choice("direction", {"d2d", "h2d", "d2h", "h2h", "peer"},
              "Within the device, to or from it, within the host, or between GPUs"),
       choice("host_memory", {"pinned", "pageable", "staged", "managed"},
@@ -67,7 +67,8 @@ std::vector<ParamSpec> own_params() {
        .fallback = "copy",
        .help = "The driver's copy call (on the CPU, the C library's), or our kernel",
        .choices = {"copy", "kernel"},
-       .may_tune = true},
+       .may_tune = true,
+       .role = ParamRole::implementation},
       mode_param(),
       {.name = "bidirectional",
        .type = ParamType::boolean,
@@ -75,8 +76,9 @@ std::vector<ParamSpec> own_params() {
        .help = "Each copy has an opposite one at the same time"},
       choice("count", {kAuto, "payload", "read_write"},
              "Bytes count once or twice; auto is twice within one memory"),
-      gpu_param("src", "The sending GPU, or each; auto is the selected one"),
-      gpu_param("dst", "The receiving GPU, or each; for peer, auto is the first other one"),
+      gpu_param("src", ParamRole::source_gpu, "The sending GPU, or each; auto is the selected one"),
+      gpu_param("dst", ParamRole::destination_gpu,
+                "The receiving GPU, or each; for peer, auto is the first other one"),
       choice("initiator", {"src", "dst"}, "For peer: the sender writes, or the receiver reads"),
       choice("pattern", {"single", "one_to_all", "all_to_one", "all"},
              "The GPUs that copy at the same time"),
@@ -86,7 +88,8 @@ std::vector<ParamSpec> own_params() {
        .fallback = kAuto,
        .help = "Where host memory is; auto is the GPU's own node",
        .least = 0,
-       .most = 1023},
+       .most = 1023,
+       .role = ParamRole::numa_node},
       offset_param("src_offset", "Bytes by which the source is misaligned"),
       offset_param("dst_offset", "Bytes by which the destination is misaligned"),
       threads_param(),
@@ -223,6 +226,7 @@ class Memcpy final : public Workload {
     static const WorkloadSchema kSchema{
         .name = "memcpy",
         .version = 2,
+        .version_of_new_defaults = 2,
         .summary = "Copies between the host and a device, within either, or between GPUs",
         .cache = CacheState::cold,
         .image = &memcpy_image(),
@@ -232,7 +236,8 @@ class Memcpy final : public Workload {
             {bytes: 300007, direction: [h2d, d2h], host_memory: [pageable, staged, managed]},
             {bytes: 4099, src_offset: 5, dst_offset: 2, engine: [copy, kernel], threads: all},
             {bytes: 4099, direction: [h2d, peer], bidirectional: true, engine: [copy, kernel]}])",
-        .params = with_loop_params(with_shape_params(own_params()))};
+        .params = with_loop_params(with_shape_params(own_params())),
+        .unlisted_params = {{.name = "gpus", .role = ParamRole::gpu_set}}};
     return kSchema;
   }
 
@@ -284,7 +289,10 @@ class Memcpy final : public Workload {
                          .written_bytes = bytes,
                          .flows = all,
                          .counted_flows = counted_flows,
-                         .convention = params.choice<ByteConvention>("count")}};
+                         .convention = params.choice<ByteConvention>("count")},
+                .traits = {.reaches_peer = params.is("direction", "peer"),
+                           .within_host = params.is("direction", "h2h"),
+                           .by_driver = params.is("engine", "copy")}};
     if ((params.is("direction", "d2d") || !device.runs_simt) && counted_flows == 1) {
       needs.work.peak_bytes_per_s = device.peak_bytes_per_s;
     }

@@ -5,10 +5,10 @@
 #include "kernels/common/guarded_buffer.h"
 #include "kernels/common/launch_shapes.h"
 #include "kernels/common/mode.h"
+#include "kernels/common/thread_count.h"
 #include "kernels/memset/args.h"
 #include "kernels/memset/cpu_kernel.h"
 #include "workload/automatic_size.h"
-#include "workload/thread_count.h"
 
 namespace gpubench::memset_workload {
 namespace {
@@ -84,6 +84,7 @@ class Memset final : public Workload {
     static const WorkloadSchema kSchema{
         .name = "memset",
         .version = 2,
+        .version_of_new_defaults = 2,
         .summary = "Fills the device's memory with one byte",
         .cache = CacheState::cold,
         .image = &memset_image(),
@@ -94,13 +95,15 @@ class Memset final : public Workload {
              .type = ParamType::bytes,
              .fallback = kAuto,
              .help = "The size of one fill; auto outgrows the cache",
-             .most = 0x1p60},
+             .most = 0x1p60,
+             .role = ParamRole::size},
             {.name = "engine",
              .type = ParamType::choice,
              .fallback = "copy",
              .help = "The driver's fill call (on the CPU, the C library's), or our kernel",
              .choices = {"copy", "kernel"},
-             .may_tune = true},
+             .may_tune = true,
+             .role = ParamRole::implementation},
             mode_param(),
             {.name = "offset",
              .fallback = std::int64_t{0},
@@ -131,7 +134,8 @@ class Memset final : public Workload {
                 .footprint_bytes = bytes,
                 .work = {.payload_bytes = bytes,
                          .written_bytes = bytes,
-                         .peak_bytes_per_s = device.peak_bytes_per_s}};
+                         .peak_bytes_per_s = device.peak_bytes_per_s},
+                .traits = {.by_driver = params.is("engine", "copy")}};
     if (params.is("mode", "sync")) time_on_host(needs.traits);
     return needs;
   }

@@ -8,11 +8,11 @@
 
 #include "core/arithmetic.h"
 #include "device/arithmetic_units.h"
+#include "kernels/common/thread_count.h"
 #include "kernels/rnn_relu/args.h"
 #include "kernels/rnn_relu/data_file.h"
 #include "kernels/rnn_relu/methods.h"
 #include "kernels/rnn_relu/trial.h"
-#include "workload/thread_count.h"
 
 namespace gpubench::rnn_relu {
 namespace {
@@ -66,13 +66,15 @@ void adopt_file(Params& params) {
 }
 
 template <typename Enum>
-ParamSpec method_param(std::string_view name, std::string_view help) {
+ParamSpec method_param(std::string_view name, std::string_view help,
+                       ParamRole role = ParamRole::none) {
   ParamSpec spec{.name = name,
                  .type = ParamType::choice,
                  .fallback = kAuto,
                  .help = help,
                  .choices = {kAuto},
-                 .is_method = true};
+                 .is_method = true,
+                 .role = role};
   spec.choices.insert(spec.choices.end(), kEnumNames<Enum>.begin(), kEnumNames<Enum>.end());
   return spec;
 }
@@ -114,12 +116,21 @@ double worthwhile_threads(const Dimensions& size) {
                   std::max(step / kFlopPerStep, real(size.batch) / kSequences));
 }
 
+constexpr Metric kSecondsPerStep{
+    .key = "seconds_per_step",
+    .heading = "per step",
+    .unit = MetricUnit::seconds,
+    .formula = [](const MetricInputs& in) {
+      return in.work.steps > 0 ? std::optional(in.seconds / in.work.steps) : std::nullopt;
+    }};
+
 class RnnRelu final : public Workload {
  public:
   [[nodiscard]] const WorkloadSchema& schema() const override {
     static const WorkloadSchema kSchema{
         .name = "rnn_relu",
         .version = 2,
+        .version_of_new_defaults = 2,
         .summary = "The forward pass of a ReLU recurrence, as torch.rnn_relu computes it",
         .cache = CacheState::cold,
         .image = &rnn_relu_image(),
@@ -132,50 +143,61 @@ class RnnRelu final : public Workload {
             {seq_len: 3, batch: 17, hidden_size: 41, input_size: 24, dtype: [fp32, fp16, bf16, tf32],
              has_h0: true, impl: persistent_grid},
             {seq_len: 5, batch: 2, hidden_size: 129, skip_input: true, threads: all}])",
-        .params = {
-            {.name = "seq_len", .fallback = 32, .help = "Steps in each sequence", .most = kWidest},
-            {.name = "batch", .fallback = 8, .help = "Sequences", .most = kWidest},
-            {.name = "hidden_size", .fallback = 64, .help = "Units of state", .most = kWidest},
-            {.name = "input_size",
-             .fallback = kAuto,
-             .help = "Inputs at each step; auto is hidden_size",
-             .most = kWidest},
-            {.name = "num_layers", .fallback = 1, .help = "Stacked layers", .most = 1024},
-            {.name = "bidirectional",
-             .type = ParamType::boolean,
-             .fallback = false,
-             .help = "Each layer also runs from the last step to the first"},
-            {.name = "bias",
-             .type = ParamType::boolean,
-             .fallback = true,
-             .help = "Adds b_ih and b_hh"},
-            {.name = "batch_first",
-             .type = ParamType::boolean,
-             .fallback = false,
-             .help = "Input and output are [batch, seq_len, ...]"},
-            {.name = "has_h0",
-             .type = ParamType::boolean,
-             .fallback = false,
-             .help = "The first state is given, and not zero"},
-            {.name = "skip_input",
-             .type = ParamType::boolean,
-             .fallback = false,
-             .help = "The first layer adds its input unprojected, as in DeepBench"},
-            {.name = "dtype",
-             .type = ParamType::dtype,
-             .fallback = "fp32",
-             .help = "Of inputs, weights and state; sums are in fp32",
-             .choices = {"fp32", "fp16", "bf16", "tf32"}},
-            method_param<Impl>("impl",
-                               "One of our kernels, or a vendor's library; auto is our fastest"),
-            method_param<Products>("products", "The instructions that our kernel multiplies with"),
-            method_param<CudnnAlgo>("cudnn_algo",
-                                    "For impl cudnn; auto is the fastest that takes the shape"),
-            {.name = "data",
-             .type = ParamType::file,
-             .help = "A safetensors file with the shapes, inputs, weights and expected results"},
-            threads_param(),
-        }};
+        .params =
+            {
+                {.name = "seq_len",
+                 .fallback = 32,
+                 .help = "Steps in each sequence",
+                 .most = kWidest},
+                {.name = "batch", .fallback = 8, .help = "Sequences", .most = kWidest},
+                {.name = "hidden_size", .fallback = 64, .help = "Units of state", .most = kWidest},
+                {.name = "input_size",
+                 .fallback = kAuto,
+                 .help = "Inputs at each step; auto is hidden_size",
+                 .most = kWidest},
+                {.name = "num_layers", .fallback = 1, .help = "Stacked layers", .most = 1024},
+                {.name = "bidirectional",
+                 .type = ParamType::boolean,
+                 .fallback = false,
+                 .help = "Each layer also runs from the last step to the first"},
+                {.name = "bias",
+                 .type = ParamType::boolean,
+                 .fallback = true,
+                 .help = "Adds b_ih and b_hh"},
+                {.name = "batch_first",
+                 .type = ParamType::boolean,
+                 .fallback = false,
+                 .help = "Input and output are [batch, seq_len, ...]"},
+                {.name = "has_h0",
+                 .type = ParamType::boolean,
+                 .fallback = false,
+                 .help = "The first state is given, and not zero"},
+                {.name = "skip_input",
+                 .type = ParamType::boolean,
+                 .fallback = false,
+                 .help = "The first layer adds its input unprojected, as in DeepBench"},
+                {.name = "dtype",
+                 .type = ParamType::dtype,
+                 .fallback = "fp32",
+                 .help = "Of inputs, weights and state; sums are in fp32",
+                 .choices = {"fp32", "fp16", "bf16", "tf32"},
+                 .role = ParamRole::dtype},
+                method_param<Impl>("impl",
+                                   "One of our kernels, or a vendor's library; auto is our fastest",
+                                   ParamRole::implementation),
+                method_param<Products>("products",
+                                       "The instructions that our kernel multiplies with"),
+                method_param<CudnnAlgo>("cudnn_algo",
+                                        "For impl cudnn; auto is the fastest that takes the shape",
+                                        ParamRole::algorithm),
+                {.name = "data",
+                 .type = ParamType::file,
+                 .help =
+                     "A safetensors file with the shapes, inputs, weights and expected results"},
+                threads_param(),
+            },
+        .metrics = {kSecondsPerStep, metrics::kSpeedup},
+        .bound_by_arithmetic = true};
     return kSchema;
   }
 

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "kernels/common/cpu_loop_params.h"
+#include "kernels/common/thread_count.h"
 #include "kernels/stream/args.h"
 #include "kernels/stream/trial.h"
 #include "workload/automatic_size.h"
-#include "workload/thread_count.h"
 
 namespace gpubench::stream_workload {
 namespace {
@@ -50,6 +50,7 @@ class Streaming final : public Workload {
     static const WorkloadSchema kSchema{
         .name = "stream",
         .version = 2,
+        .version_of_new_defaults = 2,
         .summary = "The bandwidth of a device's memory, under simple arithmetic on long arrays",
         .cache = CacheState::cold,
         .image = &stream_image(),
@@ -67,12 +68,14 @@ class Streaming final : public Workload {
              .type = ParamType::bytes,
              .fallback = kAuto,
              .help = "Of each array, rounded down to whole elements; auto outgrows the cache",
-             .most = 0x1p60},
+             .most = 0x1p60,
+             .role = ParamRole::size},
             {.name = "dtype",
              .type = ParamType::dtype,
              .fallback = "fp64",
              .help = "Of the elements; arithmetic on 16-bit ones is in fp32",
-             .choices = {"fp64", "fp32", "fp16", "bf16"}},
+             .choices = {"fp64", "fp32", "fp16", "bf16"},
+             .role = ParamRole::dtype},
             threads_param(),
         }))};
     return kSchema;

@@ -34,6 +34,22 @@ ParamSpec dtype_param() {
 WorkloadSchema bare_schema() {
   return {.name = kUsersWorkload,
           .summary = "Your own kernel, from source or compiled, or a function of a shared object",
+          // Reports understand a user's variables, and other tools' parameters, by these names.
+          .unlisted_params = {{.name = "bytes", .role = ParamRole::size},
+                              {.name = "load_factor", .role = ParamRole::capacity},
+                              {.name = "sets", .role = ParamRole::capacity},
+                              {.name = "threads", .role = ParamRole::threads},
+                              {.name = "impl", .role = ParamRole::implementation},
+                              {.name = "engine", .role = ParamRole::implementation},
+                              {.name = "dtype", .role = ParamRole::dtype}},
+          .resource_counters = {{"registers"},
+                                {"shared_bytes"},
+                                {"local_bytes"},
+                                {"spill_store_bytes"},
+                                {"spill_load_bytes"},
+                                {"spilled_registers"},
+                                {.name = "occupancy", .is_share = true},
+                                {"from_ptx"}},
           .takes_recipe = true};
 }
 

@@ -13,6 +13,18 @@ NUMBER = r"([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *"
 TIME_UNIT = "(ns|us|\u00b5s|\u03bcs|ms|s|sec|m|min|h)"
 RATE_PREFIX = "([kKMGTP]i?)?"
 RELATIVE = f"({NUMBER}%? *([x*\u00d7]|of) *)?(llc|memory)"
+# For each unit of a metric: an example of a limit, and the pattern of what follows the number.
+METRIC_UNITS = {
+    "number": (">= 10", ""),
+    "seconds": ("<= 2 ms", TIME_UNIT),
+    "cycles": ("<= 400 cycles", "(cycles)?"),
+    "bytes": ("<= 1 MiB", "(B|bytes?|[kKMGT](B|iB?))?"),
+    "per_s": (">= 50 M/s", "([kKMG]i?)?(/s)?"),
+    "bytes_per_s": ("12 GB/s +- 10%", RATE_PREFIX + "B/s"),
+    "flop_per_s": (">= 30 TFLOP/s", RATE_PREFIX + "(FLOP/s|FLOPS|FLOPs|flops)"),
+    "share": (">= 90%", "%?"),
+    "factor": (">= 1.5x", "[x\u00d7]?"),
+}
 WIDTH = 100
 
 
@@ -32,9 +44,10 @@ def or_auto(description: str, *kinds: str) -> Schema:
     return {"description": description, "anyOf": [{"const": "auto"}, *map(ref, kinds)]}
 
 
-def limit(description: str, unit: str) -> Schema:
-    figure = NUMBER + unit
-    return {"description": description, "type": "string",
+def limit(unit: str) -> Schema:
+    example, ending = METRIC_UNITS[unit]
+    figure = NUMBER + ending
+    return {"description": f"Such as '{example}'", "type": "string",
             "pattern": f"^ *(any|([<>]=?|[\u2264\u2265]) *{figure}|{figure} *(\\+/?-|\u00b1).+) *$"}
 
 
@@ -81,14 +94,13 @@ def measure() -> Schema:
     })
 
 
-def expectation() -> Schema:
+def expectation(workloads: list[Schema]) -> Schema:
+    units = {metric["name"]: metric["unit"] for each in workloads for metric in each["metrics"]}
     return mapping({
         "device": {"description": "A pattern for the device's name or id", "type": "string"},
         "where": {"description": "The parameters of the cases that it is about", "type": "object"},
-        "bandwidth": limit("Such as '>= 48 GB/s' or '12 GB/s +- 10%'", RATE_PREFIX + "B/s"),
-        "time": limit("Such as '<= 2 ms'", TIME_UNIT),
-        "flops": limit("Such as '>= 30 TFLOP/s'", RATE_PREFIX + "(FLOP/s|FLOPS|FLOPs|flops)"),
-    }, type="object", anyOf=[{"required": [key]} for key in ("bandwidth", "time", "flops")])
+        **{name: limit(unit) for name, unit in units.items()},
+    }, type="object", anyOf=[{"required": [name]} for name in units])
 
 
 def parameter(name: str, param: Schema) -> Schema:
@@ -147,7 +159,10 @@ def recipe() -> Schema:
 
 def workload_definitions(workload: Schema) -> Schema:
     names = {param["name"]: f"{workload['name']}.{param['name']}" for param in workload["params"]}
+    keys = ["device", "where", *(metric["name"] for metric in workload["metrics"])]
     return {
+        f"{workload['name']}-expect": {"propertyNames": {"enum": keys},
+                                       "properties": {"where": ref(workload["name"])}},
         workload["name"]: mapping({key: ref(name) for key, name in names.items()},
                                   description=workload["summary"]),
         **{names[param["name"]]: parameter(names[param["name"]], param)
@@ -156,10 +171,11 @@ def workload_definitions(workload: Schema) -> Schema:
 
 
 def workload_rule(name: str) -> Schema:
-    where = {"properties": {"where": ref(name)}}
+    entry = ref(f"{name}-expect")
     return {"if": {"required": ["workload"], "properties": {"workload": {"const": name}}},
             "then": {"properties": {"params": ref(name), "cases": {"items": ref(name)},
-                                    "tune": ref(name), "expect": {**where, "items": where}}}}
+                                    "tune": ref(name),
+                                    "expect": {"allOf": [entry], "items": entry}}}}
 
 
 def benchmark(workloads: list[str]) -> Schema:
@@ -187,7 +203,7 @@ def suite_schema(listing: Schema) -> Schema:
     definitions = {
         "benchmark": benchmark([workload["name"] for workload in listing["workloads"]]),
         "measure": measure(),
-        "expectation": expectation(),
+        "expectation": expectation(listing["workloads"]),
         "recipe": recipe(),
         "name": {"type": ["string", "number"], "minLength": 1, "maxLength": 200},
         **quantities(),

@@ -53,7 +53,8 @@ class SuiteSchema(CpuTest):
         for part, text in (
                 (schema, "zzz: 1"), (parts["measure"], "measure: {zzz: 1}"),
                 (parts["benchmark"], "benchmarks: [{zzz: 1}]"),
-                (parts["expectation"], "benchmarks: [{workload: memcpy, expect: {zzz: 1}}]"),
+                ({"properties": parts["memcpy-expect"]["propertyNames"]["enum"]},
+                 "benchmarks: [{workload: memcpy, expect: {zzz: 1}}]"),
                 (parts["bytes_range"],
                  "benchmarks: [{workload: memcpy, params: {bytes: {zzz: 1}}}]")):
             self.plan(text, status=2)
@@ -76,13 +77,15 @@ class SuiteSchema(CpuTest):
                 "cases: [{threads: auto}, {engine: kernel}]", "params: ",
                 "params: {threads: [2, all], bytes: auto}",
                 "measure: {warmup: 25ms, samples: auto, precision: 0.01}, threshold: 5%",
-                "expect: [{device: '*T4*', bandwidth: 12 GB/s +- 10%}, {time: < 2ms}]"]
+                "expect: [{device: '*T4*', bandwidth: 12 GB/s +- 10%}, {time: < 2ms}]",
+                "expect: {share_of_peak: '>= 80%'}"]
         bad = ["params: {bites: 1}", "params: {bytes: 4K}", "params: {bytes: []}",
                "params: {direction: up}", "params: {hidden_size: 8}", "cases: [{bites: 1}]",
                "params: {bytes: {from: 1, to: 4}}", "measure: {max_time: 1}", "rounds: 3",
                "threshold: 5", "params: {threads: most}", "params: {bytes: all}",
                "expect: {bandwidth: '>= 48'}", "expect: {device: x}",
-               "expect: [{where: {bites: 1}, time: < 2ms}]", "expect: {time: 2ms}"]
+               "expect: [{where: {bites: 1}, time: < 2ms}]", "expect: {time: 2ms}",
+               "expect: {hit_rate: '>= 80%'}", "expect: [{speedup: '>= 2x'}]"]
         for keys in good + bad:
             with self.subTest(keys):
                 text = f"x-note: 1\nbenchmarks: [{{workload: memcpy, {keys} }}]"
@@ -116,7 +119,7 @@ class ResultsSchema(CpuTest):
         for old, new in (('"version": 1', '"version": 2'), ('"complete": true,', ""),
                          ('"status":"ok"', '"status":"fine"'), ('"samples":[', '"samples":[0,'),
                          ('"verified":true', '"verified":false'), ('"rounds":[', '"other":['),
-                         ('"metric":"bandwidth"', '"metric":"speed"'),
+                         ('"metric":"bandwidth"', '"metric":7'),
                          ('"cases": [', '"comparison": {"cases": []}, "cases": [')):
             with self.subTest(new):
                 (self.folder / "bad.json").write_text(text.replace(old, new, 1))

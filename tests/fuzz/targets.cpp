@@ -11,6 +11,7 @@
 #include "core/units.h"
 #include "formats/formats.h"
 #include "formats/read_results.h"
+#include "kernels/builtin.h"
 #include "kernels/user_kernel/images.h"
 #include "model/expectation.h"
 #include "results/shards.h"
@@ -45,7 +46,11 @@ void units(const std::string& input) {
   }
   refused_or_read([&] { parse_count(input); });
   refused_or_read([&] { spell_relative_size(input); });
-  refused_or_read([&] { parse_expectation(Metric::bandwidth, input); });
+  for (const Workload* workload : builtin_workloads()) {
+    for (const Metric* metric : workload->schema().expectable_metrics()) {
+      refused_or_read([&] { parse_expectation(*metric, input); });
+    }
+  }
   refused_or_read([&] { parse_shard(input); });
 }
 
@@ -72,7 +77,7 @@ void safetensors(const std::string& input) {
 // Whatever is accepted can be merged and written.
 void results(const std::string& input) {
   as_file(input, [](const std::string& path) {
-    std::vector<Results> runs{read_results(path)};
+    std::vector<Results> runs{read_results(path, builtin_workloads())};
     merge_shards(runs);
     std::ostringstream out;
     write_json(out, runs.front());

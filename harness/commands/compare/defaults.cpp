@@ -3,21 +3,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "commands/compare/pairing.h"
 #include "core/units.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
 
-constexpr auto kScaleParams = names("bytes", "threads");
+constexpr std::array kScaleRoles{ParamRole::size, ParamRole::threads};
 
 std::string key_with_scale(const Case& item) {
   std::string key = key_without_scale(item);
-  for (const std::string_view name : kScaleParams) {
-    const Value* value = item.params.find(name);
-    key += '\0' + (value == nullptr ? "" : to_text(*value));
+  for (const ParamRole role : kScaleRoles) {
+    const Params::Entry* param = find_param(item, role);
+    key += '\0' + (param == nullptr ? "" : to_text(param->second));
   }
   return key;
 }
@@ -26,23 +28,21 @@ std::string key_with_scale(const Case& item) {
 // ids.
 bool has_scale(const Case& item) {
   return item.workload_version > 0 && (item.requested != Params() || item.id == item.benchmark) &&
-         std::ranges::any_of(kScaleParams, [&](std::string_view name) {
-           return sets_scale(item, name) && item.params.has(name);
-         });
+         std::ranges::any_of(item.params,
+                             [&](const auto& param) { return sets_scale(item, param.first); });
 }
 
 }  // namespace
 
 bool sets_scale(const Case& item, std::string_view param) {
-  return item.workload != kUsersWorkload && std::ranges::count(kScaleParams, param) != 0;
+  return item.workload != kUsersWorkload &&
+         std::ranges::count(kScaleRoles, role_of(item, param)) != 0;
 }
 
 bool versions_agree(const Case& one, const Case& other) {
-  // Version 2 of these changed only what `auto` means, and results record what it meant.
-  constexpr auto kRevised = names("memcpy", "memset", "stream", "rnn_relu", "cache_lookup");
   const auto [older, newer] = std::minmax(one.workload_version, other.workload_version);
   return older == newer ||
-         (older == 1 && newer == 2 && std::ranges::count(kRevised, one.workload) != 0);
+         (one.schema && newer == one.schema->version_of_new_defaults && older == newer - 1);
 }
 
 std::vector<std::optional<std::size_t>> pair_cases_as_resolved(const Results& base,
@@ -80,13 +80,14 @@ std::string key_without_scale(const Case& item) {
 
 std::string advice_on_defaults(const Case& base, const Case& fresh, bool alternated) {
   std::string flags;
-  for (const std::string_view name : kScaleParams) {
+  for (const auto& [name, used] : fresh.params) {
     const auto* before = std::get_if<std::int64_t>(base.params.find(name));
-    const auto* after = std::get_if<std::int64_t>(fresh.params.find(name));
+    const auto* after = std::get_if<std::int64_t>(&used);
     if (!sets_scale(fresh, name) || before == nullptr || after == nullptr || *before == *after)
       continue;
     if (fresh.requested.has(name) && !fresh.requested.is(name, kAuto)) return "";
-    const std::string value = name == "bytes" ? exact_bytes(*before) : std::to_string(*before);
+    const std::string value =
+        role_of(fresh, name) == ParamRole::size ? exact_bytes(*before) : std::to_string(*before);
     flags += " --set " + shell_quote(fmt::format("{}.{}={}", fresh.benchmark, name, value));
   }
   if (flags.empty()) return "";

@@ -9,6 +9,7 @@
 #include "core/statistics.h"
 #include "core/units.h"
 #include "workload/case_hashes.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -190,7 +191,7 @@ class Differences {
     note("statistic", before.statistic, after.statistic, Effect::incomparable);
     const Method& old_way = base_.measurement().rounds.front().method;
     const Method& new_way = fresh_.measurement().rounds.front().method;
-    // Without a gate, a sample includes the cost of submitting it.
+    // Without a stream blocker, a sample includes the cost of submitting it.
     const bool ungated = old_way.gate == BlockerKind::none || new_way.gate == BlockerKind::none;
     note("gate", old_way.gate, new_way.gate, ungated ? of_timer : Effect::on_case);
     if (after.cache == CacheState::cold) {
@@ -203,12 +204,13 @@ class Differences {
   void compare_resources() {
     const Counters& before = base_.measurement().counters;
     const Counters& after = fresh_.measurement().counters;
-    for (const std::string_view each : kResourceCounters) {
-      const std::string name(each);
+    if (!fresh_.item().schema) return;
+    for (const ResourceCounter& resource : fresh_.item().schema->resource_counters) {
+      const std::string name(resource.name);
       if (!before.contains(name) || !after.contains(name)) continue;
       const auto text = [&](const Counters& counters) {
-        return name == "occupancy" ? fmt::format("{:.0f}%", 100 * counters.at(name))
-                                   : fmt::to_string(counters.at(name));
+        return resource.is_share ? fmt::format("{:.0f}%", 100 * counters.at(name))
+                                 : fmt::to_string(counters.at(name));
       };
       note(name, text(before), text(after), Effect::on_case);
     }

@@ -113,6 +113,7 @@ struct FleetOptions {
   // Whose earlier failures no longer count.
   std::vector<std::string> cleared_devices;
   std::vector<std::string> cleared_cases;
+  Workloads workloads;
 };
 
 // Reads every result under the folder. Throws InputError only if the folder cannot be listed, or

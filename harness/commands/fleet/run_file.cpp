@@ -8,6 +8,8 @@
 #include "commands/fleet/circumstances.h"
 #include "device/partitions.h"
 #include "formats/read_results.h"
+#include "results/expectations.h"
+#include "workload/roles.h"
 
 namespace gpubench::fleet {
 namespace {
@@ -34,11 +36,10 @@ std::string method_of(const Case& item) {
 }
 
 void read_link(Record& record, const Case& item, const DeviceInfo& device) {
-  if (item.workload == kUsersWorkload) return;
-  record.of_many_gpus = item.params.has("gpus");
-  const auto* sender = std::get_if<std::int64_t>(item.params.find("src"));
-  const auto* receiver = std::get_if<std::int64_t>(item.params.find("dst"));
-  if (sender == nullptr || receiver == nullptr || *sender == *receiver) return;
+  record.of_many_gpus = find_param(item, ParamRole::gpu_set) != nullptr;
+  const std::optional<std::int64_t> sender = integer_param(item, ParamRole::source_gpu);
+  const std::optional<std::int64_t> receiver = integer_param(item, ParamRole::destination_gpu);
+  if (!sender || !receiver || *sender == *receiver) return;
   record.sends = *sender == device.index;
   record.gpus_seen = device.gpu_count;
   record.partner = static_cast<int>(record.sends ? *receiver : *sender);
@@ -72,9 +73,9 @@ Run run_of(const Results& results) {
   return run;
 }
 
-Record record_of(const Results& results, std::size_t index, Texts& texts) {
-  const Case& item = results.plan.cases[index];
-  const std::vector<Round>& rounds = results.measurement_of(index).rounds;
+Record record_of(const Results& results, const CaseFigures& figures, Texts& texts) {
+  const Case& item = *figures.item;
+  const std::vector<Round>& rounds = figures.measurement->rounds;
   const std::string manner = manner_of(item.concurrent, results.context);
   const Note reason = item.reason.value_or(Note{});
   Record record{.id = texts.number_of(item.id + manner),
@@ -89,7 +90,7 @@ Record record_of(const Results& results, std::size_t index, Texts& texts) {
                 .bytes = item.work.counted_bytes(),
                 .loads = item.work.loads};
   read_link(record, item, results.device_of(item));
-  const std::optional<Summary> summary = summarize(item, rounds);
+  const std::optional<Summary>& summary = figures.summary;
   if (summary) {
     record.method = texts.number_of(method_of(item));
     record.seconds = summary->value;
@@ -100,7 +101,7 @@ Record record_of(const Results& results, std::size_t index, Texts& texts) {
                   summary->value;
   }
   for (const Expectation& expectation : item.expectations) {
-    const ExpectationResult result = judge_expectation(expectation, item, summary);
+    const ExpectationResult result = judge_expectation(expectation, figures);
     if (record.expectation.value_or(Fulfilment::met) != Fulfilment::met) continue;
     record.expectation = result.verdict;
     if (summary && result.verdict != Fulfilment::met)
@@ -119,11 +120,12 @@ RunFile reduce(const Results& results, const FleetOptions& options) {
                             .model = model_of(info),
                             .circumstances = {{0, circumstances_of(results, place)}}});
   }
+  const Speedups speedups = find_speedups(results);
   const CaseFilter cleared{.include = options.cleared_cases};
   for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
     const Case& item = results.plan.cases[index];
     Member& device = file.devices[item.device];
-    Record record = record_of(results, index, file.texts);
+    Record record = record_of(results, figures_of(results, index, speedups), file.texts);
     record.case_cleared = !cleared.include.empty() && cleared.admits(item.id, item.benchmark);
     if (record.partner < 0 && !record.of_many_gpus) device.has_own_case = true;
     if (!options.filter.admits(item.id, item.benchmark)) continue;
@@ -137,7 +139,7 @@ RunFile reduce(const Results& results, const FleetOptions& options) {
 
 RunFile read_run_file(const fs::path& file, const FleetOptions& options) {
   try {
-    const Results results = read_results(file);
+    const Results results = read_results(file, options.workloads);
     if (results.context.host.find(',') != std::string::npos)
       return {.problem = "it was merged from several hosts' shards; give the shards"};
     if (results.imported())

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "commands/report/case_text.h"
 #include "commands/report/comparison_table.h"
-#include "commands/report/results_table.h"
 #include "core/units.h"
 #include "results/imported.h"
 #include "run/outcome.h"
@@ -74,7 +74,7 @@ void weigh_case(Finding& finding, const Case& item) {
   if (item.status != Status::ok) return;
   for (const Expectation& expectation : item.expectations) {
     const ExpectationResult& result =
-        finding.expectations.emplace_back(judge_expectation(expectation, item, finding.summary));
+        finding.expectations.emplace_back(judge_expectation(expectation, finding));
     if (result.verdict == Fulfilment::missed) {
       add_ground(finding, TestStatus::failure, "missed expectation", result.message);
     } else if (result.verdict == Fulfilment::not_judged) {
@@ -136,16 +136,12 @@ RunVerdict verdict_of(const Results& results) {
 std::vector<Finding> findings_of(const Results& results) {
   std::vector<Finding> findings;
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
+  const Speedups speedups = find_speedups(results);
   for (const Case& item : results.plan.cases) {
     const std::size_t index = findings.size();
     const std::string& device = results.device_of(item).id;
     places.try_emplace({item.id, device}, index);
-    findings.push_back({.id = item.id,
-                        .device = device,
-                        .benchmark = item.benchmark,
-                        .item = &item,
-                        .measurement = &results.measurement_of(index),
-                        .summary = summarize(results, index)});
+    findings.push_back({figures_of(results, index, speedups), item.id, device, item.benchmark});
   }
   if (results.comparison) {
     for (const CaseComparison& change : results.comparison->cases) {

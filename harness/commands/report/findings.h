@@ -25,15 +25,13 @@ RunVerdict verdict_of(const Results& results);
 // From the worst. A failure was measured and found wanting; an error could not be judged.
 enum class TestStatus : std::uint8_t { error, failure, skipped, passed };
 
-// Points into the Results that it came from.
-struct Finding {
+// Points into the Results that it came from. `item` and `measurement` are null if only the baseline
+// has the case.
+struct Finding : CaseFigures {
   std::string id;
   std::string device;
   std::string benchmark;
-  const Case* item = nullptr;                // Null if only the baseline has it.
-  const Measurement* measurement = nullptr;  // Likewise.
-  const CaseComparison* change = nullptr;    // Null if it was not compared.
-  std::optional<Summary> summary;
+  const CaseComparison* change = nullptr;  // Null if it was not compared.
   std::vector<ExpectationResult> expectations;
 
   TestStatus standing = TestStatus::passed;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "commands/report/results_table.h"
+#include "commands/report/case_text.h"
 #include "results/imported.h"
 
 namespace gpubench {
@@ -39,6 +39,17 @@ std::vector<Group> by_benchmark_and_device(const Group& cases) {
   return group_by(cases, [](const Finding& each) {
     return joined({each.benchmark, each.item->workload, each.device}, "\n");
   });
+}
+
+Names params_with(const Case& item, std::initializer_list<ParamRole> roles) {
+  Names names;
+  for (const Params* params : {&item.requested, &item.params}) {
+    for (const auto& [name, value] : *params) {
+      if (std::ranges::count(roles, role_of(item, name)) != 0 && !contains(names, name))
+        names.push_back(name);
+    }
+  }
+  return names;
 }
 
 Names settings_of(const Results& run, const Case& item, const Names& varied) {

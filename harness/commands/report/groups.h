@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "commands/report/findings.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 
@@ -21,6 +22,8 @@ std::vector<Group> group_by(const Group& cases,
                             const std::function<std::string(const Finding&)>& key);
 std::vector<Group> by_benchmark_and_device(const Group& cases);
 
+// The names of the parameters with those roles that the case asked for or ran with.
+Names params_with(const Case& item, std::initializer_list<ParamRole> roles);
 // "dtype=fp16" for each parameter that the suite wrote, apart from `varied`; and the cache's state.
 Names settings_of(const Results& run, const Case& item, const Names& varied);
 // Those that all have.

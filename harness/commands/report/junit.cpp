@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
+#include "commands/report/case_text.h"
 #include "commands/report/comparison_table.h"
 #include "commands/report/findings.h"
-#include "commands/report/levels_table.h"
-#include "commands/report/results_table.h"
 #include "core/units.h"
 #include "document/markup.h"
 
@@ -20,21 +19,20 @@ std::string lines_text(const std::vector<std::string>& lines) {
   return text;
 }
 
-void add_figures(std::vector<std::string>& lines, const Results& run, const Case& item,
-                 const Summary& summary) {
+void add_figures(std::vector<std::string>& lines, const Results& run, const CaseFigures& figures) {
+  if (!figures.summary) return;
+  const Case& item = *figures.item;
+  const Summary& summary = *figures.summary;
   lines.push_back(
       joined({fmt::format("{}: {}", name_of(item.measure.statistic), format_seconds(summary.value)),
               summary.interval ? "95% CI " + interval_text(summary) : ""}));
-  if (summary.seconds_per_load) {
-    const std::string cycles = cycles_text(summary.cycles_per_load);
-    lines.push_back(joined({"one load: " + format_seconds(*summary.seconds_per_load),
-                            cycles.empty() ? "" : cycles + " cycles"}));
+  for (const Metric* metric : metrics_of(item)) {
+    const std::string text = figure_text(figures, *metric);
+    if (text.empty()) continue;
+    lines.push_back(
+        joined({fmt::format("{}: {}", metric->heading, text),
+                *metric == metrics::kBandwidth ? convention_text(run, item.work) : ""}));
   }
-  if (summary.bytes_per_s) {
-    lines.push_back(joined({"bandwidth: " + format_rate(*summary.bytes_per_s, "B/s"),
-                            convention_text(run, item.work)}));
-  }
-  if (summary.flop_per_s) lines.push_back("compute: " + format_rate(*summary.flop_per_s, "FLOP/s"));
 }
 
 void add_change(std::vector<std::string>& lines, const CaseComparison& change) {
@@ -53,7 +51,7 @@ void add_change(std::vector<std::string>& lines, const CaseComparison& change) {
 std::vector<std::string> details_of(const Results& run, const Finding& finding) {
   std::vector<std::string> lines;
   if (finding.item != nullptr) {
-    if (finding.summary) add_figures(lines, run, *finding.item, *finding.summary);
+    add_figures(lines, run, finding);
     for (const Substitution& change : finding.item->substitutions) {
       lines.push_back(describe_substitution(change));
     }

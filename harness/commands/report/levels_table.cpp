@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/units.h"
+#include "model/metric.h"
 
 namespace gpubench {
 namespace {
@@ -22,17 +23,14 @@ std::string level_name(std::span<const CacheLevel> levels, std::size_t index) {
   return levels[index].is_memory ? "memory" : fmt::format("level {}", index + 1);
 }
 
-std::string cycles_text(std::optional<double> cycles) {
-  return cycles ? fmt::format("{:.{}f}", *cycles, *cycles < 100 ? 1 : 0) : "";
-}
-
 Table tabulate_levels(std::span<const CacheLevel> levels) {
   Table table{
       .columns = {{"plateau"}, {"latency", true}, {"cycles", true}, {"footprints"}, {"capacity"}}};
   for (std::size_t i = 0; i < levels.size(); ++i) {
+    const std::optional<double> cycles = levels[i].cycles;
     table.rows.push_back({{level_name(levels, i)},
                           {format_seconds(levels[i].seconds), Tone::strong},
-                          {cycles_text(levels[i].cycles)},
+                          {cycles ? format_metric(metrics::kCyclesPerLoad, *cycles) : ""},
                           {range_text(levels[i].footprints)},
                           {capacity_text(levels[i])}});
   }

@@ -10,7 +10,6 @@ namespace gpubench {
 
 // "level 1" is the fastest that the sweep reached.
 std::string level_name(std::span<const CacheLevel> levels, std::size_t index);
-std::string cycles_text(std::optional<double> cycles);
 Table tabulate_levels(std::span<const CacheLevel> levels);
 
 }  // namespace gpubench

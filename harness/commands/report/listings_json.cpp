@@ -40,8 +40,12 @@ void add_workload(JsonWriter& json, const WorkloadSchema& schema) {
     json.object().add("name", spec.name).add("type", spec.type);
     json.add("default", spec.fallback).add("help", spec.help);
     if (!spec.choices.empty()) json.add("choices", spec.choices);
-    if (spec.names_gpu) json.add("takes_each", true);
+    if (names_gpu(spec.role)) json.add("takes_each", true);
     json.end();
+  }
+  json.end().array("metrics");
+  for (const Metric* metric : schema.expectable_metrics()) {
+    json.object().add("name", metric->key_in_expect).add("unit", metric->unit).end();
   }
   json.end().end();
 }

@@ -3,14 +3,22 @@
 #include <algorithm>
 #include <set>
 
-#include "core/units.h"
+#include "commands/report/case_text.h"
 
 namespace gpubench {
 namespace {
 
 std::pair<int, int> pair_of(const Case& item) {
-  return {static_cast<int>(number_of(item, "src").value_or(-1)),
-          static_cast<int>(number_of(item, "dst").value_or(-1))};
+  return gpu_pair_of(item).value_or(std::pair(-1, -1));
+}
+
+Names settings_but_gpus(const Results& run, const Case& item) {
+  return settings_of(run, item,
+                     params_with(item, {ParamRole::source_gpu, ParamRole::destination_gpu}));
+}
+
+const Metric& metric_in_matrix(const Finding& finding) {
+  return finding.value(metrics::kBandwidth) ? metrics::kBandwidth : metrics::kTime;
 }
 
 bool repeats_a_pair(const Group& cases) {
@@ -34,7 +42,7 @@ void add_matrix(std::vector<PairMatrix>& matrices, const Results& run, const Gro
   if (!largest->summary) return;
   const Case& item = *largest->item;
   PairMatrix matrix{.largest = largest,
-                    .settings = settings_of(run, item, {"src", "dst"}),
+                    .settings = settings_but_gpus(run, item),
                     .figure_title = item.work.counted_bytes() > 0 ? bandwidth_title(run, item)
                                                                   : time_title(item)};
   matrix.settings.push_back(issuer);
@@ -48,28 +56,29 @@ void add_matrix(std::vector<PairMatrix>& matrices, const Results& run, const Gro
 
 }  // namespace
 
+std::optional<std::pair<int, int>> gpu_pair_of(const Case& item) {
+  const std::int64_t sender = integer_param(item, ParamRole::source_gpu).value_or(-1);
+  const std::int64_t receiver = integer_param(item, ParamRole::destination_gpu).value_or(-1);
+  if (sender < 0 || receiver < 0) return std::nullopt;
+  return std::pair(static_cast<int>(sender), static_cast<int>(receiver));
+}
+
 double matrix_figure(const Finding& finding) {
-  const std::optional<Summary>& summary = finding.summary;
-  if (!summary) return 0;
-  return summary->bytes_per_s.value_or(summary->seconds_per_load.value_or(summary->value));
+  return finding.value(metric_in_matrix(finding)).value_or(0);
 }
 
 std::string matrix_figure_text(const Finding& finding) {
-  const double figure = matrix_figure(finding);
-  return finding.summary && finding.summary->bytes_per_s ? format_rate(figure, "B/s")
-                                                         : format_seconds(figure);
+  return figure_text(finding, metric_in_matrix(finding));
 }
 
 std::vector<PairMatrix> pair_matrices(const Results& run, std::span<const Finding> findings) {
   Group cases;
   for (const Finding& finding : findings) {
-    if (finding.item == nullptr || finding.item->workload == kUsersWorkload) continue;
-    const auto [sender, receiver] = pair_of(*finding.item);
-    if (sender >= 0 && receiver >= 0) cases.push_back(&finding);
+    if (finding.item != nullptr && gpu_pair_of(*finding.item)) cases.push_back(&finding);
   }
   const auto key = [&](const Finding& each) {
     return joined({each.benchmark, run.device_of(*each.item).backend,
-                   joined(settings_of(run, *each.item, {"src", "dst"}))},
+                   joined(settings_but_gpus(run, *each.item))},
                   "\n");
   };
   std::vector<PairMatrix> matrices;

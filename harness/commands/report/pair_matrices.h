@@ -1,4 +1,4 @@
-// Cases that have a `src` and a `dst`, sorted into matrices.
+// Cases that have a source and a destination GPU, sorted into matrices.
 #pragma once
 
 #include <map>
@@ -18,6 +18,9 @@ struct PairMatrix {
   Names settings;                    // What the cells have in common.
   std::string figure_title;
 };
+
+// The sender's index and the receiver's, if the case has both.
+std::optional<std::pair<int, int>> gpu_pair_of(const Case& item);
 
 // Bandwidth, or else the time of a load or of a launch; zero if it was not measured.
 double matrix_figure(const Finding& finding);

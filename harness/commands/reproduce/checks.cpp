@@ -10,8 +10,6 @@
 namespace gpubench::reproduce {
 namespace {
 
-constexpr const char* kNumaNode = "numa_node";
-
 std::string param_of(const Recipe& recipe, const std::string& name) {
   const auto found = recipe.params.find(name);
   return found == recipe.params.end() ? "" : found->second;
@@ -31,7 +29,7 @@ enum class Indices : std::uint8_t { kept, dropped, generalized };
 std::vector<Term> terms_of(std::vector<Recipe> recipes, Indices indices, bool devices_chosen) {
   // So that a sum is the same whichever of its directions the report has first.
   std::ranges::stable_sort(recipes, {},
-                           [](const Recipe& each) { return param_of(each, "direction"); });
+                           [](const Recipe& each) { return param_of(each, kDirectionParam); });
   std::map<std::string, int> roles;
   std::vector<Term> terms;
   for (Recipe& recipe : recipes) {
@@ -67,7 +65,7 @@ bool can_be_pooled(const Claim& claim) {
 void note_numa_nodes(Check& check) {
   std::set<std::string> nodes;
   for (const Claim* claim : check.claims) {
-    for (const Recipe& recipe : claim->recipes) nodes.insert(param_of(recipe, kNumaNode));
+    for (const Recipe& recipe : claim->recipes) nodes.insert(param_of(recipe, kNumaNodeParam));
   }
   if (nodes.size() < 2) return;
   check.differences.push_back(
@@ -122,7 +120,7 @@ void add_checks(std::vector<Check>& checks, const Publication& publication, Matc
     std::vector<Term> terms =
         terms_of(claim.recipes, one_gpu ? Indices::dropped : otherwise, devices_chosen);
     if (pooled) {
-      for (Term& term : terms) term.recipe.params.erase(kNumaNode);
+      for (Term& term : terms) term.recipe.params.erase(kNumaNodeParam);
       std::vector<std::size_t>& known = pools[claim.group];
       const auto pool = std::ranges::find_if(known, [&](std::size_t i) {
         return checks[i].first().device == claim.device && checks[i].terms == terms;

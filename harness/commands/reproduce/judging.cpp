@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "commands/reproduce/recipes.h"
 #include "commands/reproduce/shortfall_causes.h"
 #include "results/summary.h"
+#include "workload/roles.h"
 
 namespace gpubench::reproduce {
 namespace {
@@ -117,7 +119,7 @@ double sum(std::span<const double> values) {
 }
 
 // Absent where the machine had no GPU to put in the place of `each`.
-std::optional<std::int64_t> gpu_of(const Case& item, const std::string& param) {
+std::optional<std::int64_t> gpu_of(const Case& item, std::string_view param) {
   for (const Params* params : {&item.requested, &item.params}) {
     if (const auto* index = std::get_if<std::int64_t>(params->find(param))) return *index;
   }
@@ -136,9 +138,7 @@ bool goes_with(const Term& term, const Case& item, const Term& first, const Case
 
 // How many GPUs a pattern keeps busy here, or zero if it is one transfer.
 std::size_t gpus_at_once(const Case& item) {
-  return item.params.has("pattern") && !item.params.is("pattern", "single")
-             ? item.other_gpus.size() + 1
-             : 0;
+  return find_param(item, ParamRole::gpu_set) != nullptr ? item.other_gpus.size() + 1 : 0;
 }
 
 // Contention is what such a figure is about, so another number of GPUs is never passed over.
@@ -162,8 +162,8 @@ ClaimPlace place_at(std::size_t lead, const Check& check, const EquivalentSuite:
   const std::vector<Case>& all = results.plan.cases;
   const DeviceInfo& device = results.device_of(all[lead]);
   ClaimPlace place{.to = device.id};
-  const auto src = gpu_of(all[lead], "src");
-  const auto dst = gpu_of(all[lead], "dst");
+  const auto src = gpu_of(all[lead], kGpuParams[0]);
+  const auto dst = gpu_of(all[lead], kGpuParams[1]);
   if (src && dst && src != dst && device.is_gpu) {
     place.from = fmt::format("{}:{}", device.backend, *src);
     place.to = fmt::format("{}:{}", device.backend, *dst);

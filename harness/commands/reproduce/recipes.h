@@ -11,9 +11,11 @@
 
 namespace gpubench::reproduce {
 
-// The parameters that name a GPU.
+// Recipes are text, and these are the parameters that pooling their claims must know.
+inline constexpr const char* kDirectionParam = "direction";
+inline constexpr const char* kNumaNodeParam = "numa_node";
 inline constexpr auto kGpuParams = names("src", "dst");
-// Their values, apart from `each` and `auto`.
+// The values of kGpuParams, apart from `each` and `auto`.
 std::set<std::string> gpus_named(const Recipe& recipe);
 
 // Throws InputError for whatever a suite with this one case would be refused for.

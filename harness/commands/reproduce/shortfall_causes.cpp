@@ -8,6 +8,7 @@
 #include "commands/reproduce/recipes.h"
 #include "core/units.h"
 #include "results/pcie_link.h"
+#include "workload/roles.h"
 
 namespace gpubench::reproduce {
 namespace {
@@ -24,12 +25,12 @@ class Examination : Shortfall {
     if (is_rate(claim_) && device.is_gpu && (item.traits.reaches_host || is_peer())) look_at_link();
     if (is_rate(claim_) && stays_on_device()) look_at_peak();
     if (item.traits.reaches_host || !device.is_gpu) look_at_numa();
-    if (item.work.flows > 1 && !item.params.is("pattern", "single")) look_at_gpu_count();
+    if (item.work.flows > 1 && find_param(item, ParamRole::gpu_set) != nullptr) look_at_gpu_count();
     if (device.is_gpu) {
       // A count of cycles hardly depends on their length, nor a copy engine's link on the cores.
       const bool timed = claim_.quantity != Quantity::cycles_per_load;
       if (timed) look_at_throttling();
-      if (timed && (stays_on_device() || !item.params.is("engine", "copy"))) {
+      if (timed && (stays_on_device() || !item.traits.by_driver)) {
         look_at_power();
         look_at_clock();
       }
@@ -62,13 +63,10 @@ class Examination : Shortfall {
     return lowest;
   }
 
-  [[nodiscard]] bool is_peer() const {
-    return item.params.is("direction", "peer") || item.params.is("memory", "peer");
-  }
+  [[nodiscard]] bool is_peer() const { return item.traits.reaches_peer; }
 
   [[nodiscard]] bool stays_on_device() const {
-    return !device.is_gpu ||
-           (!item.traits.reaches_host && !is_peer() && !item.params.is("direction", "h2h"));
+    return !device.is_gpu || (!item.traits.reaches_host && !is_peer() && !item.traits.within_host);
   }
 
   void look_at_recipe() {
@@ -152,14 +150,14 @@ class Examination : Shortfall {
   void look_at_numa() {
     const bool one_node =
         !context.numa_nodes.empty() && context.numa_nodes.find_first_of(",-") == std::string::npos;
-    const auto* asked = std::get_if<std::int64_t>(item.params.find("numa_node"));
+    const std::optional<std::int64_t> asked = integer_param(item, ParamRole::numa_node);
     if (const Note* unbound = warning("numa_unbound")) {
       add(observed, "numa", unbound->message);
     } else if (one_node) {
       add(excluded, "numa", "far host memory (there is one NUMA node)");
     } else if (!device.is_gpu || !device.numa_node) {
       add(unknown, "numa", "how far the memory's NUMA node is from the device");
-    } else if (asked != nullptr && *asked != *device.numa_node) {
+    } else if (asked && *asked != *device.numa_node) {
       add(observed, "numa",
           fmt::format("host memory is on NUMA node {}, and {} is on node {}", *asked, device.id,
                       *device.numa_node),
@@ -275,7 +273,7 @@ class Examination : Shortfall {
           device.watched_by + " is set, so a profiler or blocking launches slow each sample",
           "run without it");
     }
-    // A GPU's own timer, behind the gate, does not see the host's delays.
+    // A GPU's own timer, behind the stream blocker, does not see the host's delays.
     const bool host_matters = !device.is_gpu || item.measure.timer == TimerKind::host ||
                               item.traits.blocks_host || !device.watched_by.empty();
     for (const Code code : {Code("host_busy"), Code("cpu_governor"), Code("oversubscribed")}) {
@@ -302,7 +300,7 @@ class Examination : Shortfall {
     if (!claim_.assumed.empty()) {
       add(conjecture, "assumption", "the publisher may not have run what is assumed");
     }
-    if (!item.params.is("engine", "copy")) {
+    if (!item.traits.by_driver) {
       add(conjecture, "kernel", "gpubench's kernel may be slower here than the tool's own");
     }
     if (item.traits.reaches_host) {

@@ -94,7 +94,9 @@ TEST(GoogleBenchmarkReader, RefusesWhatItCannotKnow) {
               HasSubstr("version 2"));
 }
 
-Results nvbench(const char* file) { return read_results(data_path("results") / file); }
+Results nvbench(const char* file) {
+  return read_results(data_path("results") / file, builtin_workloads());
+}
 
 TEST(NvbenchReader, GroupsStatesByDeviceAndKeepsRepeatsApart) {
   const Results results = nvbench("nvbench.json");
@@ -147,7 +149,8 @@ TEST(NvbenchReader, RefusesANewerFormat) {
 TEST(Importers, WhatWasImportedSurvivesOurOwnFormat) {
   for (const char* file :
        {"nvbench.json", "google-benchmark.json", "google-benchmark-aggregates.json"}) {
-    const std::string text = json_of(read_results(data_path("results") / file));
+    const std::string text =
+        json_of(read_results(data_path("results") / file, builtin_workloads()));
     EXPECT_EQ(json_of(results_of(text)), text) << file;
   }
 }

@@ -1,6 +1,6 @@
 #include "formats/reading.h"
+#include "results/figures.h"
 #include "results/selection.h"
-#include "results/summary.h"
 
 namespace gpubench::test {
 namespace {
@@ -46,7 +46,7 @@ Results every_kind_of_case() {
       .measure = {.statistic = Statistic::min, .warmup_seconds = 2.5e-5, .samples = 1'000'000},
       .required = true,
       .threshold = 0.05,
-      .expectations = {parse_expectation(Metric::bandwidth, "12 GB/s +- 10%")},
+      .expectations = {parse_expectation(metrics::kBandwidth, "12 GB/s +- 10%")},
       .kernel_hash = "xxh128:1",
       .warnings = {{"throttled", "it was hot"}},
       .work = {
@@ -83,7 +83,7 @@ TEST(OwnReader, WritingWhatWasReadGivesTheSameBytes) {
 
 // The file is never to be changed: users keep baselines for years.
 TEST(OwnReader, ReadsTheFirstReleasesFile) {
-  const Results results = read_results(data_path("results/version1.json"));
+  const Results results = read_results(data_path("results/version1.json"), builtin_workloads());
   ASSERT_EQ(results.plan.cases.size(), 5);
   EXPECT_TRUE(results.complete);
   EXPECT_EQ(results.plan.cases[0].id, "copy/bytes=64KiB");
@@ -105,9 +105,10 @@ TEST(OwnReader, FillsInWhatASparseFileLacks) {
 }
 
 TEST(OwnReader, DerivesFiguresAgain) {
-  const Summary summary = summarize(results_of(kSparse), 0).value_or(Summary{});
+  const Results results = results_of(kSparse);
+  const Summary summary = summarize(results, 0).value_or(Summary{});
   EXPECT_DOUBLE_EQ(summary.median, 2e-5);
-  EXPECT_DOUBLE_EQ(summary.bytes_per_s.value_or(0), 1e6);
+  EXPECT_DOUBLE_EQ(figures_of(results, 0, {}).value(metrics::kBandwidth).value_or(0), 1e6);
 }
 
 TEST(OwnReader, ACaseThatFailedKeepsNoTime) {
@@ -208,11 +209,11 @@ TEST(ReadResults, AFolderIsInOrderOfDateAndThenName) {
   for (const char* other : {"a.json.journal", "._a.json", "inner.json/d.json"})
     folder.write(other, "?");
   std::vector<std::string> files;
-  for (const Results& run : read_results_folder(folder.path())) {
+  for (const Results& run : read_results_folder(folder.path(), builtin_workloads())) {
     files.push_back(std::filesystem::path(run.file).filename());
   }
   EXPECT_THAT(files, ElementsAre("c.json", "a.json", "b.json"));
-  EXPECT_THAT(error_from([&] { read_results_folder(folder.path() / "none"); }),
+  EXPECT_THAT(error_from([&] { read_results_folder(folder.path() / "none", builtin_workloads()); }),
               HasSubstr("cannot read"));
 }
 

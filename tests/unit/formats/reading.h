@@ -6,12 +6,13 @@
 
 #include "formats/formats.h"
 #include "formats/read_results.h"
+#include "kernels/builtin.h"
 #include "support/support.h"
 
 namespace gpubench::test {
 
 inline Results results_of(std::string_view text) {
-  return read_results(TempFolder().write("r.json", text));
+  return read_results(TempFolder().write("r.json", text), builtin_workloads());
 }
 
 inline std::string refusal_of(std::string_view text) {

@@ -72,15 +72,15 @@ TEST(Summary, TheIntervalCoversTheTruthDespiteNoiseBetweenProcesses) {
 }
 
 TEST(Summary, TheShareOfPeakIgnoresHowBytesAreCounted) {
-  const Summary summary =
-      summary_of({{.samples = {2}}}, {.work = {.payload_bytes = 10,
-                                               .read_bytes = 10,
-                                               .written_bytes = 10,
-                                               .convention = ByteConvention::payload,
-                                               .peak_bytes_per_s = 40}});
-  EXPECT_EQ(summary.bytes_per_s, 5);
-  EXPECT_EQ(summary.share_of_peak, 0.25);
-  EXPECT_FALSE(summary.flop_per_s);
+  const Work work{.payload_bytes = 10,
+                  .read_bytes = 10,
+                  .written_bytes = 10,
+                  .convention = ByteConvention::payload,
+                  .peak_bytes_per_s = 40};
+  const MetricInputs inputs = inputs_of(summary_of({{.samples = {2}}}, {.work = work}), work);
+  EXPECT_EQ(metrics::kBandwidth.formula(inputs), 5);
+  EXPECT_EQ(metrics::kShareOfPeak.formula(inputs), 0.25);
+  EXPECT_FALSE(metrics::kCompute.formula(inputs));
 }
 
 TEST(MachineWarnings, SharingGovernorClocksAndLoad) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/builtin.h"
+
 namespace gpubench {
 namespace {
 
@@ -52,6 +54,8 @@ TEST(ImpossibleRates, AStreamBeyondTheCacheIsBoundByMemory) {
   const auto refused = [](const char* workload, double bytes, double rate) {
     const Case item{.workload = workload,
                     .params = {{"bytes", bytes}},
+                    .schema = std::make_shared<WorkloadSchema>(
+                        find_workload(builtin_workloads(), workload).schema()),
                     .work = {.read_bytes = bytes, .peak_bytes_per_s = 3.35e12}};
     const Round round{.samples = {bytes / rate}};
     return reason_to_withhold(item, h100(), {}, {&round, 1}, {}).has_value();

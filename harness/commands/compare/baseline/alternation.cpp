@@ -249,8 +249,8 @@ class Alternation {
     const Progress progress{.done = static_cast<std::size_t>(turn),
                             .total = static_cast<std::size_t>(2 * rounds_),
                             .current = fmt::format("round {}: {}", round_ + 1, side.who())};
-    return children_.run(side.command("run", flags), side.who(),
-                         [&] { observer_.progress(progress); });
+    return children_.run(
+        side.command("run", flags), side.who(), [&] { observer_.progress(progress); }, workloads_);
   }
 
   // Absent if there are none. Past what a command can hold, cases run though they are not wanted.

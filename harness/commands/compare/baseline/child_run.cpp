@@ -78,10 +78,10 @@ void ChildRuns::check(std::vector<std::string> command, const std::string& who) 
 }
 
 Results ChildRuns::run(std::vector<std::string> command, const std::string& who,
-                       const std::function<void()>& while_waiting) const {
+                       const std::function<void()>& while_waiting, Workloads workloads) const {
   const fs::path file = execute(std::move(command), who, while_waiting);
   try {
-    return read_results(file);
+    return read_results(file, workloads);
   } catch (const InputError& error) {
     throw CouldNotTell(fmt::format("the results of {} cannot be read: {}", who, error.what()));
   }

@@ -24,7 +24,7 @@ class ChildRuns {
   // an InputError if it refused its input, and otherwise CouldNotTell. Both may throw Interrupted.
   void check(std::vector<std::string> command, const std::string& who) const;
   [[nodiscard]] Results run(std::vector<std::string> command, const std::string& who,
-                            const std::function<void()>& while_waiting) const;
+                            const std::function<void()>& while_waiting, Workloads workloads) const;
 
  private:
   std::filesystem::path execute(std::vector<std::string> command, const std::string& who,

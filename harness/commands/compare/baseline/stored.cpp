@@ -205,11 +205,12 @@ std::string program_of(const Results& run) {
 Baseline load_baseline(const fs::path& path, const Results& fresh, std::size_t last) {
   Baseline baseline;
   if (std::error_code error; !fs::is_directory(path, error)) {
-    refuse_single_rounds(baseline.runs.emplace_back(read_results(path)), in_quotes(path.string()));
+    refuse_single_rounds(baseline.runs.emplace_back(read_results(path, fresh.plan.workloads)),
+                         in_quotes(path.string()));
     note_self_comparison(baseline, fresh);
     return baseline;
   }
-  baseline.runs = read_results_folder(path);
+  baseline.runs = read_results_folder(path, fresh.plan.workloads);
   Sieve(baseline).drop_unless_all("from another tool", [&](const Results& run) {
     return run.context.tool != fresh.context.tool;
   });
@@ -237,10 +238,10 @@ Baseline select_runs(Baseline baseline, const Results& fresh, std::size_t last) 
 
 void accept_run(const fs::path& file, const fs::path& folder, bool reset, Workloads workloads,
                 Observer& observer) {
-  const Results run = read_results(file);
+  const Results run = read_results(file, workloads);
   check_acceptable(run);
   make_folder(folder);
-  std::vector<Results> others = read_results_folder(folder);
+  std::vector<Results> others = read_results_folder(folder, workloads);
   const std::size_t number = others.size() + 1;
   const auto twin =
       std::ranges::find_if(others, [&](const auto& each) { return is_same_run(each, run); });

@@ -1,11 +1,11 @@
-// Heat maps of cases that have a `src` and a `dst`.
+// Heat maps of cases that have a source and a destination GPU.
 #include <fmt/format.h>
 
 #include <set>
 
+#include "commands/report/case_text.h"
 #include "commands/report/html/sections.h"
 #include "commands/report/pair_matrices.h"
-#include "commands/report/results_table.h"
 #include "document/markup.h"
 
 namespace gpubench::html {

@@ -2,10 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "commands/report/case_text.h"
 #include "commands/report/groups.h"
 #include "commands/report/html/sections.h"
-#include "commands/report/results_table.h"
 #include "core/units.h"
 #include "document/html/row_chart.h"
 
@@ -63,13 +64,26 @@ std::string speedup_figure(const Results& run, const Group& cases, const std::ve
                 row_chart(rows, scale, 1) + cap_notice(rows.size(), bars, "bars"));
 }
 
+// Implementations first, then the dtype.
+Names compared_params(const Group& cases) {
+  Names all;
+  for (const ParamRole role : {ParamRole::implementation, ParamRole::dtype}) {
+    std::set<std::string> names;
+    for (const Finding* each : cases) {
+      for (std::string& name : params_with(*each->item, {role})) names.insert(std::move(name));
+    }
+    all.insert(all.end(), names.begin(), names.end());
+  }
+  return all;
+}
+
 }  // namespace
 
 Section speedups_section(const Results& run, Findings findings) {
   std::vector<std::string> figures;
   std::size_t total = 0;
   for (const Group& benchmark : by_benchmark_and_device(measured(findings))) {
-    for (const std::string param : {"impl", "engine", "dtype"}) {
+    for (const std::string& param : compared_params(benchmark)) {
       Group cases = benchmark;
       std::erase_if(cases, [&](const Finding* each) { return !each->item->requested.has(param); });
       std::vector<Group> groups = by_settings(run, cases, {param});

@@ -2,26 +2,27 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 #include <map>
 #include <set>
 
+#include "commands/report/case_text.h"
 #include "commands/report/groups.h"
 #include "commands/report/html/sections.h"
-#include "commands/report/levels_table.h"
 #include "core/units.h"
 #include "document/html/plot.h"
-#include "results/lookups.h"
 
 namespace gpubench::html {
 namespace {
 
 constexpr std::size_t kMostPoints = 80;  // Of one curve.
 
-enum class Kind : std::uint8_t { bandwidth, latency, time, hit_rate };
+// `own` is a metric of the workload that asks for a chart.
+enum class Kind : std::uint8_t { bandwidth, latency, time, own };
 
 struct Sweep {
   Kind kind = Kind::time;
+  const Metric* metric = nullptr;
   std::string axis;
   std::vector<Group> curves;
 };
@@ -29,29 +30,28 @@ struct Sweep {
 // Sizes go on a logarithmic axis, which has no zero.
 std::optional<double> place_of(const Case& item, const std::string& axis) {
   const std::optional<double> number = number_of(item, axis);
-  return axis == "bytes" && number <= 0.0 ? std::nullopt : number;
+  return number <= 0.0 && role_of(item, axis) == ParamRole::size ? std::nullopt : number;
 }
 
 // The size of the data or of a cache if it varies; or else the number with the most values, if it
 // has three.
 std::string axis_of(const Group& cases) {
+  const Case& first = *cases.front()->item;
   std::map<std::string, std::set<double>> values;
   for (const Finding* each : cases) {
     for (const auto& [name, value] : each->item->requested) {
       const std::optional<double> place = place_of(*each->item, name);
-      if (place && name != "src" && name != "dst") values[name].insert(*place);
+      if (place && !names_gpu(role_of(first, name))) values[name].insert(*place);
     }
   }
-  for (const char* size : {"bytes", "load_factor", "sets"}) {
-    if (values[size].size() > 1) return size;
+  for (const ParamRole preferred : {ParamRole::size, ParamRole::capacity}) {
+    for (const auto& [name, places] : values) {
+      if (places.size() > 1 && role_of(first, name) == preferred) return name;
+    }
   }
   const auto most =
       std::ranges::max_element(values, {}, [](const auto& entry) { return entry.second.size(); });
-  return most->second.size() >= 3 ? most->first : "";
-}
-
-const Summary& summary_of(const Finding& finding) {
-  return finding.summary.value();  // NOLINT(bugprone-unchecked-optional-access): it was measured.
+  return most != values.end() && most->second.size() >= 3 ? most->first : "";
 }
 
 // In the case's own way of counting bytes, so that it can share an axis with its bandwidth.
@@ -61,30 +61,30 @@ std::optional<double> peak_of(const Work& work) {
   return *work.peak_bytes_per_s * work.counted_bytes() / moved;
 }
 
-Kind kind_of(const Finding& finding, const std::string& axis) {
-  if (axis != "bytes") return Kind::time;
-  return summary_of(finding).bytes_per_s ? Kind::bandwidth : Kind::latency;
+// Without curves.
+Sweep sweep_for(const Finding& finding, const std::string& axis) {
+  if (role_of(*finding.item, axis) != ParamRole::size) return {Kind::time, &metrics::kTime, axis};
+  if (finding.value(metrics::kBandwidth)) return {Kind::bandwidth, &metrics::kBandwidth, axis};
+  return {Kind::latency, &metrics::kTime, axis};
 }
 
-std::optional<double> hit_rate_of(const Finding& finding) {
-  return lookup_figures(*finding.measurement, summary_of(finding)).hit_rate;
+std::string x_title(const Sweep& sweep) {
+  if (sweep.kind == Kind::bandwidth) return "size";
+  return sweep.kind == Kind::latency ? "footprint" : sweep.axis;
 }
 
-std::string percent_text(double share) { return fmt::format("{:.3g}%", 100 * share); }
-
-std::string y_title(const Results& run, const Finding& finding, Kind kind) {
-  if (kind == Kind::hit_rate) return "hit rate";
-  if (kind == Kind::bandwidth) return bandwidth_title(run, *finding.item);
-  return time_title(*finding.item);
+std::string y_title(const Results& run, const Case& item, const Sweep& sweep) {
+  if (sweep.kind == Kind::own) return std::string(sweep.metric->heading);
+  return sweep.kind == Kind::bandwidth ? bandwidth_title(run, item) : time_title(item);
 }
 
 std::string bandwidth_text(double bytes_per_s) { return format_rate(bytes_per_s, "B/s"); }
 
 // Cases share a chart only if its axis and its peak are true of them all.
 std::string chart_key(const Results& run, const Finding& finding, const std::string& axis) {
-  const Kind kind = kind_of(finding, axis);
-  const double peak = kind == Kind::bandwidth ? peak_of(finding.item->work).value_or(0) : 0;
-  return y_title(run, finding, kind) + bandwidth_text(peak);
+  const Sweep sweep = sweep_for(finding, axis);
+  const double peak = sweep.kind == Kind::bandwidth ? peak_of(finding.item->work).value_or(0) : 0;
+  return y_title(run, *finding.item, sweep) + bandwidth_text(peak);
 }
 
 void add_sweeps(std::vector<Sweep>& sweeps, const Results& run, Group cases) {
@@ -97,46 +97,47 @@ void add_sweeps(std::vector<Sweep>& sweeps, const Results& run, Group cases) {
       if (curve.size() < 2) continue;
       std::ranges::stable_sort(curve, {},
                                [&](const Finding* each) { return number_of(*each->item, axis); });
-      if (curves++ % kMostSeries == 0) sweeps.push_back({kind_of(*curve.front(), axis), axis});
+      if (curves++ % kMostSeries == 0) sweeps.push_back(sweep_for(*curve.front(), axis));
       sweeps.back().curves.push_back(std::move(curve));
     }
   }
 }
 
-// The curves of times again, where their cases have a hit rate.
-void add_hit_rates(std::vector<Sweep>& sweeps) {
-  for (std::size_t i = sweeps.size(); i-- > 0;) {
-    Sweep rates{Kind::hit_rate, sweeps[i].axis, sweeps[i].curves};
-    std::erase_if(rates.curves, [](const Group& curve) {
-      return std::ranges::any_of(curve, [](const Finding* each) { return !hit_rate_of(*each); });
-    });
-    if (!rates.curves.empty())
-      sweeps.insert(sweeps.begin() + static_cast<std::ptrdiff_t>(i), std::move(rates));
+// The same curves again, for each metric that asks for a chart and that their cases have.
+void add_own_metrics(std::vector<Sweep>& sweeps) {
+  for (std::size_t i = 0, count = sweeps.size(); i < count; ++i) {
+    for (const Metric* metric : metrics_of(*sweeps[i].curves.front().front()->item)) {
+      if (metric->chart_caption.empty()) continue;
+      Sweep own{Kind::own, metric, sweeps[i].axis, sweeps[i].curves};
+      std::erase_if(own.curves, [&](const Group& curve) {
+        return std::ranges::any_of(curve,
+                                   [&](const Finding* each) { return !each->value(*metric); });
+      });
+      if (!own.curves.empty()) sweeps.push_back(std::move(own));
+    }
   }
 }
 
 Point point_of(const Finding& finding, const Sweep& sweep) {
-  if (sweep.kind == Kind::hit_rate) {
-    Point point{number_of(*finding.item, sweep.axis).value_or(0), hit_rate_of(finding).value_or(0)};
-    point.tooltip = finding.id + ": " + percent_text(point.y);
-    return point;
+  Point point{number_of(*finding.item, sweep.axis).value_or(0),
+              finding.value(*sweep.metric).value_or(0)};
+  point.interval = finding.interval(*sweep.metric);
+  point.tooltip = finding.id + ": " + figure_text(finding, *sweep.metric);
+  if (const std::string cycles = figure_text(finding, metrics::kCyclesPerLoad); !cycles.empty()) {
+    point.tooltip += ", " + cycles + " cycles";
   }
-  const Summary& summary = summary_of(finding);
-  const bool rate = sweep.kind == Kind::bandwidth;
-  const double loads = std::max(finding.item->work.loads, 1.0);
-  const auto figure_at = [&](double seconds) {
-    return rate ? finding.item->work.counted_bytes() / seconds : seconds / loads;
-  };
-  Point point{number_of(*finding.item, sweep.axis).value_or(0), figure_at(summary.value)};
-  if (summary.interval) {
-    const auto [low, high] =
-        std::minmax({figure_at(summary.interval->low), figure_at(summary.interval->high)});
-    point.interval = {low, high};
-  }
-  point.tooltip = finding.id + ": " + (rate ? bandwidth_text(point.y) : format_seconds(point.y));
-  if (summary.cycles_per_load)
-    point.tooltip += ", " + cycles_text(summary.cycles_per_load) + " cycles";
   return point;
+}
+
+Scale y_scale(const Metric& metric, Interval extent, std::optional<double> peak) {
+  if (metric.unit == MetricUnit::seconds) return time_scale(extent.low, extent.high);
+  if (metric.unit == MetricUnit::share) {
+    return linear_scale(0, std::max(extent.high, 1.0),
+                        [](double share) { return fmt::format("{:.3g}%", 100 * share); });
+  }
+  // The peak's label needs room above it.
+  return linear_scale(std::min(extent.low, 0.0), std::max(extent.high, 1.08 * peak.value_or(0)),
+                      [&](double value) { return format_metric(metric, value); });
 }
 
 Scale x_scale(const Sweep& sweep, const std::vector<Series>& series) {
@@ -146,7 +147,8 @@ Scale x_scale(const Sweep& sweep, const std::vector<Series>& series) {
              std::max(range.high, each.points.back().x)};
   }
   const Labeller plain = [](double number) { return fmt::format("{:.9g}", number); };
-  if (sweep.axis == "bytes") return logarithmic_scale(range.low, range.high, 2, format_bytes);
+  if (role_of(*sweep.curves.front().front()->item, sweep.axis) == ParamRole::size)
+    return logarithmic_scale(range.low, range.high, 2, format_bytes);
   if (range.low >= 1 && range.high >= 8 * range.low) {
     return logarithmic_scale(range.low, range.high, 2, plain);
   }
@@ -170,24 +172,16 @@ std::string sweep_figure(const Results& run, const Sweep& sweep) {
     drawn += count;
   }
   const Finding& first = *all.front();
-  const bool rate = sweep.kind == Kind::bandwidth;
-  const std::optional<double> peak = rate ? peak_of(first.item->work) : std::nullopt;
-  const Interval extent = extent_of(series);
-  // The peak's label needs room above it.
-  const auto y_scale = [&] {
-    if (sweep.kind == Kind::hit_rate) return linear_scale(0, 1, percent_text);
-    return rate ? linear_scale(0, std::max(extent.high, 1.08 * peak.value_or(0)), bandwidth_text)
-                : time_scale(extent.low, extent.high);
-  };
-  Plot plot(x_scale(sweep, series), y_scale());
+  const std::optional<double> peak =
+      sweep.kind == Kind::bandwidth ? peak_of(first.item->work) : std::nullopt;
+  Plot plot(x_scale(sweep, series), y_scale(*sweep.metric, extent_of(series), peak));
   if (peak) plot.add_level(*peak, "memory peak " + bandwidth_text(*peak));
   plot.add_series(series);
-  const std::array<std::string, 4> x_titles{"size", "footprint", sweep.axis, sweep.axis};
-  return figure(
-      first.benchmark, subtitle_of(run, *first.item, common),
-      plot.html(x_titles.at(static_cast<std::size_t>(sweep.kind)), y_title(run, first, sweep.kind)),
-      drawn < all.size() ? fmt::format("Showing {} of {} points, evenly spaced.", drawn, all.size())
-                         : "");
+  return figure(first.benchmark, subtitle_of(run, *first.item, common),
+                plot.html(x_title(sweep), y_title(run, *first.item, sweep)),
+                drawn < all.size()
+                    ? fmt::format("Showing {} of {} points, evenly spaced.", drawn, all.size())
+                    : "");
 }
 
 }  // namespace
@@ -197,31 +191,36 @@ std::vector<Section> sweep_sections(const Results& run, Findings findings) {
   for (Group& cases : by_benchmark_and_device(measured(findings))) {
     add_sweeps(sweeps, run, std::move(cases));
   }
-  add_hit_rates(sweeps);
-  const auto section = [&](Kind kind, const char* anchor, const char* title) {
+  add_own_metrics(sweeps);
+  const auto charts = [&](Kind kind, const Metric& metric) {
     std::vector<std::string> figures;
     std::size_t total = 0;
     for (const Sweep& sweep : sweeps) {
-      if (sweep.kind == kind && ++total <= kMostFigures)
+      if (sweep.kind == kind && *sweep.metric == metric && ++total <= kMostFigures)
         figures.push_back(sweep_figure(run, sweep));
     }
-    if (kind == Kind::hit_rate) {
-      return Section{anchor, title,
-                     "Of a batch's distinct rows, in the steady state. Higher is better.",
-                     figure_grid(figures, total)};
-    }
-    return Section{
-        anchor, title,
-        fmt::format("{} is better. {}", kind == Kind::bandwidth ? "Higher" : "Lower",
-                    run.imported() ? "One process gives no interval."
-                                   : "Whiskers are 95% intervals, which take two rounds, and have "
-                                     "no cap where they leave the chart."),
-        figure_grid(figures, total)};
+    return figure_grid(figures, total);
   };
-  return {section(Kind::bandwidth, "bandwidth", "Bandwidth"),
-          section(Kind::latency, "latency", "Latency"),
-          section(Kind::hit_rate, "hit-rate", "Hit rate"),
-          section(Kind::time, "scaling", "Scaling")};
+  const std::string whiskers = run.imported()
+                                   ? "One process gives no interval."
+                                   : "Whiskers are 95% intervals, which take two rounds, and have "
+                                     "no cap where they leave the chart.";
+  std::vector<Section> sections{{"bandwidth", "Bandwidth", "Higher is better. " + whiskers,
+                                 charts(Kind::bandwidth, metrics::kBandwidth)},
+                                {"latency", "Latency", "Lower is better. " + whiskers,
+                                 charts(Kind::latency, metrics::kTime)}};
+  for (const Metric* metric : known_metrics({&run, 1})) {
+    if (metric->chart_caption.empty()) continue;
+    std::string anchor(metric->key);
+    std::ranges::replace(anchor, '_', '-');
+    std::string title(metric->heading);
+    title[0] = static_cast<char>(std::toupper(title[0]));
+    sections.push_back(
+        {anchor, title, std::string(metric->chart_caption), charts(Kind::own, *metric)});
+  }
+  sections.push_back(
+      {"scaling", "Scaling", "Lower is better. " + whiskers, charts(Kind::time, metrics::kTime)});
+  return sections;
 }
 
 }  // namespace gpubench::html

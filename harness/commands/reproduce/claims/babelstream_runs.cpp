@@ -6,7 +6,7 @@
 #include "commands/reproduce/claims/recipes.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "workload/thread_count.h"
+#include "model/params.h"
 
 namespace gpubench::claims::babel {
 namespace {

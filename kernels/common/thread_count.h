@@ -6,9 +6,6 @@
 
 namespace gpubench {
 
-// In place of a count: every processor that the process may use.
-inline constexpr const char* kAllThreads = "all";
-
 ParamSpec threads_param(std::string_view help =
                             "On the CPU only; auto suits the size of the work, and all takes "
                             "every processor");

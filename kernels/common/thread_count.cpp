@@ -1,4 +1,4 @@
-#include "workload/thread_count.h"
+#include "kernels/common/thread_count.h"
 
 #include <algorithm>
 
@@ -10,7 +10,8 @@ ParamSpec threads_param(std::string_view help) {
           .help = help,
           .choices = {kAllThreads},
           .most = 4096,
-          .may_tune = true};
+          .may_tune = true,
+          .role = ParamRole::threads};
 }
 
 double threads_for_traffic(double bytes) {

@@ -1,0 +1,65 @@
+#include "workload/roles.h"
+
+#include <algorithm>
+
+#include "workload/workload.h"
+
+namespace gpubench {
+
+void attach_schemas(Plan& plan, Workloads workloads) {
+  plan.workloads = workloads;
+  for (Case& item : plan.cases) {
+    const WorkloadSchema* found = nullptr;
+    for (const Workload* workload : workloads) {
+      const WorkloadSchema& schema = workload->schema();
+      if (schema.name == item.workload || (schema.takes_recipe && found == nullptr))
+        found = &schema;
+    }
+    // It has no owner, since the program's workloads outlive every case.
+    item.schema = {std::shared_ptr<void>(), found};
+  }
+}
+
+const ParamSpec* find_spec(const Case& item, std::string_view name) {
+  return item.schema && item.schema->name == item.workload ? item.schema->find(name) : nullptr;
+}
+
+ParamRole role_of(const Case& item, std::string_view name) {
+  if (!item.schema) return ParamRole::none;
+  for (const auto* specs : {&item.schema->unlisted_params, &item.schema->params}) {
+    const auto found = std::ranges::find(*specs, name, &ParamSpec::name);
+    if (found != specs->end()) return found->role;
+  }
+  return ParamRole::none;
+}
+
+const Params::Entry* find_param(const Case& item, ParamRole role) {
+  if (!item.schema) return nullptr;
+  for (const auto* specs : {&item.schema->unlisted_params, &item.schema->params}) {
+    for (const ParamSpec& spec : *specs) {
+      if (spec.role != role) continue;
+      const auto found = std::ranges::find(item.params, spec.name, &Params::Entry::first);
+      if (found != item.params.end()) return &*found;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<std::int64_t> integer_param(const Case& item, ParamRole role) {
+  const Params::Entry* param = find_param(item, role);
+  const auto* whole = param != nullptr ? std::get_if<std::int64_t>(&param->second) : nullptr;
+  return whole != nullptr ? std::optional(*whole) : std::nullopt;
+}
+
+std::string id_without_gpus(const Case& item) {
+  std::string id = item.id;
+  if (!item.schema) return id;
+  for (const ParamSpec& spec : item.schema->params) {
+    if (!names_gpu(spec.role)) continue;
+    const std::size_t start = id.find("/" + std::string(spec.name) + "=", item.benchmark.size());
+    if (start != std::string::npos) id.erase(start, id.find('/', start + 1) - start);
+  }
+  return id;
+}
+
+}  // namespace gpubench
