@@ -150,9 +150,17 @@ void add_metric(Row& row, const Metric& metric, const CaseFigures& figures) {
 }
 
 // The metrics that every workload has are among the fixed columns.
-bool needs_column(const Metric& metric, const Case& item) {
-  if (metric == metrics::kSpeedup) return item.work.by_vendor_library;
-  return item.schema && std::ranges::count(item.schema->metrics, metric) != 0;
+void add_metrics_in_use(std::set<std::string_view>& keys, const Results& results,
+                        std::size_t index) {
+  const Case& item = results.plan.cases[index];
+  if (item.work.by_vendor_library) keys.insert(metrics::kSpeedup.key);
+  if (!item.schema) return;
+  // A case of no known workload has every workload's metrics, so only those with a value count.
+  const bool is_known = !item.schema->name.empty();
+  const CaseFigures figures = is_known ? CaseFigures{} : figures_of(results, index, {});
+  for (const Metric& metric : item.schema->metrics) {
+    if (metric != metrics::kSpeedup && (is_known || figures.value(metric))) keys.insert(metric.key);
+  }
 }
 
 struct OpenColumns {
@@ -164,20 +172,19 @@ struct OpenColumns {
 
 OpenColumns open_columns_of(std::span<const Results> runs) {
   OpenColumns columns;
+  std::set<std::string_view> in_use;
   for (const Results& results : runs) {
-    for (const Case& item : results.plan.cases) {
-      for (const auto& [name, value] : item.params) columns.params.insert(name);
+    for (std::size_t index = 0; index < results.plan.cases.size(); ++index) {
+      for (const auto& [name, value] : results.plan.cases[index].params)
+        columns.params.insert(name);
+      add_metrics_in_use(in_use, results, index);
     }
     for (const Measurement& measurement : results.measurements) {
       for (const auto& [name, value] : measurement.counters) columns.counters.insert(name);
     }
   }
   for (const Metric* metric : known_metrics(runs)) {
-    const auto has_it = [&](const Results& run) {
-      return std::ranges::any_of(run.plan.cases,
-                                 [&](const Case& item) { return needs_column(*metric, item); });
-    };
-    if (std::ranges::any_of(runs, has_it)) columns.metrics.push_back(metric);
+    if (in_use.contains(metric->key)) columns.metrics.push_back(metric);
   }
   // nvbench records no host or date to tell its runs apart by.
   columns.files = runs.size() > 1 && std::ranges::any_of(runs, [](const Results& run) {

@@ -1,7 +1,9 @@
 #include "results/figures.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <set>
 
 #include "workload/workload.h"
 
@@ -42,9 +44,9 @@ std::vector<const Metric*> metrics_of(const Case& item) {
 
 std::vector<const Metric*> known_metrics(std::span<const Results> runs) {
   std::vector<const WorkloadSchema*> schemas;
+  std::set<const WorkloadSchema*> seen;
   const auto add = [&](const WorkloadSchema* schema) {
-    const bool adds_any = schema != nullptr && !schema->metrics.empty();
-    if (adds_any && std::ranges::count(schemas, schema) == 0) schemas.push_back(schema);
+    if (seen.insert(schema).second) schemas.push_back(schema);
   };
   for (const Results& run : runs) {
     for (const Workload* workload : run.plan.workloads) add(&workload->schema());

@@ -5,23 +5,43 @@
 #include "workload/workload.h"
 
 namespace gpubench {
+namespace {
+
+// A name probably means what it means in our workloads, and a metric without its inputs is absent.
+std::shared_ptr<const WorkloadSchema> general_schema(Workloads workloads) {
+  auto all = std::make_shared<WorkloadSchema>();
+  for (const Workload* workload : workloads) {
+    const WorkloadSchema& schema = workload->schema();
+    for (const auto* specs : {&schema.unlisted_params, &schema.params}) {
+      std::ranges::copy_if(
+          *specs, std::back_inserter(all->unlisted_params), [&](const ParamSpec& spec) {
+            return spec.role != ParamRole::none &&
+                   std::ranges::count(all->unlisted_params, spec.name, &ParamSpec::name) == 0;
+          });
+    }
+    std::ranges::copy(schema.metrics, std::back_inserter(all->metrics));
+    std::ranges::copy(schema.resource_counters, std::back_inserter(all->resource_counters));
+  }
+  return all;
+}
+
+}  // namespace
 
 void attach_schemas(Plan& plan, Workloads workloads) {
   plan.workloads = workloads;
+  const std::shared_ptr<const WorkloadSchema> general = general_schema(workloads);
   for (Case& item : plan.cases) {
-    const WorkloadSchema* found = nullptr;
-    for (const Workload* workload : workloads) {
-      const WorkloadSchema& schema = workload->schema();
-      if (schema.name == item.workload || (schema.takes_recipe && found == nullptr))
-        found = &schema;
-    }
-    // It has no owner, since the program's workloads outlive every case.
-    item.schema = {std::shared_ptr<void>(), found};
+    const auto own = std::ranges::find(workloads, item.workload,
+                                       [](const Workload* each) { return each->schema().name; });
+    // A workload's own schema needs no owner, since the program's workloads outlive every case.
+    item.schema = own == workloads.end() ? general
+                                         : std::shared_ptr<const WorkloadSchema>(
+                                               std::shared_ptr<void>(), &(*own)->schema());
   }
 }
 
 const ParamSpec* find_spec(const Case& item, std::string_view name) {
-  return item.schema && item.schema->name == item.workload ? item.schema->find(name) : nullptr;
+  return item.schema ? item.schema->find(name) : nullptr;
 }
 
 ParamRole role_of(const Case& item, std::string_view name) {
@@ -54,10 +74,12 @@ std::optional<std::int64_t> integer_param(const Case& item, ParamRole role) {
 std::string id_without_gpus(const Case& item) {
   std::string id = item.id;
   if (!item.schema) return id;
-  for (const ParamSpec& spec : item.schema->params) {
-    if (!names_gpu(spec.role)) continue;
-    const std::size_t start = id.find("/" + std::string(spec.name) + "=", item.benchmark.size());
-    if (start != std::string::npos) id.erase(start, id.find('/', start + 1) - start);
+  for (const auto* specs : {&item.schema->unlisted_params, &item.schema->params}) {
+    for (const ParamSpec& spec : *specs) {
+      if (!names_gpu(spec.role)) continue;
+      const std::size_t start = id.find("/" + std::string(spec.name) + "=", item.benchmark.size());
+      if (start != std::string::npos) id.erase(start, id.find('/', start + 1) - start);
+    }
   }
   return id;
 }

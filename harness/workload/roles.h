@@ -12,7 +12,7 @@
 namespace gpubench {
 
 // Gives each case that was read from a file the schema of its workload. Another tool's cases, and
-// those of a workload that is not among `workloads`, get the schema of users' own kernels.
+// those of a workload that is not among `workloads`, get the roles and metrics of them all.
 void attach_schemas(Plan& plan, Workloads workloads);
 
 // Null for a name that is not a parameter of the case's own workload.

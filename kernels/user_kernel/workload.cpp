@@ -34,7 +34,7 @@ ParamSpec dtype_param() {
 WorkloadSchema bare_schema() {
   return {.name = kUsersWorkload,
           .summary = "Your own kernel, from source or compiled, or a function of a shared object",
-          // Reports understand a user's variables, and other tools' parameters, by these names.
+          // Reports understand a user's variables by these names.
           .unlisted_params = {{.name = "bytes", .role = ParamRole::size},
                               {.name = "load_factor", .role = ParamRole::capacity},
                               {.name = "sets", .role = ParamRole::capacity},

@@ -71,6 +71,18 @@ class ExpectOnStoredSpeedups(MadeUpTest):
                                  status != 0)
 
 
+class ImportedMetrics(CpuTest):
+    def test_another_tools_counters_give_the_same_figures(self):
+        self.suite(SMALL_CACHE)
+        [case] = self.measure()
+        (self.folder / "theirs.json").write_text(
+            self.gpubench("report", "out.json", "--format", "gbench"))
+        self.assertIn("hit rate", self.gpubench("report", "theirs.json", "-o", "out.csv"))
+        [row] = self.rows()
+        self.assertAlmostEqual(float(row["hit_rate"]), case["metrics"]["hit_rate"])
+        self.assertNotIn("seconds_per_step", row)
+
+
 class HarnessKnowsNoParameter(CpuTest):
     # The vendors' recipes are suites, and the recipe of a user's kernel has the word `dtype`.
     EXEMPT = re.compile(r"commands/reproduce/(claims/|recipes\.)|suite/recipe_|workload/formula")
