@@ -36,13 +36,13 @@ void read_value(const std::string& text, Claim& claim) {
   const bool per_load = unit.ends_with(kPerLoad);
   if (per_load) unit.resize(unit.size() - kPerLoad.size());
   if (unit == "cycles") {
-    claim.quantity = Quantity::cycles_per_load;
+    claim.quantity = &metrics::kCyclesPerLoad;
     claim.value = parse_real(number);
   } else if (unit.find('/') != std::string::npos) {
-    claim.quantity = Quantity::bytes_per_s;
+    claim.quantity = &metrics::kBandwidth;
     claim.value = parse_bandwidth(text);
   } else {
-    claim.quantity = per_load ? Quantity::seconds_per_load : Quantity::seconds;
+    claim.quantity = per_load ? &metrics::kSecondsPerLoad : &metrics::kLaunchTime;
     claim.value = parse_seconds(number + unit);
   }
   if (claim.value <= 0) throw InputError("a figure must be above zero");

@@ -89,7 +89,6 @@ void add_report(JsonWriter& json, const Publication& publication) {
 }
 
 void add_claim(JsonWriter& json, const Reproduction& reproduction, const ClaimRecord& row) {
-  constexpr auto kKeys = names("bytes_per_s", "seconds", "seconds", "cycles");
   const auto& [claim, index, target] = row;
   const Check& check = reproduction.checks()[index];
   json.add("id", id_of(*claim))
@@ -100,8 +99,8 @@ void add_claim(JsonWriter& json, const Reproduction& reproduction, const ClaimRe
       .add("report", check.publication - reproduction.publications().data())
       .add("line", claim->line)
       .add("kind", check.publication->kind)
-      .add("quantity", claim->quantity)
-      .add(kKeys.at(static_cast<std::size_t>(claim->quantity)), claim->value)
+      .add("quantity", claim->quantity->key)
+      .add(name_of(claim->quantity->unit), claim->value)
       .add_if_any("bytes_convention", claim->bytes_convention)
       .add("rounding", claim->rounding)
       .add("printed", claim->printed)
@@ -227,7 +226,7 @@ void write_as_csv(std::ostream& out, const Reproduction& reproduction) {
                                           csv_field(claim->group),
                                           csv_field(claim->label),
                                           csv_field(claim->device),
-                                          std::string(name_of(claim->quantity)),
+                                          std::string(claim->quantity->key),
                                           number(claim->value),
                                           claim->bytes_convention,
                                           number(target),

@@ -59,26 +59,29 @@ std::string obstacle_of(const Claim& claim, const Case& item, std::span<const Ro
     if (counted_bytes(claim, item.work) > 0) return "";
     return fmt::format("{} has no bytes to count as {}", item.workload, claim.bytes_convention);
   }
-  if (claim.quantity == Quantity::seconds) return "";
+  if (claim.quantity == &metrics::kLaunchTime) return "";
   if (item.work.loads <= 0) return item.workload + " measures no latency of loads";
   const bool clocked = std::ranges::all_of(
       rounds, [](const Round& round) { return round.cycles_per_s.has_value(); });
-  return clocked || claim.quantity != Quantity::cycles_per_load
+  return clocked || claim.quantity != &metrics::kCyclesPerLoad
              ? ""
              : "this device's clock cannot be measured, so cycles cannot be counted";
 }
 
+ByteConvention convention_of(const Claim& claim) {
+  return find_enum<ByteConvention>(claim.bytes_convention).value_or(ByteConvention::read_write);
+}
+
 // A round is one run of the tool. Pooling the samples would make the best of 100 the best of 500.
 Figure figure_of(const Claim& claim, const Case& item, std::span<const Round> rounds) {
+  Work work = item.work;
+  work.convention = convention_of(claim);
   std::vector<double> figures = of_each_round(rounds, item.measure.statistic);
   for (std::size_t i = 0; i < figures.size(); ++i) {
-    double& figure = figures[i];
-    if (claim.quantity == Quantity::cycles_per_load) figure *= rounds[i].cycles_per_s.value_or(0);
-    if (is_rate(claim)) {
-      figure = counted_bytes(claim, item.work) / figure;
-    } else if (claim.quantity != Quantity::seconds) {
-      figure /= item.work.loads;
-    }
+    const MetricInputs inputs{.seconds = figures[i],
+                              .work = work,
+                              .cycles = figures[i] * rounds[i].cycles_per_s.value_or(0)};
+    figures[i] = claim.quantity->formula(inputs).value_or(0);
   }
   Figure figure{.value = median(figures), .interval = median_interval(figures)};
   if (!figure.interval) figure.interval = geometric_mean_interval(figures);
@@ -86,10 +89,9 @@ Figure figure_of(const Claim& claim, const Case& item, std::span<const Round> ro
     figure.interval = {std::min(figure.interval->low, figure.value),
                        std::max(figure.interval->high, figure.value)};
   }
-  if (const Work& work = item.work; is_rate(claim) && work.peak_bytes_per_s) {
-    const double seconds = counted_bytes(claim, work) / figure.value;
+  if (is_rate(claim)) {
     figure.share_of_peak =
-        (work.read_bytes + work.written_bytes) / seconds / *work.peak_bytes_per_s;
+        metrics::kShareOfPeak.formula({work.counted_bytes() / figure.value, work});
   }
   return figure;
 }
@@ -286,9 +288,8 @@ const Claim& slowest_of(const Check& check) {
 }
 
 double counted_bytes(const Claim& claim, const Work& work) {
-  return claim.bytes_convention == name_of(ByteConvention::payload)
-             ? work.payload_bytes
-             : work.read_bytes + work.written_bytes;
+  return convention_of(claim) == ByteConvention::payload ? work.payload_bytes
+                                                         : work.read_bytes + work.written_bytes;
 }
 
 Judgement judge_check(const Check& check, const EquivalentSuite::Cases& cases,
@@ -316,15 +317,15 @@ Judgement judge_check(const Check& check, const EquivalentSuite::Cases& cases,
   return judgement;
 }
 
-std::string format_figure(Quantity quantity, double value) {
+std::string format_figure(const Metric* quantity, double value) {
   const auto four_digits = [](double number, std::string_view unit) {
     const int whole = number < 1 ? 1 : static_cast<int>(std::log10(number)) + 1;
     return fmt::format("{:.{}f} {}", number, std::max(0, 4 - whole), unit);
   };
-  if (quantity == Quantity::cycles_per_load) return four_digits(value, "cycles");
+  if (quantity == &metrics::kCyclesPerLoad) return four_digits(value, "cycles");
   // One unit for all rates, so that a column can be read down.
-  if (quantity == Quantity::bytes_per_s) return four_digits(value / 1e9, "GB/s");
-  if (quantity == Quantity::seconds_per_load) return four_digits(value * 1e9, "ns");
+  if (quantity == &metrics::kBandwidth) return four_digits(value / 1e9, "GB/s");
+  if (quantity == &metrics::kSecondsPerLoad) return four_digits(value * 1e9, "ns");
   return value < 1e-3 ? four_digits(value * 1e6, "us") : four_digits(value * 1e3, "ms");
 }
 

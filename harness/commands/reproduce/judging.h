@@ -75,7 +75,7 @@ Judgement judge_check(const Check& check, const EquivalentSuite::Cases& cases,
                       const Results& results, double tolerance);
 
 // With its unit, to four digits.
-std::string format_figure(Quantity quantity, double value);
+std::string format_figure(const Metric* quantity, double value);
 
 }  // namespace gpubench::reproduce
 

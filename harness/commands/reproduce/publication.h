@@ -23,7 +23,7 @@ struct Publication {
 };
 
 inline std::string id_of(const Claim& claim) { return claim.group + "/" + claim.label; }
-inline bool is_rate(const Claim& claim) { return claim.quantity == Quantity::bytes_per_s; }
+inline bool is_rate(const Claim& claim) { return claim.quantity == &metrics::kBandwidth; }
 
 }  // namespace gpubench::reproduce
 

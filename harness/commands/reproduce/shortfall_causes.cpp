@@ -28,7 +28,7 @@ class Examination : Shortfall {
     if (item.work.flows > 1 && find_param(item, ParamRole::gpu_set) != nullptr) look_at_gpu_count();
     if (device.is_gpu) {
       // A count of cycles hardly depends on their length, nor a copy engine's link on the cores.
-      const bool timed = claim_.quantity != Quantity::cycles_per_load;
+      const bool timed = claim_.quantity != &metrics::kCyclesPerLoad;
       if (timed) look_at_throttling();
       if (timed && (stays_on_device() || !item.traits.by_driver)) {
         look_at_power();

@@ -1,13 +1,12 @@
 // What a vendor's report or a published table says, and how gpubench would measure the same.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/enum_names.h"
+#include "model/metric.h"
 
 namespace gpubench {
 
@@ -21,13 +20,6 @@ struct Recipe {
 
   bool operator==(const Recipe&) const = default;
 };
-
-// `seconds` is the time of one launch.
-enum class Quantity : std::uint8_t { bytes_per_s, seconds, seconds_per_load, cycles_per_load };
-
-template <>
-inline constexpr auto kEnumNames<Quantity> =
-    names("bytes_per_s", "seconds", "seconds_per_load", "cycles_per_load");
 
 // A claim's place in a matrix, by the report's own labels, such as "CPU 0" and "GPU 3".
 struct MatrixCell {
@@ -43,7 +35,8 @@ struct Claim {
   std::optional<MatrixCell> cell;
   int line = 0;  // In the report, or zero.
 
-  Quantity quantity = Quantity::bytes_per_s;
+  // One of kBandwidth, kLaunchTime, kSecondsPerLoad and kCyclesPerLoad.
+  const Metric* quantity = &metrics::kBandwidth;
   double value = 0;     // In bytes, seconds or cycles, and in the tool's own counting.
   double rounding = 0;  // Half of the last digit that was printed, in the same unit.
   std::string printed;  // With its unit: "806525.128 MB/s".

@@ -76,7 +76,7 @@ void Collector::add(Claim claim, const Figure& figure, const Unit& unit) {
   claim.quantity = unit.quantity;
   claim.value = figure.value * unit.scale;
   claim.rounding = figure.rounding * unit.scale;
-  if (unit.quantity != Quantity::bytes_per_s) claim.bytes_convention.clear();
+  if (unit.quantity != &metrics::kBandwidth) claim.bytes_convention.clear();
   if (!claim.why_not_rerun.empty()) {
     claim.recipes.clear();
     claim.differences.clear();

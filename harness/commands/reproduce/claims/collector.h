@@ -14,7 +14,7 @@ namespace gpubench::claims {
 struct Unit {
   std::string name;  // As the tool prints it.
   double scale = 1;
-  Quantity quantity = Quantity::bytes_per_s;
+  const Metric* quantity = &metrics::kBandwidth;
 };
 
 inline Unit gigabytes_per_second() { return {"GB/s", 1e9}; }

@@ -148,7 +148,7 @@ class Interpreter {
   void add_claims(Collector& out) const {
     const bool is_latency = contains(name_, "latency") || table_.title.ends_with("(ns)");
     const Unit unit =
-        is_latency ? Unit{"ns", 1e-9, Quantity::seconds_per_load} : gigabytes_per_second();
+        is_latency ? Unit{"ns", 1e-9, &metrics::kSecondsPerLoad} : gigabytes_per_second();
     const std::string group = (name_.empty() ? "unnamed_test" : name_) + suffix();
     out.start_table(group);
     if (title_contradicts(name_, table_.title)) {

@@ -177,7 +177,7 @@ class TextReader {
               .bytes_convention = "payload",
               .why_not_rerun = "it is the sum of a matrix that the report leaves out"},
              figure,
-             contains(name, "latency") ? Unit{"ns", 1e-9, Quantity::seconds_per_load}
+             contains(name, "latency") ? Unit{"ns", 1e-9, &metrics::kSecondsPerLoad}
                                        : gigabytes_per_second());
   }
 

@@ -118,7 +118,7 @@ class Interpreter {
       claim.label = size_phrase(row.bytes);
       claim.line = row.figures.line;
       out_.add(std::move(claim), *figure,
-               latency ? Unit{"us", 1e-6, Quantity::seconds} : gigabytes_per_second());
+               latency ? Unit{"us", 1e-6, &metrics::kLaunchTime} : gigabytes_per_second());
     }
   }
 
