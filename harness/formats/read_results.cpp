@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 
+#include "core/dates.h"
 #include "core/files.h"
 #include "core/json/syntax.h"
 #include "formats/readers.h"
@@ -24,14 +24,8 @@ constexpr std::size_t kLargestFile = std::size_t{2} << 30U;
 std::string sortable_date(std::string text) {
   constexpr std::string_view kDay = "YYYY-MM-DD";
   if (text.size() > kDay.size() && text[kDay.size()] == ' ') text[kDay.size()] = 'T';
-  std::tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &parts);
-  if (rest == nullptr || *rest != '\0') return text;
-  const std::time_t offset = parts.tm_gmtoff;
-  const std::time_t utc = timegm(&parts) - offset;
-  std::array<char, 32> buffer{};
-  gmtime_r(&utc, &parts);
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "%FT%TZ", &parts)};
+  const std::optional<std::time_t> time = parse_date(text);
+  return time ? format_date(*time) : text;
 }
 
 std::optional<JsonValue> find_of_kind(const JsonValue& json, std::string_view key, Kind kind) {

@@ -1,13 +1,14 @@
 #include "commands/fleet/run_file.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "commands/fleet/circumstances.h"
+#include "core/dates.h"
 #include "device/partitions.h"
 #include "formats/read_results.h"
+#include "model/consequences.h"
 #include "results/expectations.h"
 #include "workload/roles.h"
 
@@ -84,7 +85,7 @@ Record record_of(const Results& results, const CaseFigures& figures, Texts& text
                 .message = texts.number_of(reason.message),
                 .status = item.status,
                 .unverified = item.is_unverified(),
-                .wrong = item.status == Status::failed && reason.code == Failure::wrong_result,
+                .wrong = item.status == Status::failed && consequence_of(reason.code).wrong_output,
                 .rounds = static_cast<int>(rounds.size()),
                 .threshold = item.threshold,
                 .bytes = item.work.counted_bytes(),
@@ -147,8 +148,7 @@ RunFile read_run_file(const fs::path& file, const FleetOptions& options) {
     if (results.context.host.empty()) return {.problem = "it does not name its host"};
     // It would outrank every retest. A day allows for a clock that is set to local time.
     constexpr std::time_t kDay = 86'400;
-    if (results.context.date >
-        fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr) + kDay))) {
+    if (results.context.date > format_date(std::time(nullptr) + kDay)) {
       return {.problem = "it is dated in the future, so its host's clock or this one's is wrong"};
     }
     return reduce(results, options);
