@@ -1,4 +1,4 @@
-#include "formats/nvbench_run.h"
+#include "formats/nvbench/run.h"
 
 #include <fmt/format.h>
 

@@ -8,7 +8,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
-#include "formats/nvbench_run.h"
+#include "formats/nvbench/run.h"
 #include "formats/readers.h"
 #include "suite/encoding.h"
 

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "formats/nvbench_run.h"
+#include "formats/nvbench/run.h"
 #include "formats/readers.h"
 
 namespace gpubench {

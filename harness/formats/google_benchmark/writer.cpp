@@ -1,9 +1,10 @@
+#include "core/json/writer.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
 
-#include "core/json/writer.h"
 #include "formats/gbench_format.h"
 #include "results/summary.h"
 
