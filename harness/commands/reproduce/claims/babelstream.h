@@ -36,7 +36,7 @@ struct Range {
 };
 
 // What a run says before its table.
-struct Run {
+struct BabelRun {
   std::string implementation;
   std::string device;
   bool has_two_devices = false;
@@ -97,7 +97,7 @@ struct Columns {
 };
 
 // The rows of one table, of which there is at least one. Its unit is absent if its header is.
-void add_claims(const Run& run, const std::vector<Row>& rows, const std::optional<Unit>& unit,
+void add_claims(const BabelRun& run, const std::vector<Row>& rows, const std::optional<Unit>& unit,
                 Collector& out);
 
 }  // namespace gpubench::claims::babel

@@ -35,7 +35,7 @@ bool may_have_printed(const Command& command, const Row& row, const std::optiona
 }
 
 // For lines that are cut off.
-Run with_its_command(Run run) {
+BabelRun with_its_command(BabelRun run) {
   if (!run.command.is_known()) return run;
   if (!run.element_bytes) run.element_bytes = run.command.has({"--float"}) ? 4 : 8;
   if (!run.repeats) run.repeats = run.command.count({"-n", "--numtimes"}, kMostRepeats);
@@ -43,9 +43,9 @@ Run with_its_command(Run run) {
 }
 
 // Makes the claims of one table.
-class Interpreter {
+class BabelClaims {
  public:
-  Interpreter(const Run& run, const std::vector<Row>& rows, const std::optional<Unit>& unit)
+  BabelClaims(const BabelRun& run, const std::vector<Row>& rows, const std::optional<Unit>& unit)
       : run_(run), unit_(unit ? *unit : guess_unit(rows)) {
     common_.bytes_convention = "read_write";
     common_.device = run.device;
@@ -180,7 +180,7 @@ class Interpreter {
     }
   }
 
-  const Run& run_;
+  const BabelRun& run_;
   Unit unit_;
   std::int64_t bytes_ = 0;
   Timing timing_;
@@ -204,15 +204,15 @@ std::optional<Unit> unit_from(std::string_view word) {
               std::pow((*parts)[2].empty() ? 1000.0 : 1024.0, static_cast<double>(power + 1))};
 }
 
-void add_claims(const Run& run, const std::vector<Row>& rows, const std::optional<Unit>& unit,
+void add_claims(const BabelRun& run, const std::vector<Row>& rows, const std::optional<Unit>& unit,
                 Collector& out) {
-  Run whole = run;
+  BabelRun whole = run;
   if (!may_have_printed(run.command, rows.front(), unit) && run.ranks == 1 && !run.element_bytes) {
     out.notice(rows.front().line, kNotItsCommand);
     whole.command = {};
   }
   whole = with_its_command(std::move(whole));
-  const Interpreter interpreter(whole, rows, unit);
+  const BabelClaims interpreter(whole, rows, unit);
   out.start_table("babelstream");
   for (const Row& row : rows) interpreter.add(row, out);
 }

@@ -45,9 +45,9 @@ std::vector<std::string> fields_of(std::string text) {
   return fields;
 }
 
-class Reader {
+class BabelReader {
  public:
-  explicit Reader(Collector& out) : out_(out), commands_({"-stream"}, out) {}
+  explicit BabelReader(Collector& out) : out_(out), commands_({"-stream"}, out) {}
 
   void read(std::span<const Line> lines) {
     for (const Line& saved : lines) {
@@ -110,7 +110,7 @@ class Reader {
     } else if (const auto bytes = size.match(line.text)) {
       read_size((*bytes)[1] == "Total", figure_from((*bytes)[2]), unit_from((*bytes)[3]));
     } else if (const auto name = device.match(line.text)) {
-      Run& run = next_run();
+      BabelRun& run = next_run();
       run.has_two_devices =
           run.has_two_devices || (!run.device.empty() && run.device != (*name)[1]);
       run.device = (*name)[1];
@@ -297,7 +297,7 @@ class Reader {
   }
 
   // A setting after a table belongs to another run, whose banner CSV leaves out.
-  Run& next_run() {
+  BabelRun& next_run() {
     if (has_table_ || !rows_.empty()) end_run();
     return run_;
   }
@@ -312,7 +312,7 @@ class Reader {
 
   Collector& out_;
   CommandLines commands_;
-  Run run_;
+  BabelRun run_;
   std::vector<Row> rows_;
   Columns columns_ = Columns::usual_text();  // It has no unit without a header.
   std::string csv_settings_;                 // Of the last row.
@@ -326,7 +326,7 @@ class Reader {
 }  // namespace babel
 
 void read_babelstream(std::span<const Line> lines, Collector& out) {
-  babel::Reader(out).read(lines);
+  babel::BabelReader(out).read(lines);
 }
 
 }  // namespace gpubench::claims

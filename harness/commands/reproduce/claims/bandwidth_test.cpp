@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kCopies = 100;
 
-struct Run {
+struct BandwidthTestRun {
   Command command;
   std::set<int> devices;
   std::set<std::string> models;
@@ -25,14 +25,14 @@ struct Run {
 };
 
 // What a table's headings say, or each line of CSV.
-struct Table {
+struct BandwidthTestTable {
   std::string direction;  // "h2d", "d2h" or "d2d"; empty if it is cut off.
   std::optional<bool> pageable;
   bool write_combined = false;
   int devices = 1;
   std::string unit;  // Empty until its column's heading.
 
-  bool operator==(const Table&) const = default;
+  bool operator==(const BandwidthTestTable&) const = default;
 
   [[nodiscard]] std::string name() const {
     if (direction.empty()) return "unnamed_table";
@@ -48,7 +48,7 @@ struct Row {
   Figure rate;
 };
 
-bool may_have_printed(const Command& command, const Table& table) {
+bool may_have_printed(const Command& command, const BandwidthTestTable& table) {
   const bool up = command.has({"--htod", "-htod"});
   const bool down = command.has({"--dtoh", "-dtoh"});
   const bool local = command.has({"--dtod", "-dtod"});
@@ -60,7 +60,7 @@ bool may_have_printed(const Command& command, const Table& table) {
 }
 
 // The MB/s versions divide by 2^20, and the later ones also take a second to be 1,024 ms.
-Unit unit_of(const Run& run, const Table& table, Claim& claim) {
+Unit unit_of(const BandwidthTestRun& run, const BandwidthTestTable& table, Claim& claim) {
   if (table.unit == "GB/s") return gigabytes_per_second();
   claim.assumed.emplace_back(run.from_old_sdk
                                  ? "MB/s of 2^20 bytes, as in the GPU Computing SDK"
@@ -68,7 +68,8 @@ Unit unit_of(const Run& run, const Table& table, Claim& claim) {
   return {table.unit, run.from_old_sdk ? 0x1p20 : 1'024'000.0};
 }
 
-Timing timing_of(const Run& run, const Table& table, bool pageable, Claim& claim) {
+Timing timing_of(const BandwidthTestRun& run, const BandwidthTestTable& table, bool pageable,
+                 Claim& claim) {
   const bool megabytes = table.unit == "MB/s";
   const int copies = megabytes && run.from_old_sdk ? 10 : kCopies;
   if (megabytes) claim.assumed.push_back(fmt::format("{} copies, as in those versions", copies));
@@ -84,7 +85,8 @@ Timing timing_of(const Run& run, const Table& table, bool pageable, Claim& claim
   return {.launches_per_sample = copies};
 }
 
-void add_recipes(const Run& run, const Table& table, std::int64_t bytes, Claim& claim) {
+void add_recipes(const BandwidthTestRun& run, const BandwidthTestTable& table, std::int64_t bytes,
+                 Claim& claim) {
   constexpr std::int64_t kOutlastsSubmitting = 1'000'000;
   const bool local = table.direction == "d2d";
   const bool pageable = !local && table.pageable.value_or(false);
@@ -127,9 +129,10 @@ void add_recipes(const Run& run, const Table& table, std::int64_t bytes, Claim& 
   }
 }
 
-class Reader {
+class BandwidthTestReader {
  public:
-  explicit Reader(Collector& out) : out_(out), commands_({"bandwidthTest", "bandwidthtest"}, out) {}
+  explicit BandwidthTestReader(Collector& out)
+      : out_(out), commands_({"bandwidthTest", "bandwidthtest"}, out) {}
 
   void read(std::span<const Line> lines) {
     for (const Line& line : lines) {
@@ -217,7 +220,7 @@ class Reader {
       return true;
     }
     const bool continues = run_.has_table && (*parts)[7].empty();
-    const Table table{
+    const BandwidthTestTable table{
         .direction = to_lower((*parts)[1]),
         .pageable = (*parts)[2] == "-Paged",
         .write_combined = !(*parts)[3].empty(),
@@ -251,7 +254,7 @@ class Reader {
     }
   }
 
-  void start_table(const Table& table) {
+  void start_table(const BandwidthTestTable& table) {
     out_.saw_tool();
     run_.command = commands_.take();
     run_.has_table = true;
@@ -266,7 +269,7 @@ class Reader {
 
   void start_rows(const std::string& unit) {
     if (!strays_.empty()) {
-      const Table headed = std::exchange(table_, {.unit = unit});
+      const BandwidthTestTable headed = std::exchange(table_, {.unit = unit});
       out_.start_table(table_.name());
       for (const Row& row : std::exchange(strays_, {})) add(row);
       table_ = headed;
@@ -327,8 +330,8 @@ class Reader {
 
   Collector& out_;
   CommandLines commands_;
-  Run run_;
-  Table table_;
+  BandwidthTestRun run_;
+  BandwidthTestTable table_;
   bool has_rows_ = false;
   bool mixed_ = false;  // Rows may then belong to an earlier title.
   std::int64_t last_bytes_ = 0;
@@ -337,6 +340,8 @@ class Reader {
 
 }  // namespace
 
-void read_bandwidth_test(std::span<const Line> lines, Collector& out) { Reader(out).read(lines); }
+void read_bandwidth_test(std::span<const Line> lines, Collector& out) {
+  BandwidthTestReader(out).read(lines);
+}
 
 }  // namespace gpubench::claims

@@ -118,9 +118,9 @@ bool may_have_printed(const Command& command, const NvRun& run, const std::strin
 }
 
 // Makes the claims of one matrix.
-class Interpreter {
+class NvClaims {
  public:
-  Interpreter(const NvRun& run, const NvTable& table)
+  NvClaims(const NvRun& run, const NvTable& table)
       : run_(run),
         table_(table),
         name_(table.test.empty() ? test_titled(table) : table.test),
@@ -400,7 +400,7 @@ void NvRun::add_device(std::string_view index, std::string_view description) {
 }
 
 void add_nvbandwidth_claims(const NvRun& run, const NvTable& table, Collector& out) {
-  Interpreter(run, table).add_claims(out);
+  NvClaims(run, table).add_claims(out);
 }
 
 }  // namespace gpubench::claims

@@ -13,12 +13,12 @@
 namespace gpubench {
 namespace {
 
-struct Reader {
+struct ToolReader {
   std::string_view tool;
   void (*read)(std::span<const claims::Line>, claims::Collector&);
 };
 
-constexpr auto kReaders = std::to_array<Reader>({
+constexpr auto kReaders = std::to_array<ToolReader>({
     {"nvbandwidth", claims::read_nvbandwidth},
     {"bandwidthTest", claims::read_bandwidth_test},
     {"BabelStream", claims::read_babelstream},
@@ -42,7 +42,7 @@ std::vector<VendorReport> read_all(std::string_view bytes) {
   const std::vector<claims::Line> lines = claims::clean_lines(bytes);
   std::vector<VendorReport> reports;
   std::vector<std::string> complaints;
-  for (const Reader& reader : kReaders) {
+  for (const ToolReader& reader : kReaders) {
     claims::Collector collector;
     reader.read(lines, collector);
     if (!collector.recognized()) continue;

@@ -17,7 +17,7 @@ namespace gpubench::claims::rocm {
 inline constexpr int kDecimals = 3;
 inline constexpr int kOldDecimals = 6;  // Before version 2.5.
 
-struct Table {
+struct RocmTable {
   bool bidirectional = false;
   bool peak = true;
   bool titled = true;
@@ -45,17 +45,17 @@ struct Sweep {
   [[nodiscard]] bool is_local() const { return src && dst && src->id == dst->id; }
 };
 
-struct Run {
+struct RocmRun {
   Command typed;
   Command recorded;            // By the tool itself, which leaves out the environment.
   std::optional<int> version;  // 20501 for 2.5.1.
   int decimals = kDecimals;
   std::map<int, std::string> names;
   std::optional<int> first_gpu;  // The first with a PCI address, if the device before it is listed.
-  std::vector<Table> tables;
+  std::vector<RocmTable> tables;
   std::vector<Sweep> sweeps;
 };
 
-void add_claims(const Run& run, Collector& out);
+void add_claims(const RocmRun& run, Collector& out);
 
 }  // namespace gpubench::claims::rocm

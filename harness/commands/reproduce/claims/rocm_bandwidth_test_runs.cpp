@@ -18,28 +18,28 @@ bool names_a_cpu(const std::string& name) {
       [&](const char* word) { return contains(name, word); });
 }
 
-int first_line(const Run& run) {
+int first_line(const RocmRun& run) {
   if (!run.tables.empty()) return run.tables.front().line;
   const std::vector<SweepRow>& rows = run.sweeps.front().rows;
   return rows.empty() ? 0 : rows.front().figures.line;
 }
 
-bool may_have_printed(const Command& command, const Run& run) {
+bool may_have_printed(const Command& command, const RocmRun& run) {
   if (run.recorded.is_known()) return command.arguments() == run.recorded.arguments();
   const bool sweeps = !command.value({"-s", "-d", "-b"}).empty();
   if (sweeps && run.sweeps.empty()) return false;
   const bool one_way = command.has({"-a"});
   const bool both_ways = command.has({"-A"});
   if (!one_way && !both_ways) return true;
-  return !run.tables.empty() && std::ranges::all_of(run.tables, [&](const Table& table) {
+  return !run.tables.empty() && std::ranges::all_of(run.tables, [&](const RocmTable& table) {
     return !table.titled || (table.bidirectional ? both_ways : one_way);
   });
 }
 
 // Makes the claims of one run.
-class Interpreter {
+class RocmClaims {
  public:
-  Interpreter(const Run& run, Collector& out) : run_(run), out_(out) {
+  RocmClaims(const RocmRun& run, Collector& out) : run_(run), out_(out) {
     common_.bytes_convention = "payload";
     const bool typed = run.typed.is_known() && may_have_printed(run.typed, run);
     command_ = typed ? run.typed : run.recorded;
@@ -65,7 +65,7 @@ class Interpreter {
     lowest_gpu_ = lowest_swept_gpu();
   }
 
-  void add(const Table& table) const {
+  void add(const RocmTable& table) const {
     const std::string name =
         table.titled ? fmt::format("{}directional_{}", table.bidirectional ? "bi" : "uni",
                                    table.peak ? "peak" : "average")
@@ -124,7 +124,7 @@ class Interpreter {
 
   void count_cpus() {
     // No copy runs between CPUs, so row 0 has N/A up to the first GPU.
-    for (const Table& table : run_.tables) {
+    for (const RocmTable& table : run_.tables) {
       const auto row = std::ranges::find(table.matrix.rows, "0", &MatrixRow::label);
       if (!table.titled || row == table.matrix.rows.end()) continue;
       const std::vector<int>& numbers = table.matrix.numbers;
@@ -190,7 +190,7 @@ class Interpreter {
     return claim;
   }
 
-  [[nodiscard]] Claim matrix_claim(const Table& table, int row, int column) const {
+  [[nodiscard]] Claim matrix_claim(const RocmTable& table, int row, int column) const {
     const auto mebibytes = command_.count({"-m"}, kMostBufferBytes / kMebibyte);
     const Copy copy{.from = place_of(row),
                     .to = place_of(column),
@@ -247,7 +247,7 @@ class Interpreter {
     return claim;
   }
 
-  const Run& run_;
+  const RocmRun& run_;
   Collector& out_;
   Command command_;
   std::optional<int> cpus_;
@@ -259,12 +259,12 @@ class Interpreter {
 
 }  // namespace
 
-void add_claims(const Run& run, Collector& out) {
-  const Interpreter interpreter(run, out);
+void add_claims(const RocmRun& run, Collector& out) {
+  const RocmClaims interpreter(run, out);
   // The rows that a title lacks turn up as a matrix without one.
-  const bool has_strays = !std::ranges::all_of(run.tables, &Table::titled);
+  const bool has_strays = !std::ranges::all_of(run.tables, &RocmTable::titled);
   bool mixed = false;
-  for (const Table& table : run.tables) {
+  for (const RocmTable& table : run.tables) {
     mixed ? out.notice_mixed(table.line) : interpreter.add(table);
     mixed = mixed || (has_strays && table.matrix.rows.empty());
   }

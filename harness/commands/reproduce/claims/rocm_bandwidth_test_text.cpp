@@ -11,9 +11,9 @@ namespace {
 
 constexpr auto kSweepColumns = names("Avg Time", "Avg BW", "Min Time", "Peak BW");
 
-class Reader {
+class RocmReader {
  public:
-  explicit Reader(Collector& out)
+  explicit RocmReader(Collector& out)
       : out_(out), commands_({"rocm-bandwidth-test", "rocm_bandwidth_test"}, out) {}
 
   void read(std::span<const Line> lines) {
@@ -249,7 +249,8 @@ class Reader {
 
   void end_run() {
     // Other tools print matrices too.
-    if (header_.empty() && std::ranges::none_of(run_.tables, &Table::titled)) run_.tables.clear();
+    if (header_.empty() && std::ranges::none_of(run_.tables, &RocmTable::titled))
+      run_.tables.clear();
     if (has_figures()) add_claims(run_, out_);
     run_ = {};
     in_ = In::nothing;
@@ -261,7 +262,7 @@ class Reader {
 
   Collector& out_;
   CommandLines commands_;
-  Run run_;
+  RocmRun run_;
   In in_ = In::nothing;
   std::vector<int> header_;
   std::vector<std::size_t> sweep_order_;  // Indices of kSweepColumns. Empty if it is the usual.
@@ -272,7 +273,7 @@ class Reader {
 }  // namespace rocm
 
 void read_rocm_bandwidth_test(std::span<const Line> lines, Collector& out) {
-  rocm::Reader(out).read(lines);
+  rocm::RocmReader(out).read(lines);
 }
 
 }  // namespace gpubench::claims

@@ -1,51 +1,19 @@
-// TransferBench's p2p preset.
+// Reads the text and CSV of TransferBench's p2p preset.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "commands/reproduce/claims/command.h"
-#include "commands/reproduce/claims/matrix.h"
 #include "commands/reproduce/claims/readers.h"
-#include "commands/reproduce/claims/recipes.h"
+#include "commands/reproduce/claims/transferbench.h"
 #include "core/text.h"
-#include "core/units.h"
 
 namespace gpubench::claims {
 namespace {
 
 constexpr int kTransferDecimals = 2;
-
-struct TransferTable {
-  std::optional<bool> bidirectional;  // These are unknown where the title is cut off.
-  std::optional<bool> remote_read;
-  std::optional<bool> dma;
-  std::optional<std::int64_t> bytes;
-  std::vector<Endpoint> columns;
-  Matrix matrix;  // A row's label is such as "GPU 03 <-". The old layouts have no arrows.
-  int line = 0;
-};
-
-struct TransferRun {
-  std::map<std::string, std::string> settings;
-  std::optional<int> version;  // 50 for 1.50.
-  std::optional<std::int64_t> bytes;
-  std::vector<TransferTable> tables;
-
-  [[nodiscard]] std::optional<std::int64_t> number(const char* name,
-                                                   std::int64_t most = kMostRepeats) const {
-    const auto found = settings.find(name);
-    return found == settings.end() ? std::nullopt : whole_number(found->second, most);
-  }
-};
-
-std::optional<Endpoint> place_from(std::string_view kind, std::string_view number) {
-  const std::optional<int> index = index_from(number);
-  if (!index || (kind != "CPU" && kind != "GPU")) return std::nullopt;
-  return Endpoint{kind == "GPU", index};
-}
 
 // Versions 1.11 to 1.25 do not print their size.
 std::optional<std::int64_t> size_in(const Command& command) {
@@ -58,168 +26,6 @@ std::optional<std::int64_t> size_in(const Command& command) {
   const auto count = whole_number((*parts)[1], kMostBufferBytes >> shift).value_or(0);
   return count > 0 ? std::optional(count << shift) : std::nullopt;
 }
-
-// Makes the claims of one table.
-class TransferInterpreter {
- public:
-  TransferInterpreter(const TransferRun& run, TransferTable table)
-      : run_(run), table_(std::move(table)) {
-    common_.bytes_convention = "payload";
-    // The tables of a run differ only in their direction.
-    for (const TransferTable* other : {&run.tables.front(), &run.tables.back()}) {
-      if (table_.columns.empty()) table_.columns = other->columns;
-      if (!table_.remote_read) table_.remote_read = other->remote_read;
-      if (!table_.dma) table_.dma = other->dma;
-    }
-    table_.matrix.width = table_.columns.size();
-    choose_method();
-    choose_timing();
-  }
-
-  void add_claims(Collector& out) const {
-    const bool bidirectional = table_.bidirectional.value_or(false);
-    const char* title = bidirectional ? "bidirectional" : "unidirectional";
-    const std::string name = table_.bidirectional ? title : "unnamed_table";
-    const std::vector<Cell> cells = cells_of(table_.matrix, name, out);
-    constexpr auto kParts = std::to_array<std::pair<std::string_view, std::string_view>>(
-        {{"->", "_outgoing"}, {"<-", "_incoming"}, {"<->", "_total"}});
-    for (const auto& [arrow, suffix] : kParts) {
-      out.start_table(name + std::string(bidirectional ? suffix : ""));
-      for (const Cell& cell : cells) {
-        const std::vector<std::string> label = words_of(cell.row->label);
-        const std::string_view unmarked = bidirectional ? "<->" : "->";
-        if ((label.size() > 2 ? label[2] : unmarked) != arrow) continue;
-        const std::optional<Endpoint> row = place_from(label[0], label[1]);
-        Claim claim = cell.column && row ? claim_at(*row, table_.columns[*cell.column], arrow)
-                                         : unplaced_claim(cell);
-        claim.line = cell.row->line;
-        out.add(std::move(claim), cell.figure, gigabytes_per_second());
-      }
-    }
-    const auto& rows = table_.matrix.rows;
-    const bool three_each = bidirectional && !rows.empty() && words_of(rows[0].label).size() > 2;
-    if (rows.size() < std::max<std::size_t>(table_.columns.size() * (three_each ? 3 : 1), 1)) {
-      out.notice(table_.line,
-                 fmt::format("{} is cut short: it has {}", name, counted(rows.size(), "row")));
-    }
-  }
-
- private:
-  void choose_method() {
-    const auto flag = [&](std::optional<bool> shown, std::initializer_list<const char*> names,
-                          const char* assumption) {
-      for (const char* name : names) {
-        if (const auto value = run_.number(name); value && !shown) shown = *value != 0;
-      }
-      if (!shown) common_.assumed.emplace_back(assumption);
-      return shown.value_or(false);
-    };
-    remote_read_ = flag(table_.remote_read, {"USE_REMOTE_READ"},
-                        "that the sender makes each copy, the tool's default");
-    dma_ =
-        flag(table_.dma, {"USE_GPU_DMA", "USE_HIP_CALL"}, "copies by a kernel, the tool's default");
-    const bool recent = run_.version >= 59;
-    bytes_ = table_.bytes.value_or((recent ? 256 : 64) * kMebibyte);
-    if (!table_.bytes) {
-      common_.assumed.push_back(fmt::format("{} each way, the default {} version 1.59",
-                                            exact_bytes(bytes_), recent ? "from" : "before"));
-    }
-    if (!table_.bidirectional)
-      common_.why_not_rerun = "the title that says whether it is bidirectional is cut off";
-
-    if (run_.number("USE_FINE_GRAIN") > 0 || run_.number("CPU_MEM_TYPE") > 0 ||
-        run_.number("GPU_MEM_TYPE") > 0) {
-      common_.differences.emplace_back(
-          "the tool's memory was not of the default kind, and the rerun's is");
-    }
-  }
-
-  void choose_timing() {
-    const auto iterations = run_.number("NUM_ITERATIONS");
-    const auto warmups = run_.number("NUM_WARMUPS");
-    timing_ = {.warmup = warmups.value_or(3),
-               .samples = iterations > 0 ? iterations.value_or(0) : 10,
-               .launches_per_sample =
-                   std::max<std::int64_t>(run_.number("NUM_SUBITERATIONS").value_or(1), 1)};
-    if (!run_.settings.contains("NUM_ITERATIONS")) {
-      common_.assumed.emplace_back("10 iterations, the tool's default");
-    } else if (!(iterations > 0)) {
-      common_.differences.emplace_back(
-          "the tool ran for a set time, and the rerun takes 10 samples");
-    }
-    if (!warmups) common_.assumed.emplace_back("3 copies to warm up, the tool's default");
-    common_.method =
-        fmt::format("mean of {} copies of {}", timing_.samples * timing_.launches_per_sample,
-                    size_phrase(bytes_));
-  }
-
-  [[nodiscard]] Claim claim_at(const Endpoint& row, const Endpoint& column,
-                               std::string_view arrow) const {
-    Claim claim = common_;
-    claim.cell = {row.name(), column.name()};
-    Copy copy{.from = row,
-              .to = column,
-              .bytes = bytes_,
-              .engine = dma_ ? Engine::copy : Engine::kernel,
-              .traffic = table_.bidirectional == true ? Traffic::against_reverse : Traffic::one_way,
-              .receiver_reads = remote_read_};
-    if (arrow == "<-") copy = copy.reversed();
-    claim.label =
-        arrow == "<->" ? fmt::format("{} and {}", row.name(), column.name()) : copy.label();
-    add_recipe(copy, claim);
-    if (arrow == "<->") add_recipe(copy.reversed(), claim);
-    if (!row.is_gpu && !column.is_gpu) {
-      claim.differences.emplace_back("the CPU's copy loop is gpubench's");
-      if (!threads()) claim.assumed.emplace_back("4 threads, the tool's default");
-      return claim;
-    }
-    if (!dma_) {
-      const auto units = run_.number("NUM_GPU_SE");
-      claim.differences.push_back(fmt::format(
-          "the copy kernel is gpubench's{}",
-          units ? fmt::format(", on every compute unit where the tool used {}", *units) : ""));
-    }
-    if (copy.traffic != Traffic::one_way && row.is_gpu != column.is_gpu) {
-      claim.differences.emplace_back(
-          "the opposite copy was made by CPU threads, and in the rerun by the GPU");
-    }
-    return claim;
-  }
-
-  [[nodiscard]] std::optional<std::int64_t> threads() const {
-    constexpr std::int64_t kMostThreads = 1024;
-    auto count = run_.number("NUM_CPU_SE", kMostThreads);
-    if (!count) count = run_.number("NUM_CPU_PER_TRANSFER", kMostThreads);
-    return count == 0 ? std::nullopt : count;
-  }
-
-  void add_recipe(const Copy& copy, Claim& claim) const {
-    const bool on_cpu = !(remote_read_ ? copy.to : copy.from).is_gpu;
-    if (copy.from == copy.to && copy.traffic != Traffic::one_way) {
-      claim.why_not_rerun = "the tool has no two-way copy within a device";
-    } else if (on_cpu && copy.from != copy.to) {
-      claim.why_not_rerun = copy.from.is_gpu || copy.to.is_gpu
-                                ? "CPU threads made the copy through a GPU's mapped memory, which "
-                                  "gpubench does not do"
-                                : "gpubench does not copy between NUMA nodes";
-    }
-    Timing timing = timing_;
-    if (on_cpu || run_.number("USE_HIP_EVENTS") == 0) timing.timer = "host";
-    Recipe& recipe = claim.recipes.emplace_back(copy.recipe(timing));
-    if (on_cpu) recipe.params["threads"] = std::to_string(threads().value_or(4));
-    if (const auto offset = run_.number("BYTE_OFFSET").value_or(0); offset > 0) {
-      recipe.params["src_offset"] = recipe.params["dst_offset"] = std::to_string(offset);
-    }
-  }
-
-  const TransferRun& run_;
-  TransferTable table_;
-  bool remote_read_ = false;
-  bool dma_ = false;
-  std::int64_t bytes_ = 0;
-  Timing timing_;
-  Claim common_;
-};
 
 class TransferBenchReader {
  public:
@@ -434,7 +240,7 @@ class TransferBenchReader {
   void end_run() {
     bool mixed = false;
     for (const TransferTable& table : run_.tables) {
-      mixed ? out_.notice_mixed(table.line) : TransferInterpreter(run_, table).add_claims(out_);
+      mixed ? out_.notice_mixed(table.line) : add_claims(run_, table, out_);
       mixed = mixed || (table.remote_read.has_value() && table.matrix.rows.empty());
     }
     commands_.end_run();
