@@ -20,13 +20,19 @@ std::size_t affordable_samples(const Plan& plan) {
   return std::clamp(kInAll / rounds, kLeast, Allowance().samples);
 }
 
-}  // namespace
-
-Note fewer_rounds(const Note& cut, std::size_t done, int planned) {
-  return {cut.code,
-          fmt::format("only {} of {} rounds were run, since {}", done, planned, cut.message)};
+// Separate runs each choose a timer and a stream blocker, and times that were taken differently are
+// never mixed.
+void keep_usual_method(Case& item, std::vector<Round>& rounds) {
+  const auto alike = [&](const Round& round) {
+    return std::ranges::count_if(
+        rounds, [&](const Round& other) { return round.method.times_as(other.method); });
+  };
+  const Method usual = std::ranges::max_element(rounds, {}, alike)->method;
+  std::erase_if(rounds, [&](const Round& round) { return !usual.times_as(round.method); });
+  item.measure.timer = usual.timer;
 }
 
+// Gives each case that shares a measurement the status and warnings of the one that was measured.
 void copy_status_to_duplicates(std::vector<Case>& cases) {
   for (Case& item : cases) {
     if (!item.same_as) continue;
@@ -39,9 +45,23 @@ void copy_status_to_duplicates(std::vector<Case>& cases) {
   }
 }
 
+}  // namespace
+
 RunState::RunState(Results planned)
     : results_(std::move(planned)), samples_per_round_(affordable_samples(results_.plan)) {
   results_.measurements.resize(results_.plan.cases.size());
+}
+
+RunState RunState::from_first_round(Results first) {
+  for (Case& item : first.plan.cases) {
+    if (item.status == Status::skipped && item.reason && item.reason->code == kTimeLimitCode) {
+      item.status = Status::ok;
+      item.reason.reset();
+    }
+  }
+  RunState state(std::move(first));
+  state.of_separate_runs_ = true;
+  return state;
 }
 
 void RunState::continue_from(const std::string& date, std::uint32_t seed) {
@@ -98,6 +118,26 @@ void RunState::record(std::size_t index, RoundReport report) {
   measurement.rounds.push_back(std::move(report.round));
 }
 
+void RunState::merge(std::size_t index, const Case& theirs, const Measurement& more) {
+  if (theirs.status != Status::ok) {
+    const Note reason = theirs.reason.value_or(Note{});
+    if (theirs.status == Status::failed || reason.code == Failure::declined) fail(index, reason);
+    return;
+  }
+  Case& item = results_.plan.cases[index];
+  Measurement& measurement = results_.measurements[index];
+  // Each run searched for itself, so a launch shape is known only if they all agree.
+  for (const auto& [name, value] : theirs.params) {
+    const Value* before = item.params.find(name);
+    if (before != nullptr && *before != value) {
+      item.params.set(name, measurement.rounds.empty() ? value : Value(kAuto));
+    }
+  }
+  measurement.counters = more.counters;
+  measurement.rounds.insert(measurement.rounds.end(), more.rounds.begin(), more.rounds.end());
+  merge_warnings(item.warnings, theirs.warnings);
+}
+
 void RunState::fail(std::size_t index, Note reason) {
   Case& item = results_.plan.cases[index];
   item.status =
@@ -119,19 +159,29 @@ Results RunState::close(const std::optional<Note>& cut) && {
 
 void RunState::close_case(std::size_t index, const std::optional<Note>& cut) {
   Case& item = results_.plan.cases[index];
-  const std::vector<Round>& rounds = results_.measurements[index].rounds;
-  if (cut && rounds.empty()) {
+  std::vector<Round>& rounds = results_.measurements[index].rounds;
+  if (rounds.empty()) {
+    const Note cause = cut && !of_separate_runs_ ? *cut : out_of_time_note();
     results_.complete = false;
     item.status = Status::skipped;
-    item.reason = {cut->code, "not measured, since " + cut->message};
+    item.reason = {cause.code, "not measured, since " + cause.message};
     item.warnings.clear();
     return;
   }
+  if (of_separate_runs_) keep_usual_method(item, rounds);
   if (cut && rounds_left(index) > 0) {
     // Fewer rounds are how a time limit is meant to be kept.
     if (cut->code != kTimeLimitCode) results_.complete = false;
-    item.warnings.push_back(fewer_rounds(*cut, rounds.size(), item.measure.rounds));
+    item.warnings.push_back(
+        {cut->code, fmt::format("only {} of {} rounds were run, since {}", rounds.size(),
+                                item.measure.rounds, cut->message)});
   }
+  if (!of_separate_runs_) add_warnings(index);
+}
+
+void RunState::add_warnings(std::size_t index) {
+  Case& item = results_.plan.cases[index];
+  const std::vector<Round>& rounds = results_.measurements[index].rounds;
   if (std::ranges::count(rounds, StopReason::time_limit, &Round::stop) != 0) {
     merge_warnings(item.warnings,
                    {{kTimeLimitCode, "warm-up or sampling was cut short to keep --time-limit"}});

@@ -17,16 +17,14 @@ using ExtraRounds = std::map<std::size_t, int>;
 inline constexpr Code kTimeLimitCode = "time_limit";
 inline Note out_of_time_note() { return {kTimeLimitCode, "--time-limit left no time"}; }
 inline Note interruption_note() { return {"interrupted", "the run was interrupted"}; }
-// The warning for a case that this left short.
-Note fewer_rounds(const Note& cut, std::size_t done, int planned);
-
-// Gives each case that shares a measurement the status and warnings of the one that was measured.
-void copy_status_to_duplicates(std::vector<Case>& cases);
 
 class RunState {
  public:
   // Takes a plan that has no measurements yet.
   explicit RunState(Results planned);
+  // Takes a run of one round, to which `merge` adds more. A case that it had no time for stays
+  // open.
+  static RunState from_first_round(Results first);
 
   [[nodiscard]] const Results& results() const { return results_; }
   // A resumed run keeps the date and the order of the one that it continues.
@@ -40,6 +38,9 @@ class RunState {
   [[nodiscard]] bool extended() const { return extended_; }
   // Fails the case instead, if the round's time must be withheld.
   void record(std::size_t index, RoundReport report);
+  // Adds what a separate run, perhaps of another build, found for this case. Such a run has already
+  // checked its times and drawn its warnings.
+  void merge(std::size_t index, const Case& theirs, const Measurement& more);
   // A case that failed reports no time, whatever its earlier rounds found.
   void fail(std::size_t index, Note reason);
 
@@ -48,10 +49,12 @@ class RunState {
 
  private:
   void close_case(std::size_t index, const std::optional<Note>& cut);
+  void add_warnings(std::size_t index);
 
   Results results_;
   std::size_t samples_per_round_;
   bool extended_ = false;
+  bool of_separate_runs_ = false;
 };
 
 }  // namespace gpubench

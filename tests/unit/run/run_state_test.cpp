@@ -47,6 +47,31 @@ TEST(RunState, ALateFailureTakesTheEarlierTimesWithIt) {
   EXPECT_EQ(judge(results).status, ExitStatus::case_failed);
 }
 
+TEST(RunState, OfSeparateRunsKeepsTheUsualTimerAndRetriesWhatHadNoTime) {
+  const auto one_round = [](TimerKind timer) {
+    return Measurement{.rounds = {timed_by(timer).round}};
+  };
+  const Case no_time{.status = Status::skipped, .reason = out_of_time_note()};
+  RunState state = RunState::from_first_round(
+      {.plan = {.devices = {{}}, .cases = {Case{}, no_time, no_time, Case{}}},
+       .measurements = {one_round(TimerKind::event), {}, {}, one_round(TimerKind::event)}});
+  state.merge(0, {}, one_round(TimerKind::event));
+  state.merge(0, {}, one_round(TimerKind::globaltimer));
+  state.merge(1, {}, one_round(TimerKind::event));
+  state.merge(1, no_time, {});
+  state.merge(3, {.status = Status::failed, .reason = Note{"wrong_result", "no"}}, {});
+
+  const Results results = std::move(state).close(std::nullopt);
+  const auto outcome = [&](std::size_t index) {
+    return std::pair(results.plan.cases[index].status, results.measurement_of(index).rounds.size());
+  };
+  EXPECT_THAT(outcome(0), testing::Pair(Status::ok, 2));
+  EXPECT_THAT(outcome(1), testing::Pair(Status::ok, 1));
+  EXPECT_THAT(outcome(2), testing::Pair(Status::skipped, 0));
+  EXPECT_THAT(outcome(3), testing::Pair(Status::failed, 0));
+  EXPECT_FALSE(results.complete);
+}
+
 TEST(RunState, SamplesAreRationedInALargeSuite) {
   EXPECT_EQ(state_of(10, 5).next_request(0).allowance.samples, 2000);
   EXPECT_EQ(state_of(10'000, 5).next_request(0).allowance.samples, 159);

@@ -8,27 +8,15 @@
 
 #include "commands/compare/baseline/child_run.h"
 #include "commands/compare/defaults.h"
-#include "results/warnings.h"
 #include "run/interruption.h"
+#include "run/run_state.h"
 
 namespace gpubench {
 namespace {
 
 using Words = std::vector<std::string>;
 
-// Each round chose its own timer and gate. Times that were taken differently are never mixed.
-void keep_usual_method(Case& item, std::vector<Round>& rounds) {
-  if (rounds.empty()) return;
-  const auto alike = [&](const Round& round) {
-    return std::ranges::count_if(
-        rounds, [&](const Round& other) { return round.method.times_as(other.method); });
-  };
-  const Method usual = std::ranges::max_element(rounds, {}, alike)->method;
-  std::erase_if(rounds, [&](const Round& round) { return !usual.times_as(round.method); });
-  item.measure.timer = usual.timer;
-}
-
-// One side's results, put together from runs of one round each.
+// One side's program and suite, and its results so far, from runs of one round each.
 class Side {
  public:
   Side(std::string who, std::string program, const std::filesystem::path& suite)
@@ -37,99 +25,55 @@ class Side {
         suite_(suite.string().starts_with('-') ? "." / suite : suite) {}
 
   [[nodiscard]] const std::string& who() const { return who_; }
-  [[nodiscard]] const Results& results() const { return total_; }
+  [[nodiscard]] const Results& results() const { return state_.results(); }
+  [[nodiscard]] Results close(const std::optional<Note>& cut) const {
+    return RunState(state_).close(cut);
+  }
   [[nodiscard]] Words command(const char* verb, const Words& flags) const {
     Words words{program_, verb, suite_};
     words.insert(words.end(), flags.begin(), flags.end());
     return words;
   }
 
-  void want(std::size_t index, int rounds) {
-    int& wanted = total_.plan.cases[index].measure.rounds;
-    wanted = std::max(wanted, rounds);
-  }
-
-  // Those with fewer rounds than they should have after round number `round`.
+  // The cases that take part in round number `round`.
   [[nodiscard]] std::set<std::string> ids_for(int round) const {
     std::set<std::string> ids;
-    for (const Case& item : total_.plan.cases) {
-      if (is_open(item) && round < item.measure.rounds) ids.insert(item.id);
+    for (const Case& item : results().plan.cases) {
+      if (is_due(item, round)) ids.insert(item.id);
     }
     return ids;
   }
 
+  void want(std::size_t index, int rounds) { state_.extend({{index, rounds}}); }
+
   void start(Results first) {
-    total_ = std::move(first);
-    for (std::size_t index = 0; index < total_.plan.cases.size(); ++index) {
-      const Case& item = total_.plan.cases[index];
-      places_[{item.id, total_.device_of(item).id}] = index;
+    state_ = RunState::from_first_round(std::move(first));
+    for (std::size_t index = 0; index < results().plan.cases.size(); ++index) {
+      const Case& item = results().plan.cases[index];
+      indices_[{item.id, results().device_of(item).id}] = index;
     }
   }
 
   void add(const Results& one, int round) {
     for (std::size_t index = 0; index < one.plan.cases.size(); ++index) {
       const Case& item = one.plan.cases[index];
-      const auto place = places_.find({item.id, one.device_of(item).id});
-      if (place == places_.end()) continue;
-      Case& own = total_.plan.cases[place->second];
-      if (is_open(own) && round < own.measure.rounds) {
-        add_round(own, total_.measurements[place->second], item, one.measurement_of(index));
+      const auto own = indices_.find({item.id, one.device_of(item).id});
+      if (own != indices_.end() && is_due(results().plan.cases[own->second], round)) {
+        state_.merge(own->second, item, one.measurement_of(index));
       }
     }
-  }
-
-  [[nodiscard]] Results close(const std::optional<Note>& cut) const {
-    Results closed = total_;
-    closed.complete = !cut || cut->code == kTimeLimitCode;
-    for (std::size_t index = 0; index < closed.plan.cases.size(); ++index) {
-      Case& item = closed.plan.cases[index];
-      keep_usual_method(item, closed.measurements[index].rounds);
-      const std::size_t done = closed.measurements[index].rounds.size();
-      if (is_open(item) && done == 0) closed.complete = false;
-      if (cut && item.to_be_measured() && std::cmp_less(done, item.measure.rounds)) {
-        item.warnings.push_back(fewer_rounds(*cut, done, item.measure.rounds));
-      }
-    }
-    copy_status_to_duplicates(closed.plan.cases);
-    return closed;
   }
 
  private:
-  // A case that one round had no time for may yet get another.
-  static bool is_open(const Case& item) {
-    const bool deferred =
-        item.status == Status::skipped && item.reason && item.reason->code == kTimeLimitCode;
-    return !item.same_as && (item.status == Status::ok || deferred);
-  }
-
-  static void add_round(Case& own, Measurement& measurement, const Case& item,
-                        const Measurement& more) {
-    const bool declined = item.reason && item.reason->code == Failure::declined;
-    if (item.status == Status::skipped && !declined) return;
-    own.status = item.status;
-    own.reason = item.reason;
-    if (item.status != Status::ok) {
-      own.warnings.clear();
-      measurement = {};
-      return;
-    }
-    // Each round searched for itself, so a launch shape is known only if they all agree.
-    for (const auto& [name, value] : item.params) {
-      const Value* before = own.params.find(name);
-      if (before != nullptr && *before != value) {
-        own.params.set(name, measurement.rounds.empty() ? value : Value(kAuto));
-      }
-    }
-    measurement.counters = more.counters;
-    measurement.rounds.insert(measurement.rounds.end(), more.rounds.begin(), more.rounds.end());
-    merge_warnings(own.warnings, item.warnings);
+  static bool is_due(const Case& item, int round) {
+    return item.to_be_measured() && round < item.measure.rounds;
   }
 
   std::string who_;
   std::string program_;
   std::string suite_;
-  Results total_;
-  std::map<std::pair<std::string, std::string>, std::size_t> places_;
+  RunState state_{Results{}};
+  std::map<std::pair<std::string, std::string>, std::size_t> indices_;  // By id and device.
 };
 
 Words shared_flags(const PlanRequest& request, const Plan& plan, const RunOptions& options) {
