@@ -1,7 +1,6 @@
 // What the harness itself costs, and whether its times agree with Google Benchmark's own clock.
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <fstream>
 #include <iostream>
@@ -9,30 +8,21 @@
 
 #include "child.h"
 #include "core/statistics.h"
+#include "core/temporary_folder.h"
 
 namespace gpubench {
 namespace {
 
-namespace fs = std::filesystem;
-
 class Scratch {
  public:
-  Scratch() { fs::create_directory(folder_); }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-
-  [[nodiscard]] std::string file(const char* name) const { return folder_ / name; }
+  [[nodiscard]] std::string file(const char* name) const { return folder_.path() / name; }
   [[nodiscard]] std::string suite(const std::string& text) const {
     std::ofstream(file("suite.yaml")) << text;
     return file("suite.yaml");
   }
 
  private:
-  fs::path folder_ = fs::temp_directory_path() / fmt::format("selfbench-{}", getpid());
+  TemporaryFolder folder_;
 };
 
 void time_command(benchmark::State& state, const Scratch& scratch,

@@ -154,10 +154,10 @@ std::optional<Rank> find_rank() {
   return pals ? pals : hydra;
 }
 
-void forget_rank() {
+void forget_rank(Environment& variables) {
   for (const Launcher& launcher : {kOpenMpi, kHydra, kFlux, kPals, kSlurm}) {
-    unsetenv(launcher.on_host);
-    unsetenv(launcher.number);
+    variables.erase(launcher.on_host);
+    variables.erase(launcher.number);
   }
 }
 

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "core/process.h"
+
 namespace gpubench {
 
 struct Rank {
@@ -19,7 +21,7 @@ struct Rank {
 // Absent in a process that no launcher started, such as a batch script. Throws InputError.
 std::optional<Rank> find_rank();
 // For a child that must not take itself for a rank.
-void forget_rank();
+void forget_rank(Environment& variables);
 
 // By CUDA_VISIBLE_DEVICES or its kin.
 bool are_gpus_masked();

@@ -1,20 +1,19 @@
 // A child that runs this program's `worker` command. It never outlives this object or this process.
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 #include <string>
 
+#include "core/process.h"
 #include "run/channel.h"
 
 namespace gpubench {
 
 inline constexpr const char* kWorkerCommand = "worker";
 
-// For a child, between fork and exec. With OMP_PROC_BIND, OpenMP binds this process to one place as
-// it loads, and a child that inherited that would run its whole team there.
-void undo_openmp_binding();
+// The processors for a child, if it must not inherit ours. With OMP_PROC_BIND, OpenMP binds this
+// process to one place as it loads, and a child would run its whole team there.
+std::optional<cpu_set_t> processors_before_openmp_binding();
 
 class WorkerProcess {
  public:
@@ -29,10 +28,8 @@ class WorkerProcess {
   std::string end(double grace);
 
  private:
-  std::optional<int> wait_for_exit(double seconds) const;
-
-  pid_t pid_ = 0;
   Channel channel_;
+  Process process_;
 };
 
 }  // namespace gpubench

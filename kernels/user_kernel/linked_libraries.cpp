@@ -2,11 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <ctime>
@@ -17,6 +15,7 @@
 #include "core/errors.h"
 #include "core/files.h"
 #include "core/heartbeat.h"
+#include "core/process.h"
 #include "kernels/user_kernel/code_cache.h"
 #include "kernels/user_kernel/elf_file.h"
 
@@ -32,32 +31,19 @@ std::string trace_loading(const std::string& library) {
   Dl_info loader{};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
   dladdr(reinterpret_cast<const void*>(getauxval(AT_BASE)), &loader);
-  std::string program = loader.dli_fname != nullptr ? loader.dli_fname : "";
-  std::string argument = library;
-  std::string tracing = "LD_TRACE_LOADED_OBJECTS=1";
-  const std::array<char*, 3> words{program.data(), argument.data(), nullptr};
-  std::vector<char*> variables{tracing.data()};
-  for (char* const* each = environ; *each != nullptr; ++each) {
-    const std::string_view setting = *each;
-    if (!setting.starts_with("LD_") || setting.starts_with("LD_LIBRARY_PATH="))
-      variables.push_back(*each);
-  }
-  variables.push_back(nullptr);
-
   const Descriptor output(memfd_create("trace", MFD_CLOEXEC));
-  posix_spawn_file_actions_t actions{};
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, program.c_str(), &actions, nullptr, words.data(), variables.data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
+  const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  ProcessOptions options{
+      .descriptors = {{STDOUT_FILENO, output.get()}, {STDERR_FILENO, nowhere.get()}}};
+  std::erase_if(options.environment, [](const auto& variable) {
+    return variable.first.starts_with("LD_") && variable.first != "LD_LIBRARY_PATH";
+  });
+  options.environment["LD_TRACE_LOADED_OBJECTS"] = "1";
+  try {
+    Process({loader.dli_fname != nullptr ? loader.dli_fname : "", library}, options).wait();
+  } catch (const std::runtime_error& error) {
     throw InputError(fmt::format("cannot ask the dynamic loader what '{}' links: {}",
-                                 printable(library), std::generic_category().message(error)));
-  }
-  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+                                 printable(library), error.what()));
   }
   return read_file(fmt::format("/proc/self/fd/{}", output.get()), SIZE_MAX);
 }

@@ -7,19 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "core/temporary_folder.h"
 #include "model/results.h"
 
 namespace gpubench {
 
-// A private folder for the children's files, removed with all that is in it.
 class ChildRuns {
  public:
-  // Throws CouldNotTell.
-  ChildRuns();
-  ChildRuns(const ChildRuns&) = delete;
-  ChildRuns& operator=(const ChildRuns&) = delete;
-  ~ChildRuns();
-
   // `command` is a whole `plan` or `run` command, without -o. `who` names it in an error, which is
   // an InputError if it refused its input, and otherwise CouldNotTell. Both may throw Interrupted.
   void check(std::vector<std::string> command, const std::string& who) const;
@@ -30,7 +24,7 @@ class ChildRuns {
   std::filesystem::path execute(std::vector<std::string> command, const std::string& who,
                                 const std::function<void()>& while_waiting) const;
 
-  std::filesystem::path folder_;
+  TemporaryFolder folder_;  // For the children's files.
 };
 
 }  // namespace gpubench
