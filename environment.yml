@@ -23,7 +23,7 @@ dependencies:
   - rapidjson
   - simdjson
   - xxhash
-  - yaml
+  - yaml-cpp
   # Tests
   - benchmark
   - gmock

@@ -2,34 +2,23 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
+#include <boost/locale/utf.hpp>
 #include <cstdint>
+#include <optional>
 
 #include "core/text.h"
 
 namespace gpubench {
 namespace {
 
-struct Character {
-  std::uint32_t code = 0;
-  std::size_t bytes = 0;  // Zero if the text does not start with valid UTF-8.
-};
-
-Character first_character(std::string_view text) {
-  const std::uint32_t lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xc2 || lead > 0xf4) return {};
-  const std::size_t bytes = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (text.size() < bytes) return {};
-  std::uint32_t code = lead & (0x7fU >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if (!is_utf8_continuation(byte)) return {};
-    code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
-  }
-  constexpr std::array<std::uint32_t, 5> kLeast{0, 0, 0x80, 0x800, 0x10000};
-  if (code < kLeast.at(bytes) || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
-  return {code, bytes};
+// Moves past a character. Returns nothing, and stays, if the text does not start with valid UTF-8.
+std::optional<std::uint32_t> take_character(std::string_view& text) {
+  namespace utf = boost::locale::utf;
+  const char* rest = text.data();
+  const utf::code_point code = utf::utf_traits<char>::decode(rest, text.data() + text.size());
+  if (code == utf::illegal || code == utf::incomplete) return std::nullopt;
+  text.remove_prefix(rest - text.data());
+  return code;
 }
 
 // Line separators, changes of direction, and the two that XML forbids.
@@ -40,19 +29,26 @@ bool is_disruptive(std::uint32_t code) {
 
 }  // namespace
 
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (!take_character(text)) return false;
+  }
+  return true;
+}
+
 std::string legible(std::string_view text) {
   std::string valid;
   valid.reserve(text.size());
   while (!text.empty()) {
-    const auto [code, bytes] = first_character(text);
-    if (bytes == 0) {
-      valid += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-    } else if (is_disruptive(code)) {
-      valid += fmt::format("\\u{:04x}", code);
+    const std::string_view before = text;
+    if (const std::optional<std::uint32_t> code = take_character(text); !code) {
+      valid += fmt::format("\\x{:02x}", static_cast<unsigned char>(before.front()));
+      text.remove_prefix(1);
+    } else if (is_disruptive(*code)) {
+      valid += fmt::format("\\u{:04x}", *code);
     } else {
-      valid += text.substr(0, bytes);
+      valid += before.substr(0, before.size() - text.size());
     }
-    text.remove_prefix(std::max<std::size_t>(bytes, 1));
   }
   return printable(valid);
 }

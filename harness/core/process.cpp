@@ -29,7 +29,7 @@ std::vector<char*> null_terminated(const std::vector<std::string>& words) {
 pid_t spawn(const char* program, char* const* words, char* const* variables,
             const ProcessOptions& options, int error_pipe) {
   const pid_t parent = getpid();
-  // NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork)
+  // NOLINTBEGIN(bugprone-unsafe-functions,clang-analyzer-*fork)
   if (const pid_t child = vfork(); child != 0) return child;
   prctl(PR_SET_PDEATHSIG, options.signal_if_orphaned);
   if (options.ignores_interruptions) {
@@ -42,7 +42,7 @@ pid_t spawn(const char* program, char* const* words, char* const* variables,
   }
   if (getppid() == parent) execve(program, words, variables);
   _exit(write(error_pipe, &errno, sizeof(errno)) < 0 ? 1 : 0);
-  // NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork)
+  // NOLINTEND(bugprone-unsafe-functions,clang-analyzer-*fork)
 }
 
 }  // namespace

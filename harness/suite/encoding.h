@@ -4,8 +4,8 @@
 
 namespace gpubench {
 
-// Converts a text file as editors save it: UTF-8, -16 or -32, with or without a byte order mark, or
-// else Windows-1252. Throws InputError.
-std::string to_utf8(const std::string& bytes);
+// A file's text, without its byte-order mark. It is UTF-8 unless the mark says UTF-16. UTF-8 is not
+// checked, so that a stray byte in a comment or a log does no harm. Throws InputError.
+std::string to_utf8(std::string bytes);
 
 }  // namespace gpubench

@@ -1,15 +1,19 @@
 #include "suite/yaml_tree.h"
 
 #include <fmt/format.h>
-#include <yaml.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/parser.h>
 
 #include <algorithm>
 #include <map>
-#include <new>
+#include <set>
+#include <sstream>
 #include <unordered_map>
 #include <utility>
 
 #include "core/enum_names.h"
+#include "core/legible.h"
+#include "suite/yaml_source.h"
 
 namespace gpubench::yaml {
 namespace {
@@ -17,68 +21,113 @@ namespace {
 // Long text counts as several nodes, since it is read again for each alias.
 constexpr std::int64_t kBytesPerNode = 64;
 
-std::string_view view(const yaml_char_t* text) {
-  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
-}
-
 std::string_view describe(Kind kind) {
   return names("nothing", "a single value", "a list", "a mapping of 'key: value'")
       .at(static_cast<std::size_t>(kind));
 }
 
-// Owns libyaml's parser and its latest event.
-class Events {
- public:
-  explicit Events(std::string_view text) {
-    if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(text.data()),
-                                 text.size());
-  }
-  Events(const Events&) = delete;
-  Events& operator=(const Events&) = delete;
-  ~Events() {
-    yaml_event_delete(&event_);
-    yaml_parser_delete(&parser_);
-  }
-
-  bool advance() {
-    yaml_event_delete(&event_);
-    return yaml_parser_parse(&parser_, &event_) != 0;
-  }
-  [[nodiscard]] const yaml_event_t& event() const { return event_; }
-  [[nodiscard]] const yaml_parser_t& parser() const { return parser_; }
-
- private:
-  yaml_parser_t parser_{};
-  yaml_event_t event_{};
-};
-
-Node node_at(const yaml_mark_t& mark) {
-  return {.line = static_cast<int>(mark.line + 1), .column = static_cast<int>(mark.column + 1)};
-}
-
 }  // namespace
 
-class Document::Builder {
+// yaml-cpp accepts some slips that YAML forbids. Those that would change a suite are refused here.
+class Document::Builder : public YAML::EventHandler {
  public:
-  Builder(Document& document, std::string_view text)
-      : document_(document), text_(text), events_(text) {}
+  using Mark = YAML::Mark;
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+
+  Builder(Document& document, const Source& source) : document_(document), source_(source) {}
 
   const Node* build() {
-    const Node* root = &document_.nodes_.emplace_back(node_at({}));
-    next();  // The start of the stream.
-    while (next() == YAML_DOCUMENT_START_EVENT) {
-      next();
-      const Node* found = read_node(0);
-      if (found->kind != Kind::nothing) {
-        if (root->kind != Kind::nothing) {
-          document_.refuse(*found, "a second YAML document starts here; a file holds one suite");
-        }
-        root = found;
-      }
-      next();  // The end of the document.
+    check_brackets();
+    try {
+      parse(source_.text());
+    } catch (const YAML::Exception& error) {
+      const std::vector<std::string_view> anchors(anchor_names_.begin(), anchor_names_.end());
+      source_.refuse(error, latest_, open_.empty() ? 1 : open_.back().node->line, anchors);
     }
-    return root;
+    return root_ != nullptr ? root_ : &document_.nodes_.emplace_back(source_.node_at(0));
+  }
+
+  // Whatever ends a document early starts another, and a stray comma starts one for ever.
+  void OnDocumentStart(const Mark& mark) override {
+    const std::string_view before = source_.text().substr(0, source_.offset_of(mark));
+    const bool needs_marker =
+        documents_ > 0 || before.starts_with('%') || before.find("\n%") != std::string_view::npos;
+    if (needs_marker && (mark.column != 0 || !source_.from(mark).starts_with("---"))) {
+      source_.refuse(before.size(),
+                     "this is outside the document; check the indentation, and any line with %");
+    }
+    anchored_.clear();
+  }
+  void OnDocumentEnd() override {}
+
+  void OnAnchor(const Mark& mark, const std::string& name) override {
+    // It would swallow the key in `&name: value`.
+    if (name.find(':') != std::string::npos) {
+      source_.refuse(source_.offset_of(mark), "an anchor's name cannot have a colon");
+    }
+    anchor_names_.insert(name);
+  }
+
+  void OnAlias(const Mark& mark, Anchor anchor) override {
+    latest_ = source_.offset_of(mark);
+    const Node place = source_.node_at(latest_);
+    const auto found = anchored_.find(anchor);
+    if (found == anchored_.end())
+      document_.refuse(place, "an alias cannot be within its own anchor");
+    account(place, found->second.size, found->second.height);
+    attach(*found->second.node);
+  }
+
+  // The mark of a value that was left out is that of whatever follows it.
+  void OnNull(const Mark& mark, Anchor anchor) override {
+    std::size_t offset = source_.offset_of(mark);
+    if (!open_.empty()) {
+      const Open& parent = open_.back();
+      const std::string_view text = source_.text();
+      if (parent.key != nullptr && !parent.in_brackets) {
+        if (offset == latest_) source_.refuse(offset, "expected a colon after this key");
+        if (mark.line >= parent.key->line) offset = std::min(text.find(':', latest_) + 1, offset);
+      } else if (parent.key == nullptr && source_.from(mark).starts_with(',')) {
+        source_.refuse(offset, "there is nothing before this comma");
+      } else if (parent.key == nullptr && parent.node->kind == Kind::mapping) {
+        source_.refuse(offset, parent.in_brackets
+                                   ? "expected 'key: value'; is a comma or } missing?"
+                                   : "a key cannot be empty or null");
+      } else if (!parent.in_brackets) {
+        const std::size_t dash = text.find_last_of('-', offset - 1);
+        if (source_.node_at(dash).line <= mark.line) offset = dash + 1;
+      }
+    }
+    start(offset, Kind::nothing, anchor);
+    finish();
+  }
+
+  void OnScalar(const Mark& mark, const std::string& tag, Anchor anchor,
+                const std::string& value) override {
+    const bool quoted = tag == "!";
+    const bool null =
+        !quoted && (value.empty() || (value.size() == 4 && to_lower(value) == "null"));
+    Node& node = *start(source_.offset_of(mark), null ? Kind::nothing : Kind::scalar, anchor).node;
+    if (!is_utf8(value)) document_.refuse(node, "this is not UTF-8; save the file as UTF-8");
+    node.text = value;
+    account(node, std::ssize(value) / kBytesPerNode, -1);
+    finish();
+  }
+
+  void OnSequenceStart(const Mark& mark, const std::string& /*tag*/, Anchor anchor,
+                       Style style) override {
+    start(source_.offset_of(mark), Kind::list, anchor).in_brackets = style == Style::Flow;
+  }
+  void OnSequenceEnd() override { finish(); }
+
+  void OnMapStart(const Mark& mark, const std::string& /*tag*/, Anchor anchor,
+                  Style style) override {
+    start(source_.offset_of(mark), Kind::mapping, anchor).in_brackets = style == Style::Flow;
+  }
+  void OnMapEnd() override {
+    if (open_.back().keys.contains("<<")) merge(open_.back());
+    finish();
   }
 
  private:
@@ -88,160 +137,141 @@ class Document::Builder {
     int height;
   };
 
-  yaml_event_type_t next() {
-    if (!events_.advance()) refuse_syntax();
-    return events_.event().type;
+  // A node whose end has not come yet.
+  struct Open {
+    Node* node;
+    Anchor anchor;
+    std::int64_t size_before;
+    int deepest;
+    bool in_brackets = false;
+    const Node* key = nullptr;  // Awaits its value.
+    std::unordered_map<std::string_view, const Node*> keys;
+  };
+
+  void parse(std::string_view text) {
+    // The first mark stops yaml-cpp from guessing at an encoding. Without the last, it takes the
+    // end of the text for the end of a quotation.
+    std::istringstream stream(
+        fmt::format("\ufeff{}{}...\n", text, text.ends_with('\n') ? "" : "\n"));
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(*this)) ++documents_;
   }
 
-  [[noreturn]] void refuse_syntax() const {
-    const yaml_parser_t& parser = events_.parser();
-    Node place = node_at(parser.problem_mark);
-    std::string message = fmt::format("invalid YAML: {}",
-                                      parser.problem != nullptr ? parser.problem : "out of memory");
-    if (parser.error == YAML_READER_ERROR) {
-      const std::string_view before = text_.substr(0, parser.problem_offset);
-      place.line = static_cast<int>(std::ranges::count(before, '\n') + 1);
-      const auto starts_character = [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; };
-      place.column = static_cast<int>(
-          std::ranges::count_if(before.substr(before.rfind('\n') + 1), starts_character) + 1);
-    } else if (parser.buffer.pointer != nullptr && *parser.buffer.pointer == '\t') {
-      message = "invalid YAML: indent with spaces, not tabs";
-    } else if (parser.context != nullptr) {
-      message +=
-          fmt::format(", {} that starts on line {}", parser.context, parser.context_mark.line + 1);
-      // As in `bandwidth: >= 48 GB/s` and `device: *H100*`.
-      const std::string_view context = parser.context;
-      if (context.ends_with("block scalar") || context.ends_with("an alias")) {
-        message += "; put a value that starts with > or * in quotes";
+  // yaml-cpp reads to the end of brackets before it reports what is in them, which takes 200 bytes
+  // of memory for each of the text's. So the limits must not wait for it.
+  void check_brackets() {
+    constexpr int kSuspectDepth = 1000;
+    const std::string_view text = source_.text();
+    std::int64_t items = 0;
+    int depth = 0;
+    bool suspected = false;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      const bool opens = text[i] == '[' || text[i] == '{';
+      if ((text[i] == ']' || text[i] == '}') && depth > 0) --depth;
+      if ((opens || text[i] == ',') && ++items > kMostNodes) refuse_size(source_.node_at(i));
+      if (!opens || ++depth < kSuspectDepth || std::exchange(suspected, true)) continue;
+      try {
+        Builder(document_, source_).parse(text.substr(0, i));
+      } catch (const YAML::Exception&) {
+        continue;  // The brackets were in comments or quotations, or the whole has this error too.
       }
     }
-    document_.refuse(place, message + pasting_hint());
   }
 
-  // What copying from a web page leaves behind, which the parser's own words would not reveal.
-  [[nodiscard]] std::string pasting_hint() const {
-    if (text_.starts_with("```")) return "; remove the lines of ``` around the suite";
-    const std::size_t found = text_.find("\u00a0");
-    if (found == std::string_view::npos) return "";
-    return fmt::format("; line {} has a no-break space, which YAML does not take for a space",
-                       std::ranges::count(text_.substr(0, found), '\n') + 1);
+  [[noreturn]] void refuse_size(const Node& place) const {
+    document_.refuse(place, fmt::format("with its aliases expanded, the suite is over the limit "
+                                        "of {} keys and values",
+                                        kMostNodes));
   }
 
-  void account(const Node& place, std::int64_t size, int depth) {
-    size_ += size;
-    deepest_ = std::max(deepest_, depth);
+  // `height` is counted from a child of the innermost open node.
+  void account(const Node& place, std::int64_t size, int height) {
+    const int depth = static_cast<int>(open_.size()) + height;
     if (depth > kDeepestNesting) {
       document_.refuse(place,
                        fmt::format("nesting is deeper than the limit of {}", kDeepestNesting));
     }
-    if (size_ > kMostNodes) {
-      document_.refuse(place, fmt::format("with its aliases expanded, the suite is over the limit "
-                                          "of {} keys and values",
-                                          kMostNodes));
+    if (!open_.empty()) open_.back().deepest = std::max(open_.back().deepest, depth);
+    size_ += size;
+    if (size_ > kMostNodes) refuse_size(place);
+  }
+
+  Open& start(std::size_t offset, Kind kind, Anchor anchor) {
+    latest_ = offset;
+    Node& node = document_.nodes_.emplace_back(source_.node_at(offset));
+    node.kind = kind;
+    account(node, 1, 0);
+    return open_.emplace_back(Open{&node, anchor, size_ - 1, static_cast<int>(open_.size())});
+  }
+
+  void finish() {
+    const Open done = std::move(open_.back());
+    open_.pop_back();
+    const int height = done.deepest - static_cast<int>(open_.size());
+    if (done.anchor != YAML::NullAnchor) {
+      anchored_[done.anchor] = {done.node, size_ - done.size_before, height};
+    }
+    account(*done.node, 0, height);
+    attach(*done.node);
+  }
+
+  void attach(const Node& node) {
+    if (open_.empty()) {
+      if (node.kind == Kind::nothing) return;
+      if (std::exchange(root_, &node) == nullptr) return;
+      document_.refuse(node, "a second YAML document starts here; a file holds one suite");
+    }
+    Open& parent = open_.back();
+    if (parent.node->kind == Kind::list || parent.key != nullptr) {
+      parent.node->entries.push_back({std::exchange(parent.key, nullptr), &node});
+      return;
+    }
+    parent.key = as_key(node);
+    if (const auto [first, fresh] = parent.keys.emplace(parent.key->text, parent.key); !fresh) {
+      document_.refuse(node, fmt::format("duplicate key {}; it is first given on line {}",
+                                         in_quotes(parent.key->text), first->second->line));
     }
   }
 
-  const Node* follow_alias(int depth) {
-    const Node place = node_at(events_.event().start_mark);
-    const std::string name(view(events_.event().data.alias.anchor));
-    const auto found = anchors_.find(name);
-    if (found == anchors_.end()) {
-      std::vector<std::string_view> known;
-      known.reserve(anchors_.size());
-      for (const auto& [anchor, target] : anchors_) known.push_back(anchor);
-      document_.refuse(place, known.empty()
-                                  ? "the alias " + in_quotes(name) + " has no anchor before it"
-                                  : unknown_name("anchor", name, known));
-    }
-    account(place, found->second.size, depth + found->second.height);
-    return found->second.node;
-  }
-
-  // Starts on the node's first event, and ends on its last.
-  Node* read_content(int depth, std::string& anchor) {
-    const yaml_event_t& event = events_.event();
-    Node& node = document_.nodes_.emplace_back(node_at(event.start_mark));
-    account(node, 1, depth);
-    if (event.type == YAML_SCALAR_EVENT) {
-      anchor = view(event.data.scalar.anchor);
-      node.text.assign(reinterpret_cast<const char*>(event.data.scalar.value),
-                       event.data.scalar.length);
-      account(node, std::ssize(node.text) / kBytesPerNode, depth);
-      const bool null = event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                        (node.text.empty() || node.text == "~" || to_lower(node.text) == "null");
-      node.kind = null ? Kind::nothing : Kind::scalar;
-    } else if (event.type == YAML_SEQUENCE_START_EVENT) {
-      anchor = view(event.data.sequence_start.anchor);
-      node.kind = Kind::list;
-      while (next() != YAML_SEQUENCE_END_EVENT)
-        node.entries.push_back({nullptr, read_node(depth + 1)});
-    } else {
-      anchor = view(event.data.mapping_start.anchor);
-      node.kind = Kind::mapping;
-      read_mapping(node, depth + 1);
-    }
-    return &node;
-  }
-
-  const Node* read_node(int depth) {
-    if (events_.event().type == YAML_ALIAS_EVENT) return follow_alias(depth);
-    const std::int64_t size_before = size_;
-    const int deepest_before = std::exchange(deepest_, depth);
-    std::string anchor;
-    const Node* node = read_content(depth, anchor);
-    if (!anchor.empty()) anchors_[anchor] = {node, size_ - size_before, deepest_ - depth};
-    deepest_ = std::max(deepest_, deepest_before);
-    return node;
-  }
-
-  const Node* read_key(int depth) {
-    const Node* key = read_node(depth);
-    document_.expect(*key, Kind::scalar, "a key");
-    const std::string lower = to_lower(key->text);
-    if (lower == key->text) return key;
-    Node& copy = document_.nodes_.emplace_back(*key);
+  const Node* as_key(const Node& node) {
+    document_.expect(node, Kind::scalar, "a key");
+    const std::string lower = to_lower(node.text);
+    if (lower == node.text) return &node;
+    Node& copy = document_.nodes_.emplace_back(node);
     copy.text = lower;
-    copy.original = key;
+    copy.original = &node;
     return &copy;
   }
 
-  void read_mapping(Node& mapping, int depth) {
-    std::vector<Entry> written;
-    std::unordered_map<std::string_view, const Node*> seen;
-    while (next() != YAML_MAPPING_END_EVENT) {
-      const Node* key = read_key(depth);
-      if (const auto [first, fresh] = seen.emplace(key->text, key); !fresh) {
-        document_.refuse(*key, fmt::format("duplicate key {}; it is first given on line {}",
-                                           in_quotes(key->text), first->second->line));
-      }
-      next();
-      written.push_back({key, read_node(depth)});
-    }
-    // What is written beats what is merged, and an earlier merge beats a later one.
-    const auto merge = [&](const Node& source) {
+  // What is written beats what is merged, and an earlier merge beats a later one.
+  void merge(Open& mapping) const {
+    std::vector<Entry>& entries = mapping.node->entries;
+    const auto take = [&](const Node& source) {
       document_.expect(source, Kind::mapping, "what '<<' merges");
       for (const Entry& entry : source.entries) {
-        if (seen.emplace(entry.key->text, entry.key).second) mapping.entries.push_back(entry);
+        if (mapping.keys.emplace(entry.key->text, entry.key).second) entries.push_back(entry);
       }
     };
-    mapping.entries.reserve(written.size());
-    for (const Entry& entry : written) {
+    for (const Entry& entry : std::exchange(entries, {})) {
       if (entry.key->text != "<<") {
-        mapping.entries.push_back(entry);
+        entries.push_back(entry);
       } else if (entry.value->kind == Kind::list) {
-        for (const Entry& item : entry.value->entries) merge(*item.value);
+        for (const Entry& item : entry.value->entries) take(*item.value);
       } else {
-        merge(*entry.value);
+        take(*entry.value);
       }
     }
   }
 
   Document& document_;
-  std::string_view text_;
-  Events events_;
-  std::map<std::string, Anchored> anchors_;
+  const Source& source_;
+  const Node* root_ = nullptr;
+  std::vector<Open> open_;
+  std::map<Anchor, Anchored> anchored_;
+  std::set<std::string> anchor_names_;
+  std::size_t latest_ = 0;  // The offset of the latest node.
   std::int64_t size_ = 0;
-  int deepest_ = 0;
+  int documents_ = 0;
 };
 
 const Node* Node::find(std::string_view key) const {
@@ -256,7 +286,7 @@ const Node* Node::given(std::string_view key) const {
 }
 
 Document::Document(std::string_view text, Location origin) : origin_(std::move(origin)) {
-  root_ = Builder(*this, text).build();
+  root_ = Builder(*this, Source(*this, text)).build();
 }
 
 Location Document::where(const Node& node) const {

@@ -8,7 +8,7 @@ if grep -qsx VERSION_CODENAME=noble /etc/os-release; then llvm=20; fi
 
 declare -A packages=(
   [build]="g++ ccache cmake ninja-build pkg-config libboost-math-dev libcli11-dev libfmt-dev
-           libhwloc-dev libhwy-dev libsimdjson-dev libxxhash-dev libyaml-dev nlohmann-json3-dev
+           libhwloc-dev libhwy-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
            rapidjson-dev"
   [test]="libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev liblz4-dev
           librapidcheck-dev libzstd-dev python3 python3-jsonschema python3-yaml"

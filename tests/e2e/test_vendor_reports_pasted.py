@@ -56,6 +56,17 @@ class PastedReports(Reading, CpuTest):
                 text = decorated(sample(name), prefix, rng)
                 self.assertEqual(meaning(self.read(text)), expected, text)
 
+    def test_the_encoding_changes_no_claim(self):
+        def claims(content):
+            (self.folder / "report").write_bytes(content)
+            return self.gpubench("reproduce", "report", "--dry-run", "--format", "csv")
+
+        text = sample("nvbandwidth-0.8.txt")
+        expected = claims(text.encode())
+        for saved in (text.encode("utf-8-sig"), text.encode("utf-16"), text.encode("utf-16")[:-1],
+                      text.replace("  ", " \u00a0").encode("latin-1")):
+            self.assertEqual(claims(saved), expected, saved[:20])
+
     def test_csv_that_a_spreadsheet_saved_again(self):
         for name in ("babelstream.csv", "transferbench-1.10.csv"):
             text = sample(name)

@@ -58,12 +58,7 @@ bool is_catalogue(const std::filesystem::path& file, const std::string& text) {
 std::vector<Publication> from_file(const std::filesystem::path& file, const std::string& origin,
                                    Workloads workloads) {
   const std::string bytes = read_file(file, kLargestReportBytes);
-  std::string text;
-  try {
-    text = to_utf8(bytes);
-  } catch (const InputError&) {
-    text.clear();  // The readers say what is wrong with it, and which formats there are.
-  }
+  const std::string text = at_location({origin}, [&] { return to_utf8(bytes); });
   if (is_catalogue(file, text)) {
     std::vector<Publication> entries = parse_catalogue(text, origin);
     for (const Publication& entry : entries) check_recipes(entry, origin, workloads);

@@ -161,23 +161,18 @@ class SuiteFile : public testing::Test {
     return load_suite(folder.write("s.yaml", bytes), builtin_workloads());
   }
 
-  // The same text as editors save it. Its characters must be in Latin-1.
-  static Texts encodings(const std::u32string& text) {
+  // The same text as editors save it.
+  static Texts encodings(const std::u16string& text) {
     Texts files;
-    for (const std::u32string& marked : {text, U"\ufeff" + text}) {
-      for (const int width : {2, 4}) {
-        for (const bool big : {false, true}) {
-          std::string& bytes = files.emplace_back();
-          for (const char32_t letter : marked) {
-            for (int i = 0; i < width; ++i) bytes += char(letter >> 8 * (big ? width - 1 - i : i));
-          }
-        }
+    for (const bool big : {false, true}) {
+      std::string& bytes = files.emplace_back();
+      for (const char16_t unit : u"\ufeff" + text) {
+        bytes += {char(big ? unit >> 8 : unit), char(big ? unit : unit >> 8)};
       }
     }
     const std::u8string utf8 = fs::path(text).u8string();
     files.emplace_back(utf8.begin(), utf8.end());
     files.push_back("\xef\xbb\xbf" + files.back());
-    files.emplace_back(text.begin(), text.end());
     return files;
   }
 
@@ -186,23 +181,29 @@ class SuiteFile : public testing::Test {
 
 TEST_F(SuiteFile, MayHaveCrlfAndBeInAnyUsualEncoding) {
   for (const std::string& bytes :
-       encodings(U"name: caf\u00e9\r\nbenchmarks:\r\n- workload: memcpy\r\n")) {
+       encodings(u"name: caf\u00e9\r\nbenchmarks:\r\n- workload: memcpy\r\n")) {
     EXPECT_EQ(load(bytes).name, "caf\u00e9");
   }
 }
 
+TEST_F(SuiteFile, ACommentEndsAtAnyLineEndAndMayHoldAnything) {
+  EXPECT_EQ(load("# caf\xe9\rname: a\rbenchmarks: [{workload: memcpy}]").name, "a");
+  EXPECT_EQ(load("#" + std::string(5000, '[') + "\nbenchmarks: [{workload: memcpy}]").name, "s");
+}
+
 TEST_F(SuiteFile, ColumnsCountCharactersInEveryEncoding) {
-  for (const std::string& bytes : encodings(U"{name: \u00e9, nmae: x}\r\n")) {
+  for (const std::string& bytes : encodings(u"{name: \u00e9, nmae: x}\r\n")) {
     EXPECT_THAT(error_from([&] { load(bytes); }), HasSubstr("s.yaml:1:11: "));
   }
-  for (const std::string& bytes : encodings(U"#\r\nname: \u00e9\u00e9\x01\r\n")) {
+  for (const std::string& bytes : encodings(u"#\r\nname: \u00e9\u00e9\x01\r\n")) {
     EXPECT_THAT(error_from([&] { load(bytes); }), HasSubstr("s.yaml:2:9: invalid YAML: control"));
   }
 }
 
 TEST_F(SuiteFile, WhatIsNotASuiteIsRefusedByName) {
   const auto refusal = [&](const std::string& bytes) { return error_from([&] { load(bytes); }); };
-  EXPECT_THAT(refusal("\xff\xfen"), HasSubstr("s.yaml: this is not text"));
+  EXPECT_THAT(refusal("\xff\xfe\xdc\xdc"), HasSubstr("s.yaml: this starts as UTF-16, but is not"));
+  EXPECT_THAT(refusal(std::string("n\0a\0", 4)), HasSubstr("s.yaml:1:2: invalid YAML: a NUL byte"));
   EXPECT_THAT(refusal("\xff\xfe"), HasSubstr("s.yaml:1:1: the suite is empty"));
   EXPECT_THAT(refusal(""), HasSubstr("s.yaml:1:1: the suite is empty"));
   EXPECT_THAT(refusal(std::string(kLargestSuiteBytes + 1, '#')),

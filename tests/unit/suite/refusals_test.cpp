@@ -138,9 +138,42 @@ TEST(BadSuite, SlipsOfSyntaxAreExplained) {
       {"benchmarks:\n  workload: memcpy", "2:3:", "must be a list"},
       {"- workload: memcpy", "1:1:", "must be a mapping"},
       {copies("bytes:1"), "3:12:", "a colon needs a space after it"},
-      {"name: &self [*self]", "1:14:", "has no anchor before it"},
+      {"name: *absent", "1:7:", "has no anchor before it"},
+      {"x-a: &small 1\nname: *smal", "2:7:", "did you mean 'small'?"},
+      {"name: &self [*self]", "1:14:", "within its own anchor"},
+      {"name: *H100*", "1:7:", "starts with > or * in quotes"},
+      {"name: {a: >= 1}", "1:11:", "starts with > or * in quotes"},
+      {"name: [H10?]", "1:11:", "a value with a ? in quotes"},
+      {"name: [a,\n  b\n", "3:1:", "the brackets that open on line 1"},
+      {"name: {a: 1, b\nmeasure: {}", "1:14:", "is a comma or } missing?"},
       {"<<: 3", "1:5:", "what '<<' merges must be a mapping"},
       {"[a]: 3", "1:1:", "a key must be a single value"},
+  });
+}
+
+TEST(BadSuite, SlipsThatTheParserLetsThroughAreRefused) {
+  using namespace std::string_literals;
+  const std::string good = "benchmarks:\n- workload: memcpy\n";
+  expect_refused({
+      {good + "  name: \"a\n  required: true\n", "5:1:", "starts on line 3 or later is not closed"},
+      {good + "  required", "3:3:", "expected a colon after this key"},
+      {good + "  cases: [{},, {}]", "3:14:", "nothing before this comma"},
+      {good + "- &name: {workload: memset}", "3:3:", "cannot have a colon"},
+      {good + "%measure: {rounds: 1}", "3:", "outside the document"},
+      {"%measure: {rounds: 1}\n" + good, "2:1:", "outside the document"},
+      {"  name: a\n" + good, "2:1:", "outside the document"},
+      {", " + good, "1:", "invalid YAML"},
+      {"{benchmarks: [{workload: memcpy}]},", "1:35:", "outside the document"},
+      {good + "  name: a\0n"s, "3:10:", "a NUL byte"},
+      {good + "  name: a\x04", "3:10:", "control characters"},
+      {good + "  name: caf\xe9", "3:9:", "save the file as UTF-8"},
+  });
+}
+
+TEST(BadSuite, AValueThatIsLeftOutIsPlacedOnItsOwnLine) {
+  expect_refused({
+      {benchmark("memcpy", "params:\n    bytes:\n\n    engine: copy"), "4:11:", "is nothing"},
+      {"benchmarks:\n-\n\n- workload: memcpy", "2:2:", "is nothing"},
   });
 }
 
@@ -154,7 +187,9 @@ TEST(BadSuite, EachLimitIsStated) {
       {copies("bytes: {from: 1, to: 1TiB, step: 1}"), "3:19:", "limit of 1000000 cases"},
       {with_params("rnn_relu", fmt::format("batch: {0}, seq_len: {0}, bias: [0, 1]", thousand)),
        "2:3:", "2000000 cases, over the limit of 1000000"},
-      {repeated("[", 100'000), "1:66:", "deeper than the limit of 64"},
+      {repeated("[", 100) + repeated("]", 100), "1:66:", "deeper than the limit of 64"},
+      {std::string(kLargestSuiteBytes, '['), "1:", "deeper than the limit of 64"},
+      {"[" + std::string(kLargestSuiteBytes / 4, ','), "1:4000001:", "limit of 4000000 keys"},
       {chain, "65:", "deeper than the limit of 64"},
       {doubling, "20:", "with its aliases expanded"},
       {"x-a: &a " + std::string(1U << 20U, 'a') + "\nx-b: [" + repeated("*a,", 1000) + "]",

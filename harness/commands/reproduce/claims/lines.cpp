@@ -8,6 +8,7 @@
 
 #include "commands/reproduce/claims/scan.h"
 #include "core/errors.h"
+#include "core/legible.h"
 #include "core/text.h"
 #include "suite/encoding.h"
 
@@ -102,18 +103,6 @@ constexpr auto kRespellings = std::to_array<std::pair<std::string_view, std::str
     {"\\_", "_"},
 });
 
-// A file that was cut short may end within a character.
-std::string decode(std::string_view bytes) {
-  constexpr std::size_t kLongestCharacter = 4;
-  for (std::size_t lost = 0;; ++lost) {
-    try {
-      return to_utf8(std::string(bytes.substr(0, bytes.size() - lost)));
-    } catch (const InputError&) {
-      if (lost + 1 == kLongestCharacter || lost + 1 >= bytes.size()) throw;
-    }
-  }
-}
-
 std::size_t escape_length(std::string_view text) {
   if (text.starts_with("\x1b(")) return std::min<std::size_t>(3, text.size());
   if (!text.starts_with("\x1b[")) return 1;
@@ -121,22 +110,25 @@ std::size_t escape_length(std::string_view text) {
   return last == std::string_view::npos ? text.size() : last + 1;
 }
 
+// What is not text counts as a space: controls, and all but ASCII in a line that is not UTF-8.
 std::string plain(std::string_view raw) {
+  const unsigned highest = is_utf8(raw) ? 0xff : 0x7f;
   std::string text;
   while (!raw.empty()) {
     std::string_view piece = raw.substr(0, 1);
     std::size_t used = 1;
-    if (raw[0] == '\x1b') {
+    const auto byte = static_cast<unsigned char>(raw[0]);
+    if (byte == '\x1b') {
       used = escape_length(raw);
       piece = "";
-    } else if (raw[0] == '&' || raw[0] == '\\' || static_cast<unsigned char>(raw[0]) >= 0xc2) {
+    } else if (byte < ' ' || byte == '\x7f' || byte == '`' || byte > highest) {
+      piece = " ";
+    } else if (byte == '&' || byte == '\\' || byte >= 0xc2) {
       for (const auto& [from, to] : kRespellings) {
         if (!raw.starts_with(from)) continue;
         used = from.size();
         piece = to;
       }
-    } else if (static_cast<unsigned char>(raw[0]) < ' ' || raw[0] == '\x7f' || raw[0] == '`') {
-      piece = " ";
     }
     const bool quote_mark = text.empty() && piece == ">";
     const bool spare_space = piece == " " && (text.empty() || text.back() == ' ');
@@ -310,7 +302,7 @@ std::vector<Line> clean_lines(std::string_view bytes) {
     throw InputError(
         fmt::format("it is over {} MiB; cut the tool's output from it", kMostBytes >> 20U));
   }
-  std::vector<Line> lines = split_lines(decode(bytes));
+  std::vector<Line> lines = split_lines(to_utf8(std::string(bytes)));
   std::vector<Found> found;
   for (Line& line : lines) {
     found.push_back(first_anchor(line.text));
