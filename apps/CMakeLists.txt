@@ -1,4 +1,4 @@
-file(GLOB commands CONFIGURE_DEPENDS gpubench/*.cpp)
+file(GLOB_RECURSE commands CONFIGURE_DEPENDS gpubench/*.cpp)
 add_library(gpubench_commands OBJECT ${commands})
 target_link_libraries(gpubench_commands PUBLIC
   gpubench_compare gpubench_fleet gpubench_reproduce gpubench_tune gpubench_kernels CLI11::CLI11)
@@ -16,7 +16,7 @@ if(GPUBENCH_TESTS)
   find_package(benchmark 1.7 CONFIG REQUIRED)
   add_library(gbench_commands OBJECT gbench/main.cpp)
   target_link_libraries(gbench_commands PUBLIC
-    gpubench_report gpubench_backends gpubench_kernels benchmark::benchmark)
+    gpubench_output gpubench_backends gpubench_kernels benchmark::benchmark)
   add_executable(gbench)
   target_link_libraries(gbench PRIVATE gbench_commands)
 
@@ -26,7 +26,7 @@ if(GPUBENCH_TESTS)
   add_dependencies(selfbench gpubench gbench)
 
   add_executable(host-share selfbench/host_share.cpp selfbench/mock_gpu.cpp selfbench/mock_kernels.cpp)
-  target_link_libraries(host-share PRIVATE gpubench_report gpubench_backends gpubench_kernels)
+  target_link_libraries(host-share PRIVATE gpubench_output gpubench_backends gpubench_kernels)
   target_precompile_headers(host-share REUSE_FROM gpubench_precompiled)
 
   add_library(planted_slowdown OBJECT selfbench/planted_slowdown.cpp)

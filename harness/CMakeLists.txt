@@ -53,18 +53,21 @@ target_compile_definitions(gpubench_run PUBLIC "GPUBENCH_VERSION=\"${PROJECT_VER
 gpubench_add_layer(document OPTIMIZE 1
   USES gpubench_core)
 
-gpubench_add_layer(commands/report OPTIMIZE 1
+gpubench_add_layer(output OPTIMIZE 1
   USES gpubench_document gpubench_run)
 
 gpubench_add_layer(commands/compare OPTIMIZE 1
-  USES gpubench_report
+  USES gpubench_output
   PRIVATE Boost::headers)
+
+gpubench_add_layer(commands/report OPTIMIZE 1
+  USES gpubench_compare)
 
 gpubench_add_layer(commands/tune OPTIMIZE 1
   USES gpubench_report)
 
 gpubench_add_layer(commands/fleet OPTIMIZE 1
-  USES gpubench_report
+  USES gpubench_output
   PRIVATE Boost::headers)
 
 gpubench_add_layer(commands/reproduce OPTIMIZE 1

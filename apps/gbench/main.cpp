@@ -5,10 +5,10 @@
 #include <iostream>
 
 #include "backends/backends.h"
-#include "commands/report/console.h"
 #include "core/stopwatch.h"
 #include "kernels/builtin.h"
 #include "measure/sampler.h"
+#include "output/console.h"
 #include "results/withholding.h"
 #include "run/context.h"
 #include "run/planning.h"

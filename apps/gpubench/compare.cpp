@@ -1,50 +1,83 @@
 #include "commands.h"
 #include "commands/compare/baseline/folder_pairs.h"
-#include "commands/report/render.h"
+#include "commands/report/junit.h"
+#include "commands/report/layout.h"
+#include "flags.h"
+#include "formats/formats.h"
 #include "formats/read_results.h"
 #include "kernels/builtin.h"
 
 namespace gpubench {
 namespace {
 
-Results judge_file(const Arguments& arguments, const Outputs& outputs) {
-  const GateArguments& gate = arguments.gate;
-  Results fresh = read_results(gate.results, builtin_workloads());
-  refuse_single_rounds(fresh, in_quotes(gate.results));
-  const Baseline baseline = load_baseline(gate.baseline, fresh, gate.last);
-  for (const Results& run : baseline.runs) outputs.check_not_overwriting(run.file);
-  fresh.comparison = compare(baseline, fresh, arguments.compare_options(), builtin_workloads());
-  return fresh;
+const Comparison& comparison_of(const Results& judged) {
+  if (!judged.comparison) throw CouldNotTell("nothing was compared");
+  return *judged.comparison;
 }
 
-Results judge_folder(const Arguments& arguments, const Outputs& outputs) {
-  const GateArguments& gate = arguments.gate;
-  if (std::error_code error; std::filesystem::is_regular_file(gate.baseline, error)) {
-    throw InputError(in_quotes(gate.results) + " is a folder, so the baseline must be one too");
+constexpr Formats<Results> kCompareFormats{
+    .lay_out = lay_out_comparison,
+    .json = [](std::ostream& out,
+               const Results& run) { write_comparison_json(out, comparison_of(run)); },
+    .csv = [](std::ostream& out,
+              const Results& run) { write_comparison_csv(out, comparison_of(run)); },
+    .junit = [](std::ostream& out, const Results& run) { write_junit(out, {&run, 1}); }};
+
+class CompareCommand final : public Command {
+ public:
+  CompareCommand() : Command("compare", "Judge results against earlier ones") {
+    add(path_flag("base", "PATH", "Results, or a folder of them", base_)).required = true;
+    add(path_flag("new", "PATH", "Results, or a folder of several programs' results", new_))
+        .required = true;
+    add_filter_flags(*this, compare_.options.filter);
+    compare_.add_to(*this);
+    output_.add_to(*this, kCompareFormats.offered());
   }
-  const auto read = [&](const std::string& folder) {
-    std::vector<Results> runs = read_results_folder(folder, builtin_workloads());
-    if (runs.empty()) throw CouldNotTell(in_quotes(folder) + " holds no results");
-    for (const Results& run : runs) outputs.check_not_overwriting(run.file);
-    return runs;
-  };
-  const std::vector<Results> stored = read(gate.baseline);
-  return compare_folders(stored, read(gate.results), gate.last, arguments.compare_options(),
-                         builtin_workloads());
-}
+
+  ExitStatus run(Console& /*console*/) override {
+    const Outputs outputs = output_.open();
+    outputs.check_not_overwriting(new_);
+    outputs.check_not_overwriting(base_);
+    std::error_code error;
+    const Results judged =
+        std::filesystem::is_directory(new_, error) ? judge_folder(outputs) : judge_file(outputs);
+    outputs.write(kCompareFormats, judged);
+    return comparison_of(judged).status;
+  }
+
+ private:
+  Results judge_file(const Outputs& outputs) const {
+    Results fresh = read_results(new_, builtin_workloads());
+    refuse_single_rounds(fresh, in_quotes(new_));
+    const Baseline baseline = load_baseline(base_, fresh, compare_.last);
+    for (const Results& run : baseline.runs) outputs.check_not_overwriting(run.file);
+    fresh.comparison = compare(baseline, fresh, compare_.options, builtin_workloads());
+    return fresh;
+  }
+
+  Results judge_folder(const Outputs& outputs) const {
+    if (std::error_code error; std::filesystem::is_regular_file(base_, error)) {
+      throw InputError(in_quotes(new_) + " is a folder, so the baseline must be one too");
+    }
+    const auto read = [&](const std::string& folder) {
+      std::vector<Results> runs = read_results_folder(folder, builtin_workloads());
+      if (runs.empty()) throw CouldNotTell(in_quotes(folder) + " holds no results");
+      for (const Results& run : runs) outputs.check_not_overwriting(run.file);
+      return runs;
+    };
+    const std::vector<Results> stored = read(base_);
+    return compare_folders(stored, read(new_), compare_.last, compare_.options,
+                           builtin_workloads());
+  }
+
+  std::string base_;
+  std::string new_;
+  CompareFlags compare_;
+  OutputFlags output_;
+};
 
 }  // namespace
 
-ExitStatus compare_command(const Arguments& arguments, Console& /*console*/) {
-  const Outputs outputs(arguments.files, arguments.format, Format::junit);
-  outputs.check_not_overwriting(arguments.gate.results);
-  outputs.check_not_overwriting(arguments.gate.baseline);
-  std::error_code error;
-  const Results judged = std::filesystem::is_directory(arguments.gate.results, error)
-                             ? judge_folder(arguments, outputs)
-                             : judge_file(arguments, outputs);
-  outputs.write(render_comparison(judged));
-  return judged.comparison ? judged.comparison->status : ExitStatus::could_not_tell;
-}
+std::unique_ptr<Command> compare_command() { return std::make_unique<CompareCommand>(); }
 
 }  // namespace gpubench

@@ -1,3 +1,4 @@
+#include <array>
 #include <csignal>
 #include <iostream>
 #include <span>
@@ -14,9 +15,12 @@ ExitStatus dispatch(std::span<char*> words, Console& console) {
     serve_as_worker(builtin_workloads());
     return ExitStatus::passed;
   }
-  const Invocation invocation = parse_command_line(static_cast<int>(words.size()), words.data());
-  if (invocation.command == nullptr) return ExitStatus::passed;
-  return invocation.command(invocation.arguments, console);
+  const std::array commands{run_command(),       plan_command(),      tune_command(),
+                            compare_command(),   accept_command(),    report_command(),
+                            fleet_command(),     reproduce_command(), devices_command(),
+                            workloads_command(), doctor_command()};
+  Command* command = parse_command_line(commands, words);
+  return command == nullptr ? ExitStatus::passed : command->run(console);
 }
 
 ExitStatus dispatch_and_report(std::span<char*> words) {

@@ -1,55 +1,27 @@
 #include "commands.h"
-#include "commands/report/render.h"
 #include "commands/reproduce/catalogue.h"
-#include "commands/reproduce/formats.h"
+#include "commands/reproduce/exports.h"
+#include "commands/reproduce/layout.h"
 #include "commands/reproduce/loading.h"
 #include "core/files.h"
+#include "core/units.h"
+#include "flags.h"
 #include "kernels/builtin.h"
 #include "run/context.h"
 #include "run/interruption.h"
+#include "suite/measure_keys.h"
 
 namespace gpubench {
 namespace {
 
-namespace fs = std::filesystem;
-
-void list_catalogue(const Arguments& arguments, const Outputs& outputs, Console& console) {
-  if (!arguments.reproduce.emit.empty()) {
-    throw InputError("--emit needs a report, or a name from the catalogue");
-  }
-  std::vector<reproduce::Publication> entries = reproduce::builtin_catalogue();
-  std::erase_if(entries, [&](const reproduce::Publication& entry) {
-    return !arguments.plan.filter.admits(entry.name, entry.name);
-  });
-  if (entries.empty()) throw CouldNotTell("--filter and --exclude leave no name of the catalogue");
-  const DeviceChoice choice = arguments.plan.device_choice();
-  std::vector<DeviceInfo> devices;
-  if (!arguments.reproduce.dry_run) {
-    devices = choice.select_or_all(arguments.survey(console)(choice.backends()));
-  }
-  outputs.write(reproduce::render_catalogue(std::move(entries), devices));
-}
-
-// The files need not exist yet.
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code error;
-  if (fs::equivalent(a, b, error)) return true;
-  const fs::path first = fs::weakly_canonical(fs::absolute(a, error), error);
-  return !error && first == fs::weakly_canonical(fs::absolute(b, error), error);
-}
-
-void check_emitted_file(const Arguments& arguments, const fs::path& report) {
-  const std::string& file = arguments.reproduce.emit;
-  if (file.empty()) return;
-  check_writable(file);
-  if (!report.empty() && !is_pipe_or_device(file) && is_same_file(file, report)) {
-    throw InputError({"--emit"}, in_quotes(file) + " is the report, which would be lost");
-  }
-  for (const std::string& output : arguments.files) {
-    if (is_same_file(file, output))
-      throw InputError({"--emit"}, in_quotes(file) + " is also an -o");
-  }
-}
+// Of a reproduction, and of the catalogue.
+template <typename Subject>
+constexpr Formats<Subject> kReproduceFormats{
+    .lay_out = [](const Subject& subject, Medium) { return reproduce::lay_out(subject); },
+    .json = [](std::ostream& out,
+               const Subject& subject) { reproduce::write_as_json(out, subject); },
+    .csv = [](std::ostream& out,
+              const Subject& subject) { reproduce::write_as_csv(out, subject); }};
 
 void emit(const reproduce::Reproduction& reproduction, const std::string& file, Console& console) {
   if (!reproduction.has_suite())
@@ -64,62 +36,128 @@ void emit(const reproduce::Reproduction& reproduction, const std::string& file, 
   console.notice("the equivalent suite is in " + in_quotes(file));
 }
 
-Results measure(const reproduce::Reproduction& reproduction, const DeviceChoice& choice,
-                const Arguments& arguments, Console& console) {
-  auto [plan, machine, suite] = reproduction.plan(choice, arguments.survey(console), console);
-  Context context = read_context(arguments.reproduce.report);
-  catch_interruptions();
-  Journal journal({}, console);
-  Results results = run_plan({.context = std::move(context), .plan = std::move(plan)}, machine,
-                             arguments.run, journal, console);
-  console.clear_progress();
-  return results;
-}
+class ReproduceCommand final : public Command {
+ public:
+  ReproduceCommand() : Command("reproduce", "Rerun a vendor's report, and judge it") {
+    add(path_flag(
+        "report", "REPORT",
+        "A tool's output, - for standard input, or a name from the catalogue; none lists those",
+        report_));
+    add({"--dry-run", "", "Only read the report; touch no device", &dry_run_});
+    add(path_flag("--emit", "FILE", "Save the equivalent suite, to edit and run", emit_));
+    add({"--tolerance", "SHARE", "How far a figure may be from its claim (default 5%)",
+         [this](const std::string& text) {
+           rules_.tolerance = parse_real(text) == 0 ? 0 : parse_share(text, "it");
+         }});
+    add({"--match", "median|cell",
+         "Compare a matrix by its median and slowest cell (default), or by cell",
+         [this](const std::string& text) {
+           rules_.match = parse_enum<reproduce::Match>(text, "way to match");
+         }});
+    add_filter_flags(*this, measure_.plan.filter);
+    measure_.add_overrides(*this);
+    measure_.add_devices(*this, "the first GPU, or else the CPU; for a matrix, every GPU");
+    measure_.add_time_limit(*this);
+    measure_.add_lock_timeout(*this);
+    output_.add_to(*this, kReproduceFormats<reproduce::Reproduction>.offered());
+  }
+
+  ExitStatus run(Console& console) override {
+    measure_.resolve();
+    const Outputs outputs = output_.open();
+    if (report_.empty()) {
+      list_catalogue(outputs, console);
+      return ExitStatus::passed;
+    }
+    const std::filesystem::path report = reproduce::file_of(report_);
+    outputs.check_not_overwriting(report);
+    check_emitted_file(outputs, report);
+    const DeviceChoice choice = measure_.plan.device_choice();
+    reproduce::Reproduction reproduction(report_, measure_.plan, rules_, builtin_workloads(),
+                                         console);
+
+    // What was read is shown even if a file cannot be written.
+    bool all_written = true;
+    const auto attempt = [&](const auto& write) {
+      try {
+        write();
+      } catch (const CouldNotTell& problem) {
+        console.error(problem.what());
+        all_written = false;
+      }
+    };
+    if (!emit_.empty()) attempt([&] { emit(reproduction, emit_, console); });
+    if (!dry_run_) {
+      std::optional<Results> results;
+      if (reproduction.has_suite()) results = measure(reproduction, choice, console);
+      reproduction.conclude(std::move(results));
+    }
+    const std::optional<Results>& results = reproduction.results();
+    const Source source = results ? source_of(*results) : Source::broken_run;
+    attempt(
+        [&] { outputs.write(kReproduceFormats<reproduce::Reproduction>, reproduction, source); });
+
+    if (const std::optional<ExitStatus> signalled = interruption()) {
+      console.error("interrupted");
+      return *signalled;
+    }
+    const Outcome outcome = reproduction.outcome();
+    if (!outcome.why.empty()) console.error(outcome.why);
+    const bool stands = all_written || outcome.status == ExitStatus::case_failed;
+    return stands ? outcome.status : ExitStatus::could_not_tell;
+  }
+
+ private:
+  void list_catalogue(const Outputs& outputs, Console& console) {
+    if (!emit_.empty()) {
+      throw InputError("--emit needs a report, or a name from the catalogue");
+    }
+    std::vector<reproduce::Publication> entries = reproduce::builtin_catalogue();
+    std::erase_if(entries, [&](const reproduce::Publication& entry) {
+      return !measure_.plan.filter.admits(entry.name, entry.name);
+    });
+    if (entries.empty())
+      throw CouldNotTell("--filter and --exclude leave no name of the catalogue");
+    const DeviceChoice choice = measure_.plan.device_choice();
+    std::vector<DeviceInfo> devices;
+    if (!dry_run_) {
+      devices = choice.select_or_all(measure_.survey(console)(choice.backends()));
+    }
+    outputs.write(kReproduceFormats<std::vector<reproduce::Listed>>,
+                  reproduce::list_catalogue(std::move(entries), devices));
+  }
+
+  void check_emitted_file(const Outputs& outputs, const std::filesystem::path& report) const {
+    if (emit_.empty()) return;
+    check_writable(emit_);
+    if (!report.empty() && !is_pipe_or_device(emit_) && is_same_file(emit_, report)) {
+      throw InputError({"--emit"}, in_quotes(emit_) + " is the report, which would be lost");
+    }
+    if (outputs.includes(emit_)) throw InputError({"--emit"}, in_quotes(emit_) + " is also an -o");
+  }
+
+  Results measure(const reproduce::Reproduction& reproduction, const DeviceChoice& choice,
+                  Console& console) {
+    auto [plan, machine, suite] = reproduction.plan(choice, measure_.survey(console), console);
+    Context context = read_context(report_);
+    catch_interruptions();
+    Journal journal({}, console);
+    Results results = run_plan({.context = std::move(context), .plan = std::move(plan)}, machine,
+                               measure_.run, journal, console);
+    console.clear_progress();
+    return results;
+  }
+
+  std::string report_;  // A file, "-" or a name from the catalogue. Empty lists the catalogue.
+  std::string emit_;
+  bool dry_run_ = false;
+  reproduce::Rules rules_;
+  MeasureFlags measure_;
+  OutputFlags output_;
+};
 
 }  // namespace
 
-ExitStatus reproduce_command(const Arguments& arguments, Console& console) {
-  const ReproduceArguments& own = arguments.reproduce;
-  const Outputs outputs(arguments.files, arguments.format, reproduce::kLastFormat);
-  if (own.report.empty()) {
-    list_catalogue(arguments, outputs, console);
-    return ExitStatus::passed;
-  }
-  const fs::path report = reproduce::file_of(own.report);
-  outputs.check_not_overwriting(report);
-  check_emitted_file(arguments, report);
-  const DeviceChoice choice = arguments.plan.device_choice();
-  reproduce::Reproduction reproduction(own.report, arguments.plan, own.rules, builtin_workloads(),
-                                       console);
-
-  // What was read is shown even if a file cannot be written.
-  bool all_written = true;
-  const auto attempt = [&](const auto& write) {
-    try {
-      write();
-    } catch (const CouldNotTell& problem) {
-      console.error(problem.what());
-      all_written = false;
-    }
-  };
-  if (!own.emit.empty()) attempt([&] { emit(reproduction, own.emit, console); });
-  if (!own.dry_run) {
-    std::optional<Results> results;
-    if (reproduction.has_suite()) results = measure(reproduction, choice, arguments, console);
-    reproduction.conclude(std::move(results));
-  }
-  const std::optional<Results>& results = reproduction.results();
-  const Source source = results ? source_of(*results) : Source::broken_run;
-  attempt([&] { outputs.write(reproduce::render_reproduction(reproduction), source); });
-
-  if (const std::optional<ExitStatus> signalled = interruption()) {
-    console.error("interrupted");
-    return *signalled;
-  }
-  const Outcome outcome = reproduction.outcome();
-  if (!outcome.why.empty()) console.error(outcome.why);
-  const bool stands = all_written || outcome.status == ExitStatus::case_failed;
-  return stands ? outcome.status : ExitStatus::could_not_tell;
-}
+std::unique_ptr<Command> reproduce_command() { return std::make_unique<ReproduceCommand>(); }
 
 }  // namespace gpubench

@@ -1,18 +1,41 @@
 #include "commands.h"
 #include "commands/report/listings.h"
+#include "commands/report/listings_json.h"
+#include "flags.h"
 #include "kernels/builtin.h"
 
 namespace gpubench {
+namespace {
 
-ExitStatus workloads_command(const Arguments& arguments, Console& /*console*/) {
-  const Outputs outputs(arguments.files, arguments.format, Format::json);
-  if (arguments.workload.empty()) {
-    outputs.write(render_workloads(builtin_workloads()));
-  } else {
-    const Workload* const named = &find_workload(builtin_workloads(), arguments.workload);
-    outputs.write(render_workloads({&named, 1}));
+constexpr Formats<Workloads> kWorkloadsFormats{
+    .lay_out = lay_out_workloads,
+    .json = [](std::ostream& out, const Workloads& some) { write_workloads_json(out, some); }};
+
+class WorkloadsCommand final : public Command {
+ public:
+  WorkloadsCommand() : Command("workloads", "List workloads and their parameters") {
+    add({"name", "", "Only this one", &workload_});
+    output_.add_to(*this, kWorkloadsFormats.offered());
   }
-  return ExitStatus::passed;
-}
+
+  ExitStatus run(Console& /*console*/) override {
+    const Outputs outputs = output_.open();
+    if (workload_.empty()) {
+      outputs.write(kWorkloadsFormats, builtin_workloads());
+    } else {
+      const Workload* const named = &find_workload(builtin_workloads(), workload_);
+      outputs.write(kWorkloadsFormats, {&named, 1});
+    }
+    return ExitStatus::passed;
+  }
+
+ private:
+  std::string workload_;
+  OutputFlags output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> workloads_command() { return std::make_unique<WorkloadsCommand>(); }
 
 }  // namespace gpubench

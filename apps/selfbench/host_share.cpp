@@ -5,9 +5,9 @@
 #include <iostream>
 
 #include "backends/backends.h"
-#include "commands/report/console.h"
 #include "kernels/builtin.h"
 #include "mock_kernels.h"
+#include "output/console.h"
 #include "run/planning.h"
 #include "suite/known_devices.h"
 

@@ -2,83 +2,66 @@
 
 #include <fmt/format.h>
 
-#include "core/text.h"
-#include "document/markup.h"
+#include <algorithm>
+#include <limits>
 
-namespace gpubench::reproduce {
+namespace gpubench {
+
+std::vector<std::size_t> Table::used_columns() const {
+  std::vector<std::size_t> used;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (std::ranges::any_of(rows, [&](const auto& row) { return !row[i].text.empty(); })) {
+      used.push_back(i);
+    }
+  }
+  return used;
+}
+
+namespace doc {
 namespace {
 
-void write_line(std::ostream& out, const Painter& paint, const Line& line) {
-  constexpr std::size_t kLabelWidth = 12;
-  constexpr std::size_t kTextWidth = 86;
-  out << "  " << paint(fmt::format("{:{}}", line.label, kLabelWidth), line.tone);
-  std::size_t column = 0;
-  for (const std::string& word : split(line.text, ' ')) {
-    const std::size_t width = display_width(word);
-    if (column > 0 && column + 1 + width > kTextWidth) {
-      out << '\n' << std::string(2 + kLabelWidth, ' ');
-      column = 0;
-    }
-    out << (column > 0 ? " " : "") << paint(word);
-    column += width + 1;
-  }
-  out << '\n';
-}
-
-void write_markdown_table(std::ostream& out, const Table& table) {
-  const std::vector<std::size_t> used = table.used_columns();
-  const auto write_row = [&](const auto& text_of) {
-    for (const std::size_t i : used) out << "| " << text_of(i) << ' ';
-    out << "|\n";
-  };
-  write_row([&](std::size_t i) { return markdown_cell(markdown_text(table.columns[i].title)); });
-  write_row([&](std::size_t i) { return table.columns[i].numeric ? "---:" : "---"; });
-  for (const std::vector<Cell>& row : table.rows) {
-    write_row([&](std::size_t i) {
-      const std::string text = markdown_cell(markdown_text(trim(row[i].text)));
-      return row[i].tone == Tone::bad && !text.empty() ? "**" + text + "**" : text;
-    });
-  }
-}
+struct IsEmpty {
+  bool operator()(const Cell& paragraph) const { return paragraph.text.empty(); }
+  bool operator()(const Heading& /*heading*/) const { return false; }
+  bool operator()(const Lines& lines) const { return lines.empty(); }
+  bool operator()(const Table& table) const { return table.rows.empty(); }
+  bool operator()(const List& list) const { return list.items.empty(); }
+  bool operator()(const Fold& fold) const { return std::visit(*this, fold.content); }
+  bool operator()(const Figures& some) const { return some.figures.empty(); }
+};
 
 }  // namespace
 
+void Section::add(Block block) {
+  if (!std::visit(IsEmpty(), block)) blocks.push_back(std::move(block));
+}
+
 void Section::add(std::string label, std::string text, Tone tone) {
-  if (!text.empty()) parts.emplace_back(Line{std::move(label), std::move(text), tone});
+  if (text.empty()) return;
+  if (blocks.empty() || !std::holds_alternative<Lines>(blocks.back())) blocks.emplace_back(Lines());
+  std::get<Lines>(blocks.back()).push_back({std::move(label), std::move(text), tone});
 }
 
-void write_as_text(std::ostream& out, const Painter& paint, const Document& document) {
-  for (const Section& section : document) {
-    out << (&section == document.data() ? "" : "\n") << paint(section.title, Tone::strong) << '\n';
-    bool after_table = false;
-    for (const auto& part : section.parts) {
-      const Table* table = std::get_if<Table>(&part);
-      if (after_table || (table != nullptr && &part != section.parts.data())) out << '\n';
-      after_table = table != nullptr;
-      if (table != nullptr) {
-        write_table(out, paint, table->columns, table->rows);
-      } else {
-        write_line(out, paint, std::get<Line>(part));
-      }
+std::string showing(std::size_t shown, std::size_t total, std::string_view noun,
+                    std::string_view which) {
+  if (shown >= total) return "";
+  return fmt::format("Showing the {} {} of {} {}s.", which, shown, total, noun);
+}
+
+Interval extent_of(const std::vector<Series>& series) {
+  Interval values{std::numeric_limits<double>::max(), 0};
+  Interval whole = values;
+  for (const Series& each : series) {
+    for (const Point& point : each.points) {
+      const Interval reach = point.interval.value_or(Interval{point.y, point.y});
+      values = {std::min(values.low, point.y), std::max(values.high, point.y)};
+      whole = {std::min(whole.low, reach.low), std::max(whole.high, reach.high)};
     }
   }
+  constexpr double kFurthest = 1.25;
+  return {std::max(whole.low, values.low / kFurthest),
+          std::min(whole.high, values.high * kFurthest)};
 }
 
-void write_as_markdown(std::ostream& out, const Document& document) {
-  for (const Section& section : document) {
-    out << (&section == document.data() ? "## " : "\n### ") << markdown_text(section.title) << '\n';
-    bool in_list = false;
-    for (const auto& part : section.parts) {
-      const Line* line = std::get_if<Line>(&part);
-      if (line == nullptr || !in_list) out << '\n';
-      in_list = line != nullptr;
-      if (line == nullptr) {
-        write_markdown_table(out, std::get<Table>(part));
-      } else {
-        out << "- **" << markdown_text(line->label) << "** " << markdown_text(line->text) << '\n';
-      }
-    }
-  }
-}
-
-}  // namespace gpubench::reproduce
+}  // namespace doc
+}  // namespace gpubench

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "document/text_table.h"
+#include "document/table.h"
 
 namespace gpubench {
 

@@ -132,8 +132,9 @@ class ReportedVerdicts(Reports, CpuTest):
         self.assertRegex(self.junit.findtext(".//testcase[@name='slow']/failure"),
                          r"(?s)\+20\.0%.*rerun: gpubench run .*slow")
         shown, folded = self.markdown.split("<summary>1 unchanged case</summary>")
-        self.assertRegex(shown, r"(?s)^## gpubench: A case failed\n.*`broken`.*`slower`.*\+50\.0%"
-                                r".*`slow`.*```sh\ngpubench run .*needs a peer")
+        self.assertRegex(shown, r"(?s)^## gpubench: A case failed\n.*```sh\ngpubench run "
+                                r".*\| `broken`.*\| `slower`.*\+50\.0%.*\| `slow`")
+        self.assertIn("needs a peer", folded.split("</details>")[1])
         self.assertEqual(("`same`" in shown, "`same`" in folded), (False, True))
         problems = [each.text for each in self.section("problems").iter("b")]
         self.assertEqual(problems[:3], ["broken", "slower", "slow"])
@@ -169,7 +170,8 @@ class ReportedVerdicts(Reports, CpuTest):
         self.assertLess(len(self.markdown), 65_536)
         left_out = int(re.search(r"Left out.* (\d+) compared cases", self.markdown)[1])
         self.assertEqual(self.markdown.count("| `many/n=") + left_out, 10_000)
-        self.assertIn("```sh", self.markdown)
+        self.assertEqual(self.markdown.count("```sh"), 10)
+        self.assertIn("9990 rerun commands", self.markdown)
         self.assertEqual(len(self.outcomes()), 10_000)
         self.assertIn("Showing the worst 40 of 10000", text_of(self.section("comparison")))
         self.assertIn("80 of 10000 points", text_of(self.section("scaling")))

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "document/text_table.h"
+#include "document/table.h"
 #include "results/figures.h"
 
 namespace gpubench {

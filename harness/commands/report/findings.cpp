@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "commands/compare/layout.h"
 #include "commands/report/case_text.h"
-#include "commands/report/comparison_table.h"
 #include "core/units.h"
 #include "results/imported.h"
 #include "run/outcome.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "document/text_table.h"
+#include "document/table.h"
 #include "model/results.h"
 #include "results/expectations.h"
 

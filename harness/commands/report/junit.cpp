@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "commands/compare/layout.h"
 #include "commands/report/case_text.h"
-#include "commands/report/comparison_table.h"
 #include "commands/report/findings.h"
 #include "core/units.h"
-#include "document/markup.h"
+#include "document/escaping.h"
 
 namespace gpubench {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "document/text_table.h"
+#include "document/table.h"
 #include "results/cache_levels.h"
 
 namespace gpubench {

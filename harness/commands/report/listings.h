@@ -1,14 +1,13 @@
-// The answers of `devices`, `workloads` and `doctor`, as a table or as JSON.
+// The answers of `devices`, `workloads` and `doctor`, for people.
 #pragma once
 
-#include "commands/report/outputs.h"
+#include "document/document.h"
 #include "run/doctor.h"
 
 namespace gpubench {
 
-// These keep references to their arguments.
-Renderer render_devices(const Machine& machine);
-Renderer render_workloads(Workloads workloads);
-Renderer render_diagnosis(const Diagnosis& diagnosis);
+Document lay_out_devices(const Machine& machine, Medium medium);
+Document lay_out_workloads(const Workloads& workloads, Medium medium);
+Document lay_out_diagnosis(const Diagnosis& diagnosis, Medium medium);
 
 }  // namespace gpubench

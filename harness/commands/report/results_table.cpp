@@ -11,9 +11,7 @@
 #include "commands/report/figure_columns.h"
 #include "commands/report/levels_table.h"
 #include "commands/report/pair_matrices.h"
-#include "core/units.h"
 #include "document/grid.h"
-#include "results/imported.h"
 
 namespace gpubench {
 namespace {
@@ -100,14 +98,6 @@ BenchmarkTable tabulate_sweep(const Results& results, const LatencySweep& sweep)
           .kind = BenchmarkTable::Kind::levels};
 }
 
-void write_device_heading(std::ostream& out, const Painter& paint, const DeviceInfo& device) {
-  out << paint(describe_device(device), Tone::strong) << '\n';
-  if (!device.peak_bytes_per_s) return;
-  out << paint(fmt::format("Peak memory bandwidth {}: {}",
-                           format_rate(*device.peak_bytes_per_s, "B/s"), device.peak_origin))
-      << '\n';
-}
-
 }  // namespace
 
 ResultsTables tabulate_results(const Results& results, Marks marks, Pairs pairs) {
@@ -147,33 +137,6 @@ ResultsTables tabulate_results(const Results& results, Marks marks, Pairs pairs)
   }
   tables.footnotes = footnotes.take();
   return tables;
-}
-
-void write_results_table(std::ostream& out, const Painter& paint, const Results& results) {
-  const ResultsTables tables = tabulate_results(results, Marks::footnotes, Pairs::as_matrices);
-  const BenchmarkTable* previous = nullptr;
-  for (const BenchmarkTable& each : tables.benchmarks) {
-    const auto& [first, shared, table, kind] = each;
-    const char* gap = previous == nullptr ? "" : "\n";
-    if (each.is_matrix() && (previous == nullptr || !previous->is_matrix())) {
-      out << gap << paint("Device pairs", Tone::strong) << '\n';
-      for (const DeviceInfo& device : results.plan.devices)
-        out << paint(describe_device(device)) << '\n';
-    } else if (!each.is_matrix() &&
-               (previous == nullptr || first->device != previous->first->device)) {
-      write_device_heading(out << gap, paint, results.device_of(*first));
-    }
-    out << '\n' << paint(first->benchmark, Tone::strong);
-    if (!shared.empty()) out << paint(" (" + shared + ")");
-    out << '\n';
-    write_table(out, paint, table.columns, table.rows);
-    previous = &each;
-  }
-  for (std::size_t i = 0; i < tables.footnotes.size(); ++i) {
-    out << (i == 0 ? "\n[" : "[") << i + 1 << "] " << paint(tables.footnotes[i]) << '\n';
-  }
-  out << '\n' << closing_line(results) << '\n';
-  if (results.imported()) out << paint(imported_caveat(results), Tone::doubtful) << '\n';
 }
 
 }  // namespace gpubench

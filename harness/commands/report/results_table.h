@@ -1,10 +1,11 @@
 #pragma once
 
-#include <ostream>
+#include <string>
+#include <vector>
 
 #include "commands/report/case_text.h"
 #include "commands/report/status_cell.h"
-#include "document/text_table.h"
+#include "document/table.h"
 #include "model/results.h"
 
 namespace gpubench {
@@ -29,8 +30,5 @@ struct ResultsTables {
 enum class Pairs : std::uint8_t { as_matrices, as_rows };
 
 ResultsTables tabulate_results(const Results& results, Marks marks, Pairs pairs);
-
-// Results or a plan: a table for each benchmark on each device, with reasons as footnotes.
-void write_results_table(std::ostream& out, const Painter& paint, const Results& results);
 
 }  // namespace gpubench

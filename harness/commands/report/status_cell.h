@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "document/text_table.h"
+#include "document/table.h"
 #include "results/figures.h"
 
 namespace gpubench {

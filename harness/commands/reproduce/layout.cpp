@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "commands/report/case_text.h"
 #include "commands/report/findings.h"
-#include "commands/report/results_table.h"
 #include "commands/reproduce/distinct.h"
 #include "commands/reproduce/recipes.h"
 
@@ -270,20 +270,28 @@ Section closing_of(const Reproduction& reproduction) {
 }  // namespace
 
 Document lay_out(const Reproduction& reproduction) {
-  Document document;
+  const Outcome outcome = reproduction.outcome();
+  Document document{.kind = "reproduction",
+                    .banner = {.headline = tally_of(reproduction), .cause = outcome.why},
+                    .label_width = 12,
+                    .text_width = 86};
+  if (reproduction.concluded()) {
+    document.banner.tone = outcome.status == ExitStatus::passed ? Tone::good : Tone::bad;
+  }
+  std::vector<Section>& sections = document.sections;
   auto all_groups = groups_of(reproduction);
   for (const Publication& publication : reproduction.publications()) {
     std::vector<Group>& groups = all_groups.at(&publication);
-    document.push_back(heading_of(reproduction, publication, groups));
+    sections.push_back(heading_of(reproduction, publication, groups));
     for (const Group& group : groups) {
-      if (!is_all_of(publication, groups)) document.push_back(opening_of(group));
-      add_figures(document.back(), group.checks, group.judgements);
+      if (!is_all_of(publication, groups)) sections.push_back(opening_of(group));
+      add_figures(sections.back(), group.checks, group.judgements);
     }
   }
   for (const Diagnosis& diagnosis : reproduction.diagnoses()) {
-    document.push_back(section_of(diagnosis, reproduction.checks()));
+    sections.push_back(section_of(diagnosis, reproduction.checks()));
   }
-  document.push_back(closing_of(reproduction));
+  sections.push_back(closing_of(reproduction));
   return document;
 }
 

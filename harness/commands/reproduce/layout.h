@@ -1,12 +1,20 @@
 #pragma once
 
+#include "commands/reproduce/exports.h"
 #include "commands/reproduce/reproduction.h"
 #include "document/document.h"
 
 namespace gpubench::reproduce {
 
+using doc::Section;
+
 // A section for each report and each of its groups, then the shortfalls, then the count.
 Document lay_out(const Reproduction& reproduction);
+
+// The entries for those devices come first.
+std::vector<Listed> list_catalogue(std::vector<Publication> entries,
+                                   std::span<const DeviceInfo> devices);
+Document lay_out(std::span<const Listed> catalogue);
 
 // The first few, and how many more there are.
 std::string some_of(std::vector<std::string> names);

@@ -4,9 +4,7 @@
 
 #include "commands/report/findings.h"
 #include "commands/reproduce/catalogue.h"
-#include "commands/reproduce/exports.h"
-#include "commands/reproduce/formats.h"
-#include "document/document.h"
+#include "commands/reproduce/layout.h"
 
 namespace gpubench::reproduce {
 namespace {
@@ -25,30 +23,32 @@ std::string figures_text(const Listed& item) {
   return joined(figures);
 }
 
-Document document_of(std::span<const Listed> items) {
-  const bool any_here = !items.empty() && items.front().is_here;
-  Document document;
-  for (const Listed& item : items) {
+}  // namespace
+
+Document lay_out(std::span<const Listed> catalogue) {
+  const bool any_here = !catalogue.empty() && catalogue.front().is_here;
+  std::vector<Section> sections;
+  for (const Listed& item : catalogue) {
     std::string title(kTitles.at(static_cast<std::size_t>(item.entry.kind)));
     if (any_here) title += item.is_here ? " for this machine's devices" : " for other devices";
-    if (document.empty() || document.back().title != title) {
-      document.push_back(
-          {title, {Table{.columns = {{"name"}, {"device"}, {"tool"}, {"figures"}}}}});
+    if (sections.empty() || sections.back().title != title) {
+      sections.push_back(
+          {.title = title,
+           .blocks = {Table{.columns = {{"name"}, {"device"}, {"tool"}, {"figures"}}}}});
     }
-    std::get<Table>(document.back().parts.front())
+    std::get<Table>(sections.back().blocks.front())
         .rows.push_back({{item.entry.name},
                          {item.claims().front().device},
                          {item.entry.report.tool},
                          {figures_text(item)}});
   }
-  document.push_back(
+  sections.push_back(
       {"'gpubench reproduce NAME' runs one, and --dry-run shows its source and its method."});
-  return document;
+  return {"catalogue", {counted(catalogue.size(), "publication")}, std::move(sections)};
 }
 
-}  // namespace
-
-Renderer render_catalogue(std::vector<Publication> entries, std::span<const DeviceInfo> devices) {
+std::vector<Listed> list_catalogue(std::vector<Publication> entries,
+                                   std::span<const DeviceInfo> devices) {
   std::vector<Listed> items;
   for (Publication& entry : entries) {
     const bool here = std::ranges::any_of(
@@ -58,12 +58,7 @@ Renderer render_catalogue(std::vector<Publication> entries, std::span<const Devi
   std::ranges::sort(items, {}, [](const Listed& item) {
     return std::tuple(!item.is_here, item.entry.kind, item.entry.name);
   });
-  return [items = std::move(items)](std::ostream& out, Format format, const Painter& paint) {
-    if (format == Format::table) write_as_text(out, paint, document_of(items));
-    if (format == Format::json) write_as_json(out, items);
-    if (format == Format::csv) write_as_csv(out, items);
-    if (format == Format::markdown) write_as_markdown(out, document_of(items));
-  };
+  return items;
 }
 
 }  // namespace gpubench::reproduce

@@ -9,7 +9,7 @@
 #include "commands/report/findings.h"
 #include "commands/reproduce/judging.h"
 #include "commands/reproduce/recipes.h"
-#include "document/markup.h"
+#include "document/escaping.h"
 
 namespace gpubench::reproduce {
 namespace {

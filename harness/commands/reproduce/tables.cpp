@@ -234,10 +234,9 @@ void add_figures(Section& section, std::span<const Check> checks,
       std::ranges::any_of(checks, [](const Check& each) { return each.claims.size() > 1; });
   const bool cell_grid = matrix && !pooled && checks.size() > kMostRows;
   if (matrix && (cell_grid || (pooled && judgements.empty()))) {
-    section.parts.emplace_back(published_grid(checks));
+    section.add(published_grid(checks));
   }
-  if (cell_grid && !judgements.empty())
-    section.parts.emplace_back(measured_grid(checks, judgements));
+  if (cell_grid && !judgements.empty()) section.add(measured_grid(checks, judgements));
 
   std::vector<Row> rows;
   for (std::size_t i = 0; i < checks.size(); ++i) {
@@ -248,9 +247,9 @@ void add_figures(Section& section, std::span<const Check> checks,
       add_rows(rows, checks[i], judgement);
     }
   }
-  if (!rows.empty()) section.parts.emplace_back(table_of(rows));
+  if (!rows.empty()) section.add(table_of(rows));
   for (std::size_t i = 0; i < judgements.size(); ++i) {
-    if (judgements[i].slowest) section.parts.emplace_back(places_grid(checks[i], judgements[i]));
+    if (judgements[i].slowest) section.add(places_grid(checks[i], judgements[i]));
   }
   add_reasons(section, checks, judgements);
 }

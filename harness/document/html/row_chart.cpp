@@ -1,15 +1,13 @@
-#include "document/html/row_chart.h"
-
+// Labels are HTML and not SVG, so that long names wrap.
 #include <fmt/format.h>
 
+#include "document/escaping.h"
 #include "document/html/elements.h"
-#include "document/html/plot.h"
-#include "document/markup.h"
 
-namespace gpubench::html {
+namespace gpubench::doc {
 namespace {
 
-std::string strip(const Row& row, const Scale& scale, double reference) {
+std::string strip(const RowChart::Row& row, const Scale& scale, double reference) {
   const auto at = [&](double value) { return percent(scale.share(value)); };
   const auto upright = [&](double value, const char* css_class, int inset) {
     return fmt::format(R"(<line class="{0}" x1="{1}" x2="{1}" y1="{2}%" y2="{3}%"/>)", css_class,
@@ -23,8 +21,8 @@ std::string strip(const Row& row, const Scale& scale, double reference) {
   std::string svg;
   if (row.band) svg += span(*row.band, "band", 0);
   for (const Tick& tick : scale.ticks) svg += upright(tick.value, "grid", 0);
-  if (row.mark != Mark::dot) {
-    svg += span({scale.low, row.value}, row.mark == Mark::bar ? "bar" : "bar hollow", 20);
+  if (row.mark != RowChart::Mark::dot) {
+    svg += span({scale.low, row.value}, row.mark == RowChart::Mark::bar ? "bar" : "bar hollow", 20);
   }
   svg += upright(reference, "reference", 0);
   if (row.interval) {
@@ -34,7 +32,7 @@ std::string strip(const Row& row, const Scale& scale, double reference) {
       if (scale.holds(end)) svg += upright(end, "interval", 34);
     }
   }
-  if (row.mark == Mark::dot) {
+  if (row.mark == RowChart::Mark::dot) {
     svg += fmt::format(R"(<circle class="marker" cx="{}" cy="50%" r="4.5"/>)", at(row.value));
   }
   return fmt::format(R"(<svg class="{}" aria-hidden="true">{}</svg>)", class_of(row.figure.tone),
@@ -43,12 +41,14 @@ std::string strip(const Row& row, const Scale& scale, double reference) {
 
 }  // namespace
 
-std::string row_chart(const std::vector<Row>& rows, const Scale& scale, double reference) {
+std::string html_of(const RowChart& chart) {
+  const auto& [rows, scale, reference] = chart;
   std::string html;
-  for (const Row& row : rows) {
-    if (!row.heading.empty()) html += element("p", row.heading, "group");
+  for (const RowChart::Row& row : rows) {
+    html += element("p", row.heading, "group");
     html += wrap("div",
-                 wrap("span", name_html(row.label), "label") + strip(row, scale, reference) +
+                 R"(<span class="label">)" + name_html(row.label) + "</span>" +
+                     strip(row, scale, reference) +
                      element("span", row.figure.text, class_of(row.figure.tone)),
                  "row");
     html += '\n';
@@ -63,4 +63,4 @@ std::string row_chart(const std::vector<Row>& rows, const Scale& scale, double r
               "rows");
 }
 
-}  // namespace gpubench::html
+}  // namespace gpubench::doc

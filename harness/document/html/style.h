@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace gpubench::html {
+namespace gpubench::doc {
 
 inline constexpr std::string_view kStyle = R"css(
 :root { color-scheme: light dark; --page: #f6f7f9; --card: #fff; --ink: #1b2028; --faint: #59626f;
@@ -22,31 +22,32 @@ body { max-width: 72rem; margin: 0 auto; padding: 1.25rem 1.25rem 4rem; backgrou
 p, ul { margin: 0 }
 h1 { margin: .1rem 0; font-size: 1.9rem; line-height: 1.25; color: var(--tone) }
 h2 { margin: 2.2rem 0 .5rem; font-size: 1.3rem }
-h3 { margin: 1.2rem 0 0; font-size: 1rem }
+h3, h4 { margin: 1.2rem 0 0; font-size: 1rem } h3 { font-size: 1.1rem }
 .good { color: var(--good) } .doubtful { color: var(--doubtful) }
 .bad { color: var(--bad); font-weight: 600 } .strong { font-weight: 600 }
 .faint, .guide, .aside, .cap, dt, th, figcaption span { color: var(--faint) }
 .guide { margin-bottom: .8rem; font-size: .9rem }
 .aside, .cap { margin: .25rem 0; font-size: .85rem } .cap { font-style: italic }
 
-header, figure, .problems li, .remarks li, section .scroll { background: var(--card);
+header, figure, .cards li, section .scroll { background: var(--card);
   border: 1px solid var(--rule); border-radius: 8px }
-header { padding: 1.1rem 1.4rem; border-left: 6px solid var(--tone) }
+header { padding: 1.1rem 1.4rem; border-left: 6px solid var(--tone, var(--rule)) }
 .is-good { --tone: var(--good) } .is-doubtful { --tone: var(--doubtful) } .is-bad { --tone: var(--bad) }
 .detail { font-size: 1.08rem }
 .tallies, .legend, nav { display: flex; flex-wrap: wrap; gap: .2rem 1.4rem; padding: 0; list-style: none }
 .tallies { margin-top: .6rem } .tallies b { font-size: 1.35rem }
-.notes { margin-top: .6rem; padding-left: 1.1rem; color: var(--faint); font-size: .9rem }
+.plain { color: var(--faint); font-size: .85rem }
+.bullets { margin-top: .6rem; padding-left: 1.1rem; color: var(--faint); font-size: .9rem }
 nav { margin: 1rem .2rem 0 } a { color: var(--s0) }
-.problems, .remarks { padding: 0; list-style: none }
-.problems li, .remarks li { margin-bottom: .5rem; padding: .6rem .9rem }
+.cards, .plain { padding: 0; list-style: none }
+.cards li { margin-bottom: .5rem; padding: .6rem .9rem }
 .badge { padding: .05rem .5rem; border: 1px solid; border-radius: 1rem; color: var(--bad);
   font-size: .8rem; font-weight: 600; white-space: nowrap }
 pre { margin: .4rem 0 0; padding: .4rem .6rem; border-radius: 5px; background: var(--band);
   font-size: .82rem; white-space: pre-wrap; user-select: all }
 summary { margin: .5rem 0; color: var(--s0); cursor: pointer }
 dl { display: grid; grid-template-columns: 7.5rem 1fr; gap: .15rem .6rem; margin: 0; font-size: .9rem }
-dd { margin: 0 }
+dd { margin: 0 } section > dl, section > p:not(.guide) { margin-top: .6rem }
 
 .scroll { margin-top: .6rem; overflow-x: auto }
 table { width: 100%; border-collapse: collapse; font-size: .87rem }
@@ -57,7 +58,7 @@ section figure .scroll { border: 0; border-radius: 0 }
 .matrix { border-collapse: separate; border-spacing: 2px; font-size: .8rem; line-height: 1.15 }
 .matrix th, .matrix td { padding: .35rem .1rem; border: 0; border-radius: 4px; text-align: center;
   vertical-align: middle }
-.matrix th:first-child { width: 3rem; white-space: normal; overflow-wrap: normal }
+.matrix .corner { width: 3rem; white-space: normal; overflow-wrap: normal }
 .heat { background: rgb(var(--heat) / calc(.04 + .6 * var(--share))); font-weight: 600 }
 .heat small { display: block; font-weight: 400 }
 
@@ -99,7 +100,7 @@ text.level { fill: var(--ink); stroke: var(--card); stroke-width: 3; paint-order
 }
 @media print {
   :root { --page: #fff; font-size: 12px } body { max-width: none; padding: 0; font-size: 1rem }
-  nav { display: none } figure, li, tr, .guide { break-inside: avoid } h2, h3, .guide, h3 + p { break-after: avoid }
+  nav { display: none } figure, li, tr, .guide { break-inside: avoid } h2, h3, h4, .guide, h4 + p { break-after: avoid }
   #comparison figure { break-inside: auto } text { font-size: 9px }
   .scroll { overflow: visible } td, th { padding: .2rem .4rem; white-space: normal; overflow-wrap: normal }
   td.number { white-space: nowrap } td.long { min-width: 8rem; overflow-wrap: anywhere }
@@ -107,4 +108,4 @@ text.level { fill: var(--ink); stroke: var(--card); stroke-width: 3; paint-order
 }
 )css";
 
-}  // namespace gpubench::html
+}  // namespace gpubench::doc

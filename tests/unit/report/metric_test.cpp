@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "commands/report/render.h"
+#include "commands/report/results_formats.h"
 #include "formats/read_results.h"
 #include "run/outcome.h"
 #include "suite/plan.h"
@@ -61,7 +61,7 @@ Results sorted_with(const std::string& expect, const Counters& counters = {{"swa
 
 std::string written_as(Format format, const Results& results) {
   std::ostringstream out;
-  render_results({&results, 1})(out, format, Painter(false));
+  kResultsFormats.write(out, format, Painter(false), {&results, 1});
   return out.str();
 }
 

@@ -2,7 +2,8 @@
 
 #include <sstream>
 
-#include "commands/report/results_table.h"
+#include "commands/report/layout.h"
+#include "document/writers.h"
 
 namespace gpubench {
 namespace {
@@ -12,18 +13,10 @@ using testing::HasSubstr;
 
 std::string table_of(std::vector<Case> cases, std::vector<Measurement> measurements) {
   std::ostringstream out;
-  write_results_table(out, Painter(false),
-                      {.plan = {.devices = {{}}, .cases = std::move(cases)},
-                       .measurements = std::move(measurements)});
+  const Results run{.plan = {.devices = {{}}, .cases = std::move(cases)},
+                    .measurements = std::move(measurements)};
+  write_text(out, Painter(false), lay_out_results({&run, 1}, Medium::text));
   return out.str();
-}
-
-TEST(TextTable, AlignsWideCharactersEscapesControlsAndDropsEmptyColumns) {
-  std::ostringstream out;
-  write_table(out, Painter(false), {{"name"}, {"unused"}, {"n", true}},
-              {{{"大大大"}, {}, {"1"}}, {{"a"}, {}, {"100"}}});
-  EXPECT_EQ(out.str(), "  name      n\n  大大大    1\n  a       100\n");
-  EXPECT_THAT(Painter(false)("\x1b[2J\n"), testing::Not(ContainsRegex("[\x1b\n]")));
 }
 
 TEST(ResultsTable, SharedParametersGoInTheHeadingAndPathsStayWhole) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "commands/tune/tuner.h"
+#include "document/document.h"
+
+namespace gpubench::tune {
+
+// For each case, its candidates from the best.
+Document lay_out(const Tuning& tuning, Medium medium);
+
+}  // namespace gpubench::tune
