@@ -51,7 +51,7 @@ class CompareCommand final : public Command {
     refuse_single_rounds(fresh, in_quotes(new_));
     const Baseline baseline = load_baseline(base_, fresh, compare_.last);
     for (const Results& run : baseline.runs) outputs.check_not_overwriting(run.file);
-    fresh.comparison = compare(baseline, fresh, compare_.options, builtin_workloads());
+    fresh.comparison = compare(baseline, fresh, compare_.options);
     return fresh;
   }
 
@@ -66,8 +66,7 @@ class CompareCommand final : public Command {
       return runs;
     };
     const std::vector<Results> stored = read(base_);
-    return compare_folders(stored, read(new_), compare_.last, compare_.options,
-                           builtin_workloads());
+    return compare_folders(stored, read(new_), compare_.last, compare_.options);
   }
 
   std::string base_;

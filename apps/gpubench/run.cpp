@@ -4,7 +4,6 @@
 #include "commands/compare/baseline/gated_run.h"
 #include "commands/report/results_formats.h"
 #include "flags.h"
-#include "kernels/builtin.h"
 #include "run/interruption.h"
 #include "run/outcome.h"
 #include "suite/shipped.h"
@@ -125,8 +124,7 @@ class RunCommand final : public Command {
     if (!is_gated()) return run_plan(std::move(planned), machine, options, journal, console);
 
     refuse_single_rounds(planned, "this run");
-    GateRules rules{
-        .compare = compare_.options, .max_rounds = max_rounds_, .workloads = builtin_workloads()};
+    GateRules rules{.compare = compare_.options, .max_rounds = max_rounds_};
     const PlanRequest& request = measure_.plan;
     rules.compare.filter = request.filter;
     rules.compare.devices_narrowed =

@@ -70,11 +70,9 @@ std::string reason_of(CaseOf side) { return side.item().reason.value_or(Note{}).
 
 class Comparer {
  public:
-  Comparer(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
-           Workloads workloads)
-      : baseline_(baseline), fresh_(fresh), options_(options), workloads_(workloads) {
-    for (const Results& run : baseline.runs)
-      pairs_.push_back(pair_cases_as_resolved(run, fresh, workloads));
+  Comparer(const Baseline& baseline, const Results& fresh, const CompareOptions& options)
+      : baseline_(baseline), fresh_(fresh), options_(options) {
+    for (const Results& run : baseline.runs) pairs_.push_back(pair_cases_as_resolved(run, fresh));
     find_deciding_runs();
   }
 
@@ -178,8 +176,7 @@ class Comparer {
   }
 
   void add_pair(CaseOf before, CaseOf now) {
-    const std::vector<Difference> found =
-        find_differences(before, now, workloads_, options_.across_devices);
+    const std::vector<Difference> found = find_differences(before, now, options_.across_devices);
     if (const auto bar = std::ranges::find(found, Effect::incomparable, &Difference::effect);
         bar != found.end()) {
       std::string hint = bar->field == "device" ? "; --across-devices compares them anyway" : "";
@@ -211,8 +208,8 @@ class Comparer {
   [[nodiscard]] bool is_usable(CaseOf earlier, CaseOf latest) const {
     if (earlier.run == latest.run) return true;
     if (!was_measured(earlier) || has_one_round(earlier)) return false;
-    return std::ranges::count(find_differences(earlier, latest, workloads_, false),
-                              Effect::incomparable, &Difference::effect) == 0;
+    return std::ranges::count(find_differences(earlier, latest, false), Effect::incomparable,
+                              &Difference::effect) == 0;
   }
 
   Evidence gather(CaseComparison& row, CaseOf latest, CaseOf now) const {
@@ -334,7 +331,6 @@ class Comparer {
   const Baseline& baseline_;
   const Results& fresh_;
   const CompareOptions& options_;
-  Workloads workloads_;
   std::vector<std::vector<std::optional<std::size_t>>> pairs_;  // By run, and by new case.
   std::vector<std::optional<std::size_t>> deciding_;            // For each new device, a run.
   Comparison result_;
@@ -361,16 +357,15 @@ void refuse_single_rounds(const Results& run, const std::string& which) {
                   which));
 }
 
-Comparison compare(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
-                   Workloads workloads) {
-  Judged judged = judge_cases(baseline, fresh, options, workloads, 1);
+Comparison compare(const Baseline& baseline, const Results& fresh, const CompareOptions& options) {
+  Judged judged = judge_cases(baseline, fresh, options, 1);
   conclude(judged.comparison, baseline, fresh, options.filter, judged.skipped);
   return std::move(judged.comparison);
 }
 
 Judged judge_cases(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
-                   Workloads workloads, std::size_t parts) {
-  return Comparer(baseline, fresh, options, workloads).run(parts);
+                   std::size_t parts) {
+  return Comparer(baseline, fresh, options).run(parts);
 }
 
 std::vector<std::size_t> cases_in_doubt(const Results& fresh, const Comparison& comparison) {

@@ -29,8 +29,7 @@ struct CompareOptions {
 // Throws InputError for a run of ours in which no case has two rounds. `which` names it.
 void refuse_single_rounds(const Results& run, const std::string& which);
 
-Comparison compare(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
-                   Workloads workloads);
+Comparison compare(const Baseline& baseline, const Results& fresh, const CompareOptions& options);
 
 struct Judged {
   Comparison comparison;    // With no status or summary yet.
@@ -39,7 +38,7 @@ struct Judged {
 
 // The verdicts on the cases of a run that is one of a gate's `parts`.
 Judged judge_cases(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
-                   Workloads workloads, std::size_t parts);
+                   std::size_t parts);
 
 // The cases that more rounds should go to: suspects, and those that are not settled. A case that
 // shares its measurement is given as the one that was measured.

@@ -46,9 +46,8 @@ bool versions_agree(const Case& one, const Case& other) {
 }
 
 std::vector<std::optional<std::size_t>> pair_cases_as_resolved(const Results& base,
-                                                               const Results& fresh,
-                                                               Workloads workloads) {
-  std::vector<std::optional<std::size_t>> pairs = pair_cases(base, fresh, workloads);
+                                                               const Results& fresh) {
+  std::vector<std::optional<std::size_t>> pairs = pair_cases(base, fresh);
   std::vector<bool> taken(base.plan.cases.size());
   for (const std::optional<std::size_t>& index : pairs) {
     if (index) taken[*index] = true;

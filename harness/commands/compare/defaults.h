@@ -20,8 +20,7 @@ bool versions_agree(const Case& one, const Case& other);
 // As pair_cases, and also pairs a case that names its size or threads with one whose `auto` came to
 // the same.
 std::vector<std::optional<std::size_t>> pair_cases_as_resolved(const Results& base,
-                                                               const Results& fresh,
-                                                               Workloads workloads);
+                                                               const Results& fresh);
 
 // The same for cases that differ only in their size and threads.
 std::string key_without_scale(const Case& item);

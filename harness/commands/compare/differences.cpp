@@ -49,7 +49,7 @@ class Differences {
         of_device_(across_devices ? Effect::on_run : Effect::incomparable),
         other_model_(across_devices && !same_model(base.device(), fresh.device())) {}
 
-  std::vector<Difference> find(Workloads workloads) && {
+  std::vector<Difference> find() && {
     const auto tool = [](const Results& run) {
       return run.imported() ? run.context.tool : "gpubench";
     };
@@ -61,7 +61,7 @@ class Differences {
     note("workload", base_.item().workload, fresh_.item().workload, Effect::incomparable);
     note("workload_version", base_.item().workload_version, fresh_.item().workload_version,
          versions_agree(base_.item(), fresh_.item()) ? Effect::on_run : Effect::incomparable);
-    compare_params(workloads);
+    compare_params();
     compare_checks();
     compare_problems();
     compare_work();
@@ -83,13 +83,13 @@ class Differences {
   }
 
   // One that only a side has came or went with a release, or means nothing on its device.
-  void compare_params(Workloads workloads) {
+  void compare_params() {
     const Case& item = fresh_.item();
     for (const auto& [name, after] : item.params) {
       const Value* before = base_.item().params.find(name);
       if (before == nullptr || *before == after) continue;
       if (name == kProblemHash || name == kCheckHash) continue;
-      const ParamSpec* spec = find_param(workloads, item, name);
+      const ParamSpec* spec = find_spec(item, name);
       if (spec != nullptr && spec->type == ParamType::file) continue;  // Its hash is what counts.
       const bool automatic = spec != nullptr && spec->fallback == Value(kAuto);
       const bool tunable =
@@ -253,9 +253,8 @@ std::string Difference::text() const {
   return fmt::format("{} was {}, and is now {}", field, shown(before), shown(after));
 }
 
-std::vector<Difference> find_differences(CaseOf base, CaseOf fresh, Workloads workloads,
-                                         bool across_devices) {
-  return Differences(base, fresh, across_devices).find(workloads);
+std::vector<Difference> find_differences(CaseOf base, CaseOf fresh, bool across_devices) {
+  return Differences(base, fresh, across_devices).find();
 }
 
 }  // namespace gpubench

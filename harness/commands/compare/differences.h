@@ -36,7 +36,6 @@ struct Difference {
 };
 
 // Both cases were measured. With `across_devices`, what follows from the device is only shown.
-std::vector<Difference> find_differences(CaseOf base, CaseOf fresh, Workloads workloads,
-                                         bool across_devices);
+std::vector<Difference> find_differences(CaseOf base, CaseOf fresh, bool across_devices);
 
 }  // namespace gpubench

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "workload/case_hashes.h"
+#include "workload/roles.h"
 
 namespace gpubench {
 namespace {
@@ -23,25 +24,25 @@ std::string key_from(const Case& item, const Params& params) {
   return key;
 }
 
-std::string requested_without_defaults(const Case& item, Workloads workloads) {
+std::string requested_without_defaults(const Case& item) {
   if (item.requested == Params() && item.id != item.benchmark) return "";  // It was not recorded.
   Params params = item.requested;
   for (const auto& [name, value] : item.requested) {
-    const ParamSpec* spec = find_param(workloads, item, name);
+    const ParamSpec* spec = find_spec(item, name);
     if (spec != nullptr && spec->fallback == value) params.erase(name);
   }
   return key_from(item, params);
 }
 
 // This also finds a default that depends on other parameters, and a file that has moved.
-std::string as_run(const Case& item, Workloads workloads) {
+std::string as_run(const Case& item) {
   if (item.params == Params()) return "";
   Params params = item.params;
   params.erase(kProblemHash);
   params.erase(kCheckHash);
   for (const Substitution& change : item.substitutions) params.set(change.param, change.requested);
   for (const auto& [name, value] : item.params) {
-    const ParamSpec* spec = find_param(workloads, item, name);
+    const ParamSpec* spec = find_spec(item, name);
     if (spec != nullptr && spec->type == ParamType::file) params.erase(name);
   }
   return key_from(item, params);
@@ -124,14 +125,14 @@ Pairs pair_devices(const Results& base, const Results& fresh) {
   return pairs;
 }
 
-Pairs pair_cases(const Results& base, const Results& fresh, Workloads workloads) {
+Pairs pair_cases(const Results& base, const Results& fresh) {
   const Pairs devices = pair_devices(base, fresh);
   Pairs pairs(fresh.plan.cases.size());
   std::vector<bool> taken(base.plan.cases.size());
   const std::array<KeyOf, 3> keys{
       [](const Case& item) { return item.id; },
-      [&](const Case& item) { return requested_without_defaults(item, workloads); },
-      [&](const Case& item) { return as_run(item, workloads); }};
+      [&](const Case& item) { return requested_without_defaults(item); },
+      [&](const Case& item) { return as_run(item); }};
   for (const KeyOf& key_of : keys) {
     std::vector<std::unordered_map<std::string, std::size_t>> free(base.plan.devices.size());
     for (std::size_t j = 0; j < taken.size(); ++j) {
@@ -148,13 +149,6 @@ Pairs pair_cases(const Results& base, const Results& fresh, Workloads workloads)
     }
   }
   return pairs;
-}
-
-const ParamSpec* find_param(Workloads workloads, const Case& item, std::string_view name) {
-  for (const Workload* workload : workloads) {
-    if (workload->schema().name == item.workload) return workload->schema().find(name);
-  }
-  return nullptr;
 }
 
 }  // namespace gpubench

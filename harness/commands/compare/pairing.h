@@ -37,10 +37,6 @@ class DeviceModels {
 std::vector<std::optional<std::size_t>> pair_devices(const Results& base, const Results& fresh);
 
 // For each case of `fresh`, its index in `base`. Spelling out a default does not part two cases.
-std::vector<std::optional<std::size_t>> pair_cases(const Results& base, const Results& fresh,
-                                                   Workloads workloads);
-
-// Null for a workload that this build does not have, or for a name that is not its parameter.
-const ParamSpec* find_param(Workloads workloads, const Case& item, std::string_view name);
+std::vector<std::optional<std::size_t>> pair_cases(const Results& base, const Results& fresh);
 
 }  // namespace gpubench

@@ -99,7 +99,7 @@ Words filter_flags(const CaseFilter& filter) {
 class Alternation {
  public:
   Alternation(const OldSide& old_side, const PlanRequest& request, const Results& planned,
-              const RunOptions& options, Workloads workloads, Observer& observer)
+              const RunOptions& options, Observer& observer)
       : sides_{Side("the old side", old_side.program,
                     old_side.suite.empty() ? request.suite : old_side.suite),
                Side("the new side", "", request.suite)},
@@ -107,7 +107,7 @@ class Alternation {
         filter_(filter_flags(request.filter)),
         planned_(planned),
         options_(options),
-        workloads_(workloads),
+        workloads_(planned.plan.workloads),
         observer_(observer) {
     for (const Case& item : planned.plan.cases) rounds_ = std::max(rounds_, item.measure.rounds);
     Words flags = flags_;
@@ -131,7 +131,7 @@ class Alternation {
 
   // A case's partner gets as many rounds as it does. One that has none needs no more.
   void want(const ExtraRounds& rounds) {
-    const auto pairs = pair_cases_as_resolved(sides_[0].results(), sides_[1].results(), workloads_);
+    const auto pairs = pair_cases_as_resolved(sides_[0].results(), sides_[1].results());
     for (const auto& [index, count] : rounds) {
       sides_[1].want(index, count);
       rounds_ = std::max(rounds_, count);
@@ -233,7 +233,7 @@ class Alternation {
 Alternated alternate(const OldSide& old_side, const PlanRequest& request, const Results& planned,
                      const Machine& machine, const RunOptions& options,
                      const AlternationRules& rules, Observer& observer) {
-  Alternation alternation(old_side, request, planned, options, rules.workloads, observer);
+  Alternation alternation(old_side, request, planned, options, observer);
   const DeviceLocks locks(planned, machine, std::min(options.lock_timeout, seconds_left(options)),
                           observer);
   alternation.run_first_round();

@@ -25,7 +25,6 @@ struct Alternated {
 struct AlternationRules {
   // Asked once, when the planned rounds are done.
   std::function<ExtraRounds(const Baseline&, const Results&)> extra_rounds;
-  Workloads workloads;
 };
 
 // `planned` is the new side's plan, from `request`. Returns early if interrupted after a whole

@@ -166,7 +166,7 @@ class MergedRun {
 }  // namespace
 
 Results compare_folders(const std::vector<Results>& stored, std::vector<Results> fresh,
-                        std::size_t last, const CompareOptions& options, Workloads workloads) {
+                        std::size_t last, const CompareOptions& options) {
   check_new_runs(fresh);
   MergedRun merged(fresh.front().context);
   const std::size_t parts = fresh.size();
@@ -178,7 +178,7 @@ Results compare_folders(const std::vector<Results>& stored, std::vector<Results>
     const std::string prefix = prefix_of(pair.fresh);
     prefix_ids(pair.fresh, prefix);
     for (Results& run : baseline.runs) prefix_ids(run, prefix);
-    Judged judged = judge_cases(baseline, pair.fresh, options, workloads, parts);
+    Judged judged = judge_cases(baseline, pair.fresh, options, parts);
     merged.add(std::move(pair.fresh), std::move(judged), prefix);
   }
   return std::move(merged).close(baseline_complete, options);

@@ -10,6 +10,6 @@ namespace gpubench {
 // Judges each of `fresh` against the stored runs of its program. Gives them as one run with one
 // comparison, in which an id starts with its file's name. `fresh` is not empty. Throws InputError.
 Results compare_folders(const std::vector<Results>& stored, std::vector<Results> fresh,
-                        std::size_t last, const CompareOptions& options, Workloads workloads);
+                        std::size_t last, const CompareOptions& options);
 
 }  // namespace gpubench

@@ -11,8 +11,7 @@ ExtraRounds rounds_for_doubts(const Baseline& baseline, const Results& so_far,
                               const GateRules& rules, Observer& observer) {
   constexpr int kDefaultFactor = 3;
   ExtraRounds extra;
-  for (const std::size_t index :
-       cases_in_doubt(so_far, compare(baseline, so_far, rules.compare, rules.workloads))) {
+  for (const std::size_t index : cases_in_doubt(so_far, compare(baseline, so_far, rules.compare))) {
     const int planned = so_far.plan.cases[index].measure.rounds;
     const int most = rules.max_rounds.value_or(kDefaultFactor * planned);
     if (most > planned) extra[index] = most;
@@ -33,7 +32,7 @@ Results run_with_baseline(const Baseline& baseline, Results planned, const Machi
     return rounds_for_doubts(baseline, so_far, rules, observer);
   };
   Results results = run_plan(std::move(planned), machine, options, journal, observer);
-  results.comparison = compare(baseline, results, rules.compare, rules.workloads);
+  results.comparison = compare(baseline, results, rules.compare);
   return results;
 }
 
@@ -43,10 +42,9 @@ Results run_against(const OldSide& old_side, const PlanRequest& request, const R
   const auto extra_rounds = [&](const Baseline& baseline, const Results& so_far) {
     return rounds_for_doubts(baseline, so_far, rules, observer);
   };
-  Alternated both =
-      alternate(old_side, request, planned, machine, options,
-                {.extra_rounds = extra_rounds, .workloads = rules.workloads}, observer);
-  both.fresh.comparison = compare(both.old_side, both.fresh, rules.compare, rules.workloads);
+  Alternated both = alternate(old_side, request, planned, machine, options,
+                              {.extra_rounds = extra_rounds}, observer);
+  both.fresh.comparison = compare(both.old_side, both.fresh, rules.compare);
   return std::move(both.fresh);
 }
 

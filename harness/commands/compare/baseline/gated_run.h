@@ -11,7 +11,6 @@ struct GateRules {
   CompareOptions compare;
   // What a case in doubt is brought up to; by default, three times its planned rounds.
   std::optional<int> max_rounds;
-  Workloads workloads;
 };
 
 Results run_with_baseline(const Baseline& baseline, Results planned, const Machine& machine,

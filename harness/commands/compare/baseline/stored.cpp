@@ -175,10 +175,9 @@ void retire(Results old, const Results& successor, const fs::path& folder) {
   }
 }
 
-void mention_dropped_cases(const Results& previous, const Results& run, Workloads workloads,
-                           Observer& observer) {
+void mention_dropped_cases(const Results& previous, const Results& run, Observer& observer) {
   std::vector<bool> kept(previous.plan.cases.size());
-  const auto pairs = pair_cases_as_resolved(previous, run, workloads);
+  const auto pairs = pair_cases_as_resolved(previous, run);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (const auto pair = pairs[i]; pair && run.plan.cases[i].status == Status::ok)
       kept[*pair] = true;
@@ -263,7 +262,7 @@ void accept_run(const fs::path& file, const fs::path& folder, bool reset, Worklo
     return;
   }
   std::erase_if(others, [&](const Results& other) { return other.plan.name != run.plan.name; });
-  if (!others.empty()) mention_dropped_cases(others.back(), run, workloads, observer);
+  if (!others.empty()) mention_dropped_cases(others.back(), run, observer);
 }
 
 }  // namespace gpubench

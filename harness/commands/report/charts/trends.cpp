@@ -6,6 +6,7 @@
 
 #include "commands/report/charts/sections.h"
 #include "core/units.h"
+#include "workload/case_hashes.h"
 
 namespace gpubench::doc {
 namespace {
@@ -27,7 +28,7 @@ struct Trends {
 // Times make a trend only if they are of the same work, measured in the same way.
 std::string identity_of(const Results& run, const Case& item) {
   const DeviceInfo& device = run.device_of(item);
-  const Value* data = item.params.find("data_hash");
+  const Value* data = item.params.find(kDataHash);
   std::string key =
       fmt::format("{}\n{}\n{}\n{}\n{} {} {} {} {} {}", item.id, device.id, device.name,
                   run.context.tool, item.workload_version, name_of(item.measure.timer),
