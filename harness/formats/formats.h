@@ -1,4 +1,4 @@
-// Results and plans for programs to read. Both are written case by case, in constant memory.
+// Results and plans for programs to read. They are written case by case, in constant memory.
 #pragma once
 
 #include <ostream>
@@ -18,6 +18,8 @@ void add_results(JsonWriter& json, std::string_view key, const Results& results)
 void write_csv(std::ostream& out, const Results& results);
 // One table, with every column that any of them has.
 void write_csv(std::ostream& out, std::span<const Results> runs);
+// Google Benchmark's JSON, in which a round is a repetition.
+void write_google_benchmark(std::ostream& out, const Results& results);
 
 // Text that a spreadsheet leaves as text.
 std::string csv_field(std::string_view text);

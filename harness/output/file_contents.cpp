@@ -9,6 +9,7 @@
 #include "core/json/reader.h"
 #include "core/text.h"
 #include "model/case.h"
+#include "model/consequences.h"
 
 namespace gpubench {
 namespace {
@@ -49,7 +50,7 @@ class CaseReader {
     const FileContents::DeviceAndCase key(devices_[item.text_at("device")], item.text_at("id"));
     contents_.devices.insert(key.first);
     contents_.cases[key] = coverage_of(item);
-    if (item.text_at("reason_code") == name_of(Failure::wrong_result)) {
+    if (consequence_of(Code::read(item.text_at("reason_code"))).wrong_output) {
       contents_.wrong_results.insert(key);
     }
   }

@@ -5,7 +5,6 @@
 #include "commands/report/junit.h"
 #include "commands/report/layout.h"
 #include "formats/formats.h"
-#include "formats/gbench_format.h"
 #include "output/formats.h"
 
 namespace gpubench {

@@ -8,7 +8,7 @@
 
 #include "core/statistics.h"
 #include "core/text.h"
-#include "formats/gbench_format.h"
+#include "formats/google_benchmark/fields.h"
 #include "formats/importing.h"
 #include "formats/readers.h"
 #include "results/imported.h"

@@ -5,7 +5,8 @@
 
 #include <cmath>
 
-#include "formats/gbench_format.h"
+#include "formats/formats.h"
+#include "formats/google_benchmark/fields.h"
 #include "results/summary.h"
 
 namespace gpubench {

@@ -1,16 +1,12 @@
-// Google Benchmark's JSON.
+// The fields of a row of Google Benchmark's JSON.
 #pragma once
 
 #include <algorithm>
-#include <ostream>
 #include <string_view>
 
-#include "model/results.h"
+#include "core/enum_names.h"
 
 namespace gpubench {
-
-// A round is a repetition.
-void write_google_benchmark(std::ostream& out, const Results& results);
 
 // Any other number in a row is a counter.
 inline bool is_google_benchmark_field(std::string_view key) {
