@@ -4,6 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <cstdlib>
+#include <vector>
+
+#include "device/visibility_masks.h"
 
 namespace gpubench {
 
@@ -14,11 +17,14 @@ std::string gpu_uuid_text(const std::array<unsigned char, 16>& bytes) {
   return "GPU-" + text;
 }
 
-std::string describe_masks(const std::vector<const char*>& variables) {
+std::string describe_masks(std::string_view backend) {
   std::vector<std::string> settings;
-  for (const char* name : variables) {
-    const char* value = std::getenv(name);
-    if (value != nullptr) settings.push_back(fmt::format("{}={}", name, in_quotes(value)));
+  for (const VisibilityMask& mask : kVisibilityMasks) {
+    const char* const set = std::getenv(mask.variable);
+    if (mask.backend != backend || set == nullptr) continue;
+    const std::string_view value = set;
+    if (mask.is_for_container && !value.empty() && value != "void" && value != "none") continue;
+    settings.push_back(fmt::format("{}={}", mask.variable, in_quotes(value)));
   }
   return fmt::to_string(fmt::join(settings, " and then "));
 }

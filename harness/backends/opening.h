@@ -3,7 +3,7 @@
 
 #include <array>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "core/errors.h"
 #include "model/device_info.h"
@@ -13,8 +13,9 @@ namespace gpubench {
 // As nvidia-smi writes one. Empty if every byte is zero.
 std::string gpu_uuid_text(const std::array<unsigned char, 16>& bytes);
 
-// Those of the variables that are set, with their values, or nothing. An empty one hides GPUs too.
-std::string describe_masks(const std::vector<const char*>& variables);
+// Those of the back end's masks that are set, with their values, or nothing. An empty one hides
+// GPUs too.
+std::string describe_masks(std::string_view backend);
 // For a back end that lists no GPU on a machine that has one.
 BackendReport masked_backend(std::string name, const std::string& masks);
 

@@ -9,6 +9,7 @@
 #include "core/enum_names.h"
 #include "core/environment.h"
 #include "core/files.h"
+#include "device/visibility_masks.h"
 
 namespace gpubench {
 namespace {
@@ -162,12 +163,9 @@ void forget_rank(Environment& variables) {
 }
 
 bool are_gpus_masked() {
-  constexpr std::array kMasks{"CUDA_VISIBLE_DEVICES",  "NVIDIA_VISIBLE_DEVICES",
-                              "HIP_VISIBLE_DEVICES",   "ROCR_VISIBLE_DEVICES",
-                              "GPU_DEVICE_ORDINAL",    "ZE_AFFINITY_MASK",
-                              "ONEAPI_DEVICE_SELECTOR"};
-  return std::ranges::any_of(
-      kMasks, [](const char* name) { return environment(name).value_or("all") != "all"; });
+  return std::ranges::any_of(kVisibilityMasks, [](const VisibilityMask& mask) {
+    return environment(mask.variable).value_or("all") != "all";
+  });
 }
 
 std::string gpu_for(const Rank& rank, std::size_t visible_gpus) {

@@ -130,7 +130,7 @@ Batch Traffic::batch(std::size_t index) const {
       index, {.indices = indices.data(), .offsets = offsets.data(), .weights = weights.data()});
 }
 
-Traffic generate_traffic(const Geometry& geometry, const Pattern& pattern) {
+Traffic generate_traffic(const Geometry& geometry, const TrafficPattern& pattern) {
   const Random random(kDataSeed + 1);
   std::optional<ZipfRows> zipf;
   if (pattern.zipf_alpha > 1) zipf.emplace(geometry.rows, pattern.zipf_alpha, random);

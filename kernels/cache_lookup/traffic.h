@@ -31,14 +31,14 @@ struct Traffic {
   [[nodiscard]] Batch batch(std::size_t index) const;
 };
 
-struct Pattern {
+struct TrafficPattern {
   int batches;
   int bag_size;
   double zipf_alpha;  // Uniform unless it is above one.
   double reuse;       // The share of positions that repeat the batch before.
 };
 
-Traffic generate_traffic(const Geometry& geometry, const Pattern& pattern);
+Traffic generate_traffic(const Geometry& geometry, const TrafficPattern& pattern);
 // Between -1 and 1, unless it has its own.
 void add_weights(Traffic& traffic);
 

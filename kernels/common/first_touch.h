@@ -5,10 +5,12 @@
 #include <sched.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 #include "device/threads.h"
+#include "kernels/common/cache_lines.h"
 
 namespace gpubench {
 
@@ -38,6 +40,17 @@ class TeamHomes {
   std::vector<cpu_set_t> nodes_;
   std::size_t processors_ = 0;
 };
+
+// Shares the bytes at `start` among a team, in whole cache lines. Each thread calls
+// `body(offset, bytes)` for its share, from its home.
+template <typename Body>
+void run_on_shares(const void* start, std::int64_t bytes, int threads, const Body& body) {
+  const auto size = static_cast<std::size_t>(bytes);
+  TeamHomes::for_work_on(size).run(threads, [&](TeamMember member) {
+    const auto [begin, end] = share_of_lines(member, start, size);
+    body(begin, end - begin);
+  });
+}
 
 // Has each thread write to the pages of its share from its home, and changes nothing. Call it
 // before anything else writes to them.

@@ -50,27 +50,19 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace gpubench::memcpy_workload {
-namespace {
-
-CopyArgs share_of(const CopyArgs& args, TeamMember member) {
-  const auto [begin, end] = share_of_lines(member, args.to, static_cast<std::size_t>(args.bytes));
-  return {args.to + begin, args.from + begin, static_cast<std::int64_t>(end - begin)};
-}
-
-}  // namespace
 
 HWY_EXPORT(copy_vectors);
 
 void copy_with_library(const CopyArgs& args, int threads) {
-  TeamHomes::for_work_on(static_cast<std::size_t>(args.bytes)).run(threads, [&](TeamMember member) {
-    const CopyArgs part = share_of(args, member);
-    std::memcpy(part.to, part.from, static_cast<std::size_t>(part.bytes));
+  run_on_shares(args.to, args.bytes, threads, [&](std::size_t at, std::size_t bytes) {
+    std::memcpy(args.to + at, args.from + at, bytes);
   });
 }
 
 void copy_with_vectors(const CopyArgs& args, int threads, CpuLoop loop) {
-  TeamHomes::for_work_on(static_cast<std::size_t>(args.bytes)).run(threads, [&](TeamMember member) {
-    HWY_DYNAMIC_DISPATCH(copy_vectors)(share_of(args, member), loop);
+  run_on_shares(args.to, args.bytes, threads, [&](std::size_t at, std::size_t bytes) {
+    const CopyArgs share{args.to + at, args.from + at, static_cast<std::int64_t>(bytes)};
+    HWY_DYNAMIC_DISPATCH(copy_vectors)(share, loop);
   });
 }
 

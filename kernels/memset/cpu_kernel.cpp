@@ -45,17 +45,14 @@ namespace gpubench::memset_workload {
 HWY_EXPORT(fill_vectors);
 
 void fill_with_library(std::uint8_t* to, std::uint8_t value, std::int64_t bytes, int threads) {
-  TeamHomes::for_work_on(static_cast<std::size_t>(bytes)).run(threads, [&](TeamMember member) {
-    const auto [begin, end] = share_of_lines(member, to, static_cast<std::size_t>(bytes));
-    std::memset(to + begin, value, end - begin);
-  });
+  run_on_shares(to, bytes, threads,
+                [&](std::size_t at, std::size_t share) { std::memset(to + at, value, share); });
 }
 
 void fill_with_vectors(std::uint8_t* to, std::uint8_t value, std::int64_t bytes, int threads,
                        bool around_cache) {
-  TeamHomes::for_work_on(static_cast<std::size_t>(bytes)).run(threads, [&](TeamMember member) {
-    const auto [begin, end] = share_of_lines(member, to, static_cast<std::size_t>(bytes));
-    HWY_DYNAMIC_DISPATCH(fill_vectors)(to + begin, value, end - begin, around_cache);
+  run_on_shares(to, bytes, threads, [&](std::size_t at, std::size_t share) {
+    HWY_DYNAMIC_DISPATCH(fill_vectors)(to + at, value, share, around_cache);
   });
 }
 

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "kernels/rnn_relu/baselines/libraries.h"
+#include "core/environment.h"
+#include "kernels/common/vendor_calls.h"
 #include "kernels/rnn_relu/cpu_kernel.h"
 #include "kernels/rnn_relu/simt_layouts.h"
 
@@ -42,6 +43,20 @@ std::string why_not_ours(const Method& method, const Dimensions& size, Dtype dty
     return fmt::format("{} cannot keep a cooperative grid resident", device.name);
   }
   return "";
+}
+
+std::optional<Note> obstacle_to_cudnn(Dtype dtype, const DeviceInfo& device) {
+  if (device.backend != "cuda") return Note{"unsupported", "cuDNN runs only on the CUDA back end"};
+  if (dtype == Dtype::tf32 && environment("NVIDIA_TF32_OVERRIDE") == "0") {
+    return Note{"unsupported", "NVIDIA_TF32_OVERRIDE=0 keeps cuDNN from using tf32"};
+  }
+  return device.assumed ? std::nullopt : absence_of(VendorLibrary::cudnn, "no_cudnn", device);
+}
+
+std::optional<Note> obstacle_to_onednn(const Dimensions& size, const DeviceInfo& device) {
+  if (device.runs_simt) return Note{"unsupported", "oneDNN is run only on the CPU back end"};
+  if (size.skip_input) return Note{"unsupported", "oneDNN cannot skip the input's projection"};
+  return absence_of(VendorLibrary::onednn, "no_onednn", device);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // The projection and both persistent kernels, on NVIDIA's tensor cores.
+#include "kernels/common/tensor_cores.h"
 #include "kernels/rnn_relu/simt_grid.h"
-#include "kernels/rnn_relu/tensor_cores.h"
 
 namespace gpubench::rnn_relu {
 

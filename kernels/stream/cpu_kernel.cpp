@@ -16,7 +16,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // Each format says how its Stored elements become vectors of Real ones, and back.
 template <typename T>
-struct Native {
+struct NativeFormat {
   using Stored = T;
   using Real = T;
 
@@ -30,7 +30,7 @@ struct Native {
   }
 };
 
-struct Fp16 {
+struct Fp16Format {
   using Stored = std::uint16_t;
   using Real = float;
 
@@ -46,7 +46,7 @@ struct Fp16 {
 };
 
 // The upper half of a float. Results are exact, so cutting off the lower half rounds nothing.
-struct Bf16 {
+struct Bf16Format {
   using Stored = std::uint16_t;
   using Real = float;
 
@@ -155,7 +155,7 @@ template <typename Format, Op kOp>
 template <typename Format>
 void run_format(Op op, const StreamArgs& args, CpuLoop loop, TeamMember member) {
   if (op == Op::copy) {
-    run_op<Native<typename Format::Stored>, Op::copy>(args, loop, member);
+    run_op<NativeFormat<typename Format::Stored>, Op::copy>(args, loop, member);
   } else if (op == Op::mul) {
     run_op<Format, Op::mul>(args, loop, member);
   } else if (op == Op::dot) {
@@ -167,13 +167,13 @@ void run_format(Op op, const StreamArgs& args, CpuLoop loop, TeamMember member) 
 
 void run_vectors(const Problem& problem, const StreamArgs& args, CpuLoop loop, TeamMember member) {
   if (problem.dtype == Dtype::fp64) {
-    run_format<Native<double>>(problem.op, args, loop, member);
+    run_format<NativeFormat<double>>(problem.op, args, loop, member);
   } else if (problem.dtype == Dtype::fp32) {
-    run_format<Native<float>>(problem.op, args, loop, member);
+    run_format<NativeFormat<float>>(problem.op, args, loop, member);
   } else if (problem.dtype == Dtype::fp16) {
-    run_format<Fp16>(problem.op, args, loop, member);
+    run_format<Fp16Format>(problem.op, args, loop, member);
   } else {
-    run_format<Bf16>(problem.op, args, loop, member);
+    run_format<Bf16Format>(problem.op, args, loop, member);
   }
 }
 

@@ -102,12 +102,7 @@ BackendReport without_devices(BackendState state, std::string detail) {
 BackendReport none_found(const std::string& detail) {
   const std::optional<std::string> stranded = cuda::find_gpu_without_driver();
   if (stranded) return without_devices(BackendState::broken, *stranded);
-  // NVIDIA's container runtime reads the second, and then leaves out the cards and the driver.
-  const std::string given = environment("NVIDIA_VISIBLE_DEVICES").value_or("void");
-  const std::string masks =
-      describe_masks(given == "void" || given == "none"
-                         ? std::vector{"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"}
-                         : std::vector{"CUDA_VISIBLE_DEVICES"});
+  const std::string masks = describe_masks("cuda");
   if (!masks.empty() && (cuda::has_gpu_with_driver() || cuda::nvml_gpu_count() > 0)) {
     return masked_backend("cuda", masks);
   }

@@ -124,7 +124,7 @@ NvmlDevice::NvmlDevice(const DeviceInfo& device) : rated_clock_hz_(device.rated_
   // On Grace, the host is reached over NVLink-C2C, and the PCIe link carries no copies.
   over_pcie_ = query("nvmlDeviceGetC2cModeInfoV", handle_).value_or(0) == 0;
   // Here, so that the process that lists the GPUs also keeps those peers open.
-  if (over_pcie_) peer_width_ = find_peer_width();
+  if (over_pcie_) peer_width_ = find_hidden_peer_width();
 }
 
 std::string NvmlDevice::serial() const { return text_of(handle_, "nvmlDeviceGetSerial"); }
@@ -171,8 +171,8 @@ std::optional<double> NvmlDevice::max_clock_hz() const {
 }
 
 // NVML also sees the cards that a mask hides, as Slurm's does. Asking starts them, so it is done
-// only for a link that is in doubt.
-std::optional<int> NvmlDevice::find_peer_width() const {
+// only for a link that is in doubt. DriverDevice asks the visible cards, whatever the link.
+std::optional<int> NvmlDevice::find_hidden_peer_width() const {
   const auto width_of = [](void* card) { return query("nvmlDeviceGetCurrPcieLinkWidth", card); };
   if (width_of(handle_) >= query("nvmlDeviceGetMaxPcieLinkWidth", handle_)) return std::nullopt;
   const std::string model = text_of(handle_, "nvmlDeviceGetName");

@@ -29,7 +29,7 @@ class NvmlDevice {
   [[nodiscard]] Telemetry read() const;
 
  private:
-  [[nodiscard]] std::optional<int> find_peer_width() const;
+  [[nodiscard]] std::optional<int> find_hidden_peer_width() const;
   // Above its rated clock, with all of its power: whatever stops it there is no fault.
   [[nodiscard]] bool is_boosting_freely() const;
 

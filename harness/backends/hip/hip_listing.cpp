@@ -120,9 +120,7 @@ BackendReport explain_no_hip_device(const std::filesystem::path& root) {
     return without_devices(BackendState::broken, *stranded);
   }
   const hip::Presence found = hip::find_amd_gpus(root);
-  // In the order in which they apply: each numbers the GPUs that the one before has left.
-  const std::string masks = describe_masks({"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
-                                            "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"});
+  const std::string masks = describe_masks(Runtime::kBackend);
   if (!masks.empty() && found != hip::Presence::none) {
     return masked_backend(Runtime::kBackend, masks);
   }

@@ -48,7 +48,7 @@ BackendReport list_or_throw() {
   }
   const auto gpus = static_cast<int>(std::ranges::count_if(report.devices, &DeviceInfo::is_gpu));
   if (const std::optional<std::string> card = gpus == 0 ? find_intel_card() : std::nullopt) {
-    const std::string masks = describe_masks({"ZE_AFFINITY_MASK", "ONEAPI_DEVICE_SELECTOR"});
+    const std::string masks = describe_masks(kBackend);
     if (masks.empty()) {
       return {.name = kBackend,
               .state = BackendState::broken,

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/rnn_relu/baselines/libraries.h"
+#include "kernels/common/vendor_calls.h"
 
 namespace gpubench::rnn_relu::cudnn {
 
@@ -35,34 +35,34 @@ inline constexpr int kBatchMajorUnpacked = 2;
 inline constexpr std::uint32_t kPaddedIo = 1;
 inline constexpr int kInference = 0;
 
-inline const Function<std::size_t()> kGetVersion{"cudnnGetVersion"};
-inline const Function<const char*(int)> kGetErrorString{"cudnnGetErrorString"};
-inline const Function<int(void**)> kCreate{"cudnnCreate"};
-inline const Function<int(void*, void*)> kSetStream{"cudnnSetStream"};
-inline const Function<int(void**)> kCreateTensor{"cudnnCreateTensorDescriptor"};
-inline const Function<int(void*, int, int, const int*, const int*)> kSetTensor{
+inline const VendorFunction<std::size_t()> kGetVersion{"cudnnGetVersion"};
+inline const VendorFunction<const char*(int)> kGetErrorString{"cudnnGetErrorString"};
+inline const VendorFunction<int(void**)> kCreate{"cudnnCreate"};
+inline const VendorFunction<int(void*, void*)> kSetStream{"cudnnSetStream"};
+inline const VendorFunction<int(void**)> kCreateTensor{"cudnnCreateTensorDescriptor"};
+inline const VendorFunction<int(void*, int, int, const int*, const int*)> kSetTensor{
     "cudnnSetTensorNdDescriptor"};
-inline const Function<int(void**)> kCreateDropout{"cudnnCreateDropoutDescriptor"};
-inline const Function<int(void*, void*, float, void*, std::size_t, unsigned long long)> kSetDropout{
-    "cudnnSetDropoutDescriptor"};
-inline const Function<int(void**)> kCreateRnn{"cudnnCreateRNNDescriptor"};
-inline const Function<int(void*, int, int, int, int, int, int, int, int, int, int, int, int, void*,
-                          std::uint32_t)>
+inline const VendorFunction<int(void**)> kCreateDropout{"cudnnCreateDropoutDescriptor"};
+inline const VendorFunction<int(void*, void*, float, void*, std::size_t, unsigned long long)>
+    kSetDropout{"cudnnSetDropoutDescriptor"};
+inline const VendorFunction<int(void**)> kCreateRnn{"cudnnCreateRNNDescriptor"};
+inline const VendorFunction<int(void*, int, int, int, int, int, int, int, int, int, int, int, int,
+                                void*, std::uint32_t)>
     kSetRnn{"cudnnSetRNNDescriptor_v8"};
-inline const Function<int(void**)> kCreateData{"cudnnCreateRNNDataDescriptor"};
-inline const Function<int(void*, int, int, int, int, int, const int*, void*)> kSetData{
+inline const VendorFunction<int(void**)> kCreateData{"cudnnCreateRNNDataDescriptor"};
+inline const VendorFunction<int(void*, int, int, int, int, int, const int*, void*)> kSetData{
     "cudnnSetRNNDataDescriptor"};
-inline const Function<int(void*, void*, int)> kBuildDynamic{"cudnnBuildRNNDynamic"};
-inline const Function<int(void*, void*, std::size_t*)> kGetWeightSpaceSize{
+inline const VendorFunction<int(void*, void*, int)> kBuildDynamic{"cudnnBuildRNNDynamic"};
+inline const VendorFunction<int(void*, void*, std::size_t*)> kGetWeightSpaceSize{
     "cudnnGetRNNWeightSpaceSize"};
-inline const Function<int(void*, void*, int, std::size_t, const void*, int, void*, void**, void*,
-                          void**)>
+inline const VendorFunction<int(void*, void*, int, std::size_t, const void*, int, void*, void**,
+                                void*, void**)>
     kGetWeightParams{"cudnnGetRNNWeightParams"};
-inline const Function<int(void*, void*, int, void*, std::size_t*, std::size_t*)> kGetTempSpaceSizes{
-    "cudnnGetRNNTempSpaceSizes"};
-inline const Function<int(void*, void*, int, const int*, void*, const void*, void*, void*, void*,
-                          const void*, void*, void*, const void*, void*, std::size_t, const void*,
-                          std::size_t, void*, std::size_t, void*)>
+inline const VendorFunction<int(void*, void*, int, void*, std::size_t*, std::size_t*)>
+    kGetTempSpaceSizes{"cudnnGetRNNTempSpaceSizes"};
+inline const VendorFunction<int(void*, void*, int, const int*, void*, const void*, void*, void*,
+                                void*, const void*, void*, void*, const void*, void*, std::size_t,
+                                const void*, std::size_t, void*, std::size_t, void*)>
     kForward{"cudnnRNNForward"};
 
 }  // namespace gpubench::rnn_relu::cudnn

@@ -52,7 +52,7 @@ int math_of(Dtype dtype) {
 
 // One algorithm, with the weights where it wants them.
 struct Network {
-  Object description;
+  VendorObject description;
   Buffer weights;
   Buffer workspace;
 };
@@ -121,24 +121,25 @@ class CudnnEngine final : public Engine {
 
  private:
   template <typename Signature, typename... Args>
-  void call(const Function<Signature>& function, Args... args) const {
+  void call(const VendorFunction<Signature>& function, Args... args) const {
     if (const int status = function(library_, args...); status != 0)
       throw CallFailed(library_, function.name, status);
   }
 
-  [[nodiscard]] Object create(const Function<int(void**)>& function, const char* destroy) const {
+  [[nodiscard]] VendorObject create(const VendorFunction<int(void**)>& function,
+                                    const char* destroy) const {
     void* object = nullptr;
     call(function, &object);
-    return own(library_, object, destroy);
+    return own_object(library_, object, destroy);
   }
 
-  [[nodiscard]] Object create_tensor() const {
+  [[nodiscard]] VendorObject create_tensor() const {
     return create(kCreateTensor, "cudnnDestroyTensorDescriptor");
   }
 
-  Object open(Stream& stream) const {
+  VendorObject open(Stream& stream) const {
     void* const native = stream.native_handle();  // The handle is for the current device.
-    Object handle = create(kCreate, "cudnnDestroy");
+    VendorObject handle = create(kCreate, "cudnnDestroy");
     call(kSetStream, handle.get(), native);
     return handle;
   }
@@ -165,8 +166,8 @@ class CudnnEngine final : public Engine {
     call(kSetDropout, dropout_.get(), handle_.get(), 0.0F, nullptr, std::size_t{0}, 0ULL);
   }
 
-  [[nodiscard]] Object describe(CudnnAlgo algorithm, int biases, int direction) const {
-    Object description = create(kCreateRnn, "cudnnDestroyRNNDescriptor");
+  [[nodiscard]] VendorObject describe(CudnnAlgo algorithm, int biases, int direction) const {
+    VendorObject description = create(kCreateRnn, "cudnnDestroyRNNDescriptor");
     const auto hidden = static_cast<int>(size_.hidden);
     call(kSetRnn, description.get(), static_cast<int>(algorithm), kRelu, biases, direction,
          size_.skip_input ? kSkipInput : kLinearInput, type_of(tensors_.dtype), kFloat,
@@ -175,7 +176,7 @@ class CudnnEngine final : public Engine {
     return description;
   }
 
-  [[nodiscard]] std::size_t workspace_bytes(const Object& description) const {
+  [[nodiscard]] std::size_t workspace_bytes(const VendorObject& description) const {
     std::size_t bytes = 0;
     std::size_t reserve = 0;
     call(kGetTempSpaceSizes, handle_.get(), description.get(), kInference, input_.get(), &bytes,
@@ -250,11 +251,11 @@ class CudnnEngine final : public Engine {
   Dimensions size_;
   Tensors tensors_;
   Stream& stream_;
-  Object handle_;
-  Object dropout_ = create(kCreateDropout, "cudnnDestroyDropoutDescriptor");
-  Object input_ = create(kCreateData, "cudnnDestroyRNNDataDescriptor");
-  Object output_ = create(kCreateData, "cudnnDestroyRNNDataDescriptor");
-  Object state_ = create_tensor();
+  VendorObject handle_;
+  VendorObject dropout_ = create(kCreateDropout, "cudnnDestroyDropoutDescriptor");
+  VendorObject input_ = create(kCreateData, "cudnnDestroyRNNDataDescriptor");
+  VendorObject output_ = create(kCreateData, "cudnnDestroyRNNDataDescriptor");
+  VendorObject state_ = create_tensor();
   Buffer lengths_;
   std::map<CudnnAlgo, Network> networks_;
   Network* chosen_ = nullptr;

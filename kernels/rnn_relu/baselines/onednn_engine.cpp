@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "kernels/rnn_relu/baselines/libraries.h"
+#include "kernels/common/vendor_calls.h"
 #include "kernels/rnn_relu/engine.h"
 
 namespace gpubench::rnn_relu {
@@ -30,7 +30,7 @@ constexpr unsigned kSequential = 1;
 constexpr unsigned kOpenMp = 2;
 
 // A reorder's source and destination are the first two.
-enum class Role : int {  // NOLINT(performance-enum-size): the library's.
+enum class ArgKind : int {  // NOLINT(performance-enum-size): the library's.
   input = 1,
   output = 17,
   h0 = 2,
@@ -41,8 +41,8 @@ enum class Role : int {  // NOLINT(performance-enum-size): the library's.
   scratchpad = 80,
 };
 
-struct Argument {
-  Role role;
+struct ExecArg {
+  ArgKind kind;
   void* memory;
 };
 
@@ -58,28 +58,28 @@ struct Version {
 using Dims = std::vector<std::int64_t>;
 using In = const void*;
 
-const Function<const Version*()> kVersion{"dnnl_version"};
-const Function<void(int)> kSetThreads{"omp_set_num_threads"};  // Of the OpenMP that it links.
-const Function<int(void**, int, std::size_t)> kCreateEngine{"dnnl_engine_create"};
-const Function<int(void**, void*, unsigned)> kCreateStream{"dnnl_stream_create"};
-const Function<int(void*)> kWait{"dnnl_stream_wait"};
-const Function<int(void**)> kCreateAttributes{"dnnl_primitive_attr_create"};
-const Function<int(void*, int)> kSetScratchpad{"dnnl_primitive_attr_set_scratchpad_mode"};
-const Function<int(void*, int)> kSetMath{"dnnl_primitive_attr_set_fpmath_mode"};
-const Function<int(void**, int, const std::int64_t*, int, const std::int64_t*)> kStridedLayout{
-    "dnnl_memory_desc_create_with_strides"};
-const Function<int(void**, int, const std::int64_t*, int, int)> kTaggedLayout{
+const VendorFunction<const Version*()> kVersion{"dnnl_version"};
+const VendorFunction<void(int)> kSetThreads{"omp_set_num_threads"};  // Of the OpenMP that it links.
+const VendorFunction<int(void**, int, std::size_t)> kCreateEngine{"dnnl_engine_create"};
+const VendorFunction<int(void**, void*, unsigned)> kCreateStream{"dnnl_stream_create"};
+const VendorFunction<int(void*)> kWait{"dnnl_stream_wait"};
+const VendorFunction<int(void**)> kCreateAttributes{"dnnl_primitive_attr_create"};
+const VendorFunction<int(void*, int)> kSetScratchpad{"dnnl_primitive_attr_set_scratchpad_mode"};
+const VendorFunction<int(void*, int)> kSetMath{"dnnl_primitive_attr_set_fpmath_mode"};
+const VendorFunction<int(void**, int, const std::int64_t*, int, const std::int64_t*)>
+    kStridedLayout{"dnnl_memory_desc_create_with_strides"};
+const VendorFunction<int(void**, int, const std::int64_t*, int, int)> kTaggedLayout{
     "dnnl_memory_desc_create_with_tag"};
-const Function<std::size_t(In)> kBytesOf{"dnnl_memory_desc_get_size"};
-const Function<int(void**, In, void*, void*)> kCreateMemory{"dnnl_memory_create"};
-const Function<int(void**, void*, int, int, int, In, In, In, In, In, In, In, unsigned, float, float,
-                   In)>
+const VendorFunction<std::size_t(In)> kBytesOf{"dnnl_memory_desc_get_size"};
+const VendorFunction<int(void**, In, void*, void*)> kCreateMemory{"dnnl_memory_create"};
+const VendorFunction<int(void**, void*, int, int, int, In, In, In, In, In, In, In, unsigned, float,
+                         float, In)>
     kDescribeRnn{"dnnl_vanilla_rnn_forward_primitive_desc_create"};
-const Function<int(void**, In, void*, In, void*, In)> kDescribeReorder{
+const VendorFunction<int(void**, In, void*, In, void*, In)> kDescribeReorder{
     "dnnl_reorder_primitive_desc_create"};
-const Function<In(In, int, int)> kQueryLayout{"dnnl_primitive_desc_query_md"};
-const Function<int(void**, In)> kCreatePrimitive{"dnnl_primitive_create"};
-const Function<int(In, void*, int, const Argument*)> kExecute{"dnnl_primitive_execute"};
+const VendorFunction<In(In, int, int)> kQueryLayout{"dnnl_primitive_desc_query_md"};
+const VendorFunction<int(void**, In)> kCreatePrimitive{"dnnl_primitive_create"};
+const VendorFunction<int(In, void*, int, const ExecArg*)> kExecute{"dnnl_primitive_execute"};
 
 int onednn_type_of(Dtype dtype) {
   if (dtype == Dtype::fp16) return kFp16;
@@ -131,11 +131,11 @@ class OnednnEngine final : public Engine {
  private:
   struct Layer {
     void* primitive;
-    std::vector<Argument> arguments;
+    std::vector<ExecArg> arguments;
   };
 
   template <typename Signature, typename... Args>
-  void call(const Function<Signature>& function, Args... args) const {
+  void call(const VendorFunction<Signature>& function, Args... args) const {
     const int status = function(library_, args...);
     if (status == 0) return;
     if (status == kUnimplemented) {
@@ -147,10 +147,10 @@ class OnednnEngine final : public Engine {
   }
 
   template <typename Signature, typename... Args>
-  void* create(const Function<Signature>& function, const char* destroy, Args... args) {
+  void* create(const VendorFunction<Signature>& function, const char* destroy, Args... args) {
     void* object = nullptr;
     call(function, &object, args...);
-    objects_.push_back(own(library_, object, destroy));
+    objects_.push_back(own_object(library_, object, destroy));
     return object;
   }
 
@@ -182,8 +182,8 @@ class OnednnEngine final : public Engine {
                         {dims[1] * matrix, matrix, 1, matrix, depth});
     void* description = create(kDescribeReorder, "dnnl_primitive_desc_destroy", from, engine_,
                                wanted, engine_, nullptr);
-    const std::array arguments{Argument{Role::input, memory(from, given.on(setting.stream))},
-                               Argument{Role::output, new_memory(setting, wanted)}};
+    const std::array arguments{ExecArg{ArgKind::input, memory(from, given.on(setting.stream))},
+                               ExecArg{ArgKind::output, new_memory(setting, wanted)}};
     call(kExecute, create(kCreatePrimitive, "dnnl_primitive_destroy", description), stream_, 2,
          arguments.data());
     call(kWait, stream_);
@@ -210,8 +210,8 @@ class OnednnEngine final : public Engine {
                size.directions == 2 ? kBothConcatenated : kLeftToRight, input, state,
                any_layout(input_dims, type), any_layout(recurrent_dims, type), bias, output, state,
                0U, 0.0F, 0.0F, attributes_);
-    const auto wanted = [&](Role role) {
-      return kQueryLayout(library_, description, kArgumentsLayout, static_cast<int>(role));
+    const auto wanted = [&](ArgKind kind) {
+      return kQueryLayout(library_, description, kArgumentsLayout, static_cast<int>(kind));
     };
     const std::int64_t first_state = layer * size.directions * size.state_size();
     void* biases =
@@ -221,24 +221,24 @@ class OnednnEngine final : public Engine {
             .on(setting.stream);
     Layer& added = layers_.emplace_back(
         Layer{.primitive = create(kCreatePrimitive, "dnnl_primitive_destroy", description)});
-    added.arguments = {{Role::input, memory(input, tensors.input_of(layer))},
-                       {Role::output, memory(output, tensors.layers[layer])},
-                       {Role::h0, memory(state, tensors.advance(tensors.h0, first_state))},
-                       {Role::h_n, memory(state, tensors.advance(tensors.h_n, first_state))},
-                       {Role::bias, memory(bias, biases)},
-                       {Role::input_weights,
+    added.arguments = {{ArgKind::input, memory(input, tensors.input_of(layer))},
+                       {ArgKind::output, memory(output, tensors.layers[layer])},
+                       {ArgKind::h0, memory(state, tensors.advance(tensors.h0, first_state))},
+                       {ArgKind::h_n, memory(state, tensors.advance(tensors.h_n, first_state))},
+                       {ArgKind::bias, memory(bias, biases)},
+                       {ArgKind::input_weights,
                         arrange(setting, problem.of_each_direction(layer, &CellWeights::input),
-                                input_dims, wanted(Role::input_weights))},
-                       {Role::recurrent_weights,
+                                input_dims, wanted(ArgKind::input_weights))},
+                       {ArgKind::recurrent_weights,
                         arrange(setting, problem.of_each_direction(layer, &CellWeights::recurrent),
-                                recurrent_dims, wanted(Role::recurrent_weights))},
-                       {Role::scratchpad, new_memory(setting, wanted(Role::scratchpad))}};
+                                recurrent_dims, wanted(ArgKind::recurrent_weights))},
+                       {ArgKind::scratchpad, new_memory(setting, wanted(ArgKind::scratchpad))}};
   }
 
   const SharedLibrary& library_;
   Version version_;
   std::vector<Buffer> buffers_;
-  std::vector<Object> objects_;  // They own all that the pointers below point to.
+  std::vector<VendorObject> objects_;  // They own all that the pointers below point to.
   void* engine_ = nullptr;
   void* stream_ = nullptr;
   void* attributes_ = nullptr;

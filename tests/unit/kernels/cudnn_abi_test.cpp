@@ -17,7 +17,7 @@ struct Signature;
 template <typename TheirResult, typename... Theirs>
 struct Signature<TheirResult(Theirs...)> {
   template <typename Result, typename... Ours>
-  static std::string of(const rnn_relu::Function<Result(Ours...)>& function) {
+  static std::string of(const VendorFunction<Result(Ours...)>& function) {
     static_assert(passes_as<Result, TheirResult>() && (passes_as<Ours, Theirs>() && ...));
     return function.name;
   }

@@ -1,24 +1,28 @@
-// The vendors' libraries, which are opened at run time and only when a suite names them.
+// Calls into a vendor's library that is opened at run time, and only when a suite names it.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "device/vendor_libraries.h"
-#include "kernels/rnn_relu/problem.h"
-#include "workload/workload.h"
+#include "model/codes.h"
 
-namespace gpubench::rnn_relu {
+namespace gpubench {
 
-std::optional<Note> obstacle_to_cudnn(Dtype dtype, const DeviceInfo& device);
-std::optional<Note> obstacle_to_onednn(const Dimensions& size, const DeviceInfo& device);
+// For Workload::needs: why the library will not work here, if it will not.
+inline std::optional<Note> absence_of(VendorLibrary which, Code code, const DeviceInfo& device) {
+  const std::string& problem = find_library(which, device).problem;
+  if (problem.empty()) return std::nullopt;
+  return Note{code, problem};
+}
 
-// A function of a library. Its declaration is ours, so that building needs neither's headers.
+// Its declaration is ours, so that building does not need the vendor's headers.
 template <typename Signature>
-struct Function;
+struct VendorFunction;
 
 template <typename Result, typename... Args>
-struct Function<Result(Args...)> {
+struct VendorFunction<Result(Args...)> {
   const char* name;
 
   // Throws Failure::declined if the library lacks it.
@@ -35,11 +39,11 @@ struct Function<Result(Args...)> {
 };
 
 // One of a library's objects, with the function that destroys it.
-using Object = std::unique_ptr<void, int (*)(void*)>;
+using VendorObject = std::unique_ptr<void, int (*)(void*)>;
 
-inline Object own(const SharedLibrary& library, void* object, const char* destroy) {
+inline VendorObject own_object(const SharedLibrary& library, void* object, const char* destroy) {
   const auto destructor = library.find<int (*)(void*)>(destroy);
   return {object, destructor != nullptr ? destructor : [](void*) { return 0; }};
 }
 
-}  // namespace gpubench::rnn_relu
+}  // namespace gpubench

@@ -11,7 +11,7 @@
 
 #include "device/simt.h"
 
-namespace gpubench::rnn_relu {
+namespace gpubench {
 
 using TileSums = float[4];
 
@@ -89,4 +89,4 @@ GPUBENCH_DEVICE void multiply_chunk(TileSums& sums, uint4 top, uint4 bottom, uin
   Cores::half(sums, {top.z, top.w}, {bottom.z, bottom.w}, {right.z, right.w});
 }
 
-}  // namespace gpubench::rnn_relu
+}  // namespace gpubench
