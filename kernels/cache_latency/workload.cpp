@@ -7,6 +7,7 @@
 #include "core/units.h"
 #include "kernels/cache_latency/args.h"
 #include "kernels/cache_latency/trials.h"
+#include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"
 
 namespace gpubench::cache_latency {
@@ -103,6 +104,35 @@ ParamSpec ring_threads_param() {
   return spec;
 }
 
+std::vector<ParamSpec> own_params() {
+  return {
+      {.name = "bytes",
+       .type = ParamType::bytes,
+       .fallback = kAuto,
+       .help = "The footprint; auto is 4 x llc, or 2MiB of host or peer memory",
+       .least = kLinkBytes,
+       .most = 0x1p50,
+       .role = ParamRole::size},
+      {.name = "stride",
+       .type = ParamType::bytes,
+       .fallback = kAuto,
+       .help = "From one node to the next in memory; auto is 128 on a GPU, 64 on a CPU",
+       .least = kLinkBytes},
+      choice_param("memory", {"device", "host", "peer"},
+                   "Where the ring is: the reader's own memory, pinned on the host, or a peer's"),
+      choice_param("order", {"random", "sequential"},
+                   "One shuffled cycle through every node, or the nodes in address order"),
+      {.name = "loads",
+       .fallback = kAuto,
+       .help = "In one launch; auto is enough to make the launch's own cost negligible"},
+      gpu_param("src", ParamRole::source_gpu,
+                "For peer: the GPU that holds the ring; auto is the first but the reader"),
+      gpu_param("dst", ParamRole::destination_gpu,
+                "The GPU that reads; auto is the selected one, unless that is src"),
+      ring_threads_param(),
+  };
+}
+
 class CacheLatency final : public Workload {
  public:
   [[nodiscard]] const WorkloadSchema& schema() const override {
@@ -114,48 +144,7 @@ class CacheLatency final : public Workload {
         .awkward_cases = R"([
             {bytes: [136, 70001], stride: 72, loads: 1021, memory: [device, host, peer]},
             {bytes: 70001, loads: 4099, order: [random, sequential]}])",
-        .params =
-            {
-                {.name = "bytes",
-                 .type = ParamType::bytes,
-                 .fallback = kAuto,
-                 .help = "The footprint; auto is 4 x llc, or 2MiB of host or peer memory",
-                 .least = kLinkBytes,
-                 .most = 0x1p50,
-                 .role = ParamRole::size},
-                {.name = "stride",
-                 .type = ParamType::bytes,
-                 .fallback = kAuto,
-                 .help = "From one node to the next in memory; auto is 128 on a GPU, 64 on a CPU",
-                 .least = kLinkBytes},
-                {.name = "memory",
-                 .type = ParamType::choice,
-                 .fallback = "device",
-                 .help =
-                     "Where the ring is: the reader's own memory, pinned on the host, or a peer's",
-                 .choices = {"device", "host", "peer"}},
-                {.name = "order",
-                 .type = ParamType::choice,
-                 .fallback = "random",
-                 .help = "One shuffled cycle through every node, or the nodes in address order",
-                 .choices = {"random", "sequential"}},
-                {.name = "loads",
-                 .fallback = kAuto,
-                 .help = "In one launch; auto is enough to make the launch's own cost negligible"},
-                {.name = "src",
-                 .fallback = kAuto,
-                 .help = "For peer: the GPU that holds the ring; auto is the first but the reader",
-                 .least = 0,
-                 .most = 1023,
-                 .role = ParamRole::source_gpu},
-                {.name = "dst",
-                 .fallback = kAuto,
-                 .help = "The GPU that reads; auto is the selected one, unless that is src",
-                 .least = 0,
-                 .most = 1023,
-                 .role = ParamRole::destination_gpu},
-                ring_threads_param(),
-            },
+        .params = own_params(),
         .metrics = {metrics::kSecondsPerLoad, metrics::kCyclesPerLoad}};
     return kSchema;
   }

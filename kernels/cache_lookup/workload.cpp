@@ -9,6 +9,8 @@
 #include "core/arithmetic.h"
 #include "kernels/cache_lookup/engine.h"
 #include "kernels/cache_lookup/trial.h"
+#include "kernels/common/data_files.h"
+#include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"
 
 namespace gpubench::cache_lookup {
@@ -50,12 +52,9 @@ Trace read_trace_of(const Params& params) {
 // A sweep reads its trace once, and not for each case.
 const Params& facts_of_trace(const Params& params) {
   static std::map<std::string, Params> known;
-  std::error_code error;
-  const std::string& path = params.text("trace");
   const std::string key =
-      fmt::format("{} {} {} {} {} {}", params.integer("tables"), params.integer("batch"),
-                  params.integer("rows"), std::filesystem::file_size(path, error),
-                  std::filesystem::last_write_time(path, error).time_since_epoch().count(), path);
+      fmt::format("{} {} {} {}", params.integer("tables"), params.integer("batch"),
+                  params.integer("rows"), stamp_of_file(params.text("trace")));
   if (known.contains(key)) return known.at(key);
   try {
     const auto [traffic, hash] = read_trace_of(params);
@@ -88,14 +87,9 @@ Traffic traffic_for(const Params& params, const Geometry& geometry) {
                              .zipf_alpha = params.has("zipf_alpha") ? params.real("zipf_alpha") : 0,
                              .reuse = params.real("reuse")});
   }
-  try {
-    Trace trace = read_trace_of(params);
-    if (trace.hash == params.text("trace_hash")) return std::move(trace.traffic);
-  } catch (const InputError& error) {
-    throw CaseFailure(Failure::input_changed, error.what());
-  }
-  throw CaseFailure(Failure::input_changed,
-                    in_quotes(params.text("trace")) + " changed after the run was planned");
+  return read_as_planned(params.text("trace"), params.text("trace_hash"),
+                         [&] { return read_trace_of(params); })
+      .traffic;
 }
 
 // Enough that a row is long gone from the cache when the traffic repeats.
@@ -161,17 +155,6 @@ std::vector<Note> warnings_for(const Params& params, const DeviceInfo& device) {
   return notes;
 }
 
-template <typename Enum>
-ParamSpec choice_of(std::string_view name, const char* fallback, std::string_view help,
-                    ParamType type = ParamType::choice, ParamRole role = ParamRole::none) {
-  return {.name = name,
-          .type = type,
-          .fallback = fallback,
-          .help = help,
-          .choices = {kEnumNames<Enum>.begin(), kEnumNames<Enum>.end()},
-          .role = role};
-}
-
 std::vector<ParamSpec> own_params() {
   return {
       {.name = "tables", .fallback = 4, .help = "Embedding tables", .most = 1 << 20},
@@ -179,20 +162,21 @@ std::vector<ParamSpec> own_params() {
       {.name = "dim", .fallback = 128, .help = "Values in a row", .most = 1 << 20},
       {.name = "batch", .fallback = 512, .help = "Bags for each table in one launch"},
       {.name = "bag_size", .fallback = 20, .help = "Rows pooled in a bag", .most = 16384},
-      choice_of<Format>("dtype", "int8", "Of the rows; sums are in fp32", ParamType::dtype,
-                        ParamRole::dtype),
+      {.name = "dtype",
+       .type = ParamType::dtype,
+       .fallback = "int8",
+       .help = "Of the rows; sums are in fp32",
+       .choices = {kEnumNames<Format>.begin(), kEnumNames<Format>.end()},
+       .role = ParamRole::dtype},
       {.name = "output_dtype",
        .type = ParamType::dtype,
        .fallback = "fp16",
        .help = "Of the pooled values",
        .choices = {"fp16", "fp32"}},
-      choice_of<Pooling>("pooling", "sum", "How a bag's rows combine"),
-      {.name = "backing",
-       .type = ParamType::choice,
-       .fallback = "host",
-       .help = "Where the tables are; on the device there is no cache",
-       .choices = {"host", "device"}},
-      choice_of<Policy>("policy", "lru", "Which row a miss evicts"),
+      enum_param("pooling", Pooling::sum, "How a bag's rows combine"),
+      choice_param("backing", {"host", "device"},
+                   "Where the tables are; on the device there is no cache"),
+      enum_param("policy", Policy::lru, "Which row a miss evicts"),
       {.name = "load_factor",
        .type = ParamType::real,
        .fallback = 0.2,
@@ -208,11 +192,8 @@ std::vector<ParamSpec> own_params() {
        .fallback = kAuto,
        .help = "Rows in a set; auto is the warp size, or 32 on the CPU",
        .most = 1 << 16},
-      {.name = "distribution",
-       .type = ParamType::choice,
-       .fallback = "uniform",
-       .help = "Of the indices; zipf if zipf_alpha is given",
-       .choices = {"uniform", "zipf"}},
+      choice_param("distribution", {"uniform", "zipf"},
+                   "Of the indices; zipf if zipf_alpha is given"),
       {.name = "zipf_alpha",
        .type = ParamType::real,
        .fallback = 1.15,
@@ -232,7 +213,7 @@ std::vector<ParamSpec> own_params() {
       {.name = "trace",
        .type = ParamType::file,
        .help = "A safetensors file of indices and offsets, in place of generated traffic"},
-      choice_of<Phase>("phase", "all", "What is timed"),
+      enum_param("phase", Phase::all, "What is timed"),
       threads_param(),
   };
 }

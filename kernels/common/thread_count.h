@@ -16,4 +16,9 @@ double threads_for_traffic(double bytes);
 // `auto` becomes `worthwhile`, rounded down, but at least one and at most the device's processors.
 void resolve_threads(Params& params, const DeviceInfo& device, double worthwhile);
 
+// Of resolved parameters. Zero on a GPU.
+inline int threads_of(const Params& params) {
+  return params.has("threads") ? static_cast<int>(params.integer("threads")) : 0;
+}
+
 }  // namespace gpubench

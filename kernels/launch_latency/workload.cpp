@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "device/threads.h"
+#include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"
 #include "kernels/launch_latency/args.h"
 
@@ -144,12 +145,9 @@ class LaunchLatency final : public Workload {
         .image = &launch_latency_image(),
         .awkward_cases = "[{op: [queued, call, round_trip, synchronize, event]}]",
         .params = {
-            {.name = "op",
-             .type = ParamType::choice,
-             .fallback = "round_trip",
-             .help = "A kernel among others in a queue, the call that launches one, that and the "
-                     "wait for it, or a wait for an idle stream or for an event",
-             .choices = {kEnumNames<Op>.begin(), kEnumNames<Op>.end()}},
+            enum_param("op", Op::round_trip,
+                       "A kernel among others in a queue, the call that launches one, that and the "
+                       "wait for it, or a wait for an idle stream or for an event"),
             threads_param("On the CPU only: the team that forks and joins; auto is all"),
         }};
     return kSchema;
@@ -160,7 +158,8 @@ class LaunchLatency final : public Workload {
   }
 
   [[nodiscard]] Needs needs(const Params& params, const DeviceInfo& device) const override {
-    // Behind a gate, a wait would never end, and the device's timers would not see a call.
+    // Behind a stream blocker, a wait would never end, and the device's timers would not see a
+    // call.
     const bool on_host = params.choice<Op>("op") != Op::queued;
     // A graph would run its kernels uncounted.
     Needs needs{.traits = {.blocks_host = on_host, .host_timed = on_host, .capturable = false}};

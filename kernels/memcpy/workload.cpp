@@ -10,7 +10,7 @@
 
 #include "device/staging_pool.h"
 #include "kernels/common/cpu_loop_params.h"
-#include "kernels/common/mode.h"
+#include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"
 #include "kernels/memcpy/args.h"
 #include "kernels/memcpy/routes.h"
@@ -33,57 +33,27 @@ bool uses_host_memory(const Params& params) {
   return crosses_to_host(params) || params.is("direction", "h2h");
 }
 
-ParamSpec choice(std::string_view name, std::vector<std::string_view> choices,
-                 std::string_view help) {
-  return {.name = name,
-          .type = ParamType::choice,
-          .fallback = std::string(choices.front()),
-          .help = help,
-          .choices = std::move(choices)};
-}
-
-ParamSpec gpu_param(std::string_view name, ParamRole role, std::string_view help) {
-  return {.name = name, .fallback = kAuto, .help = help, .least = 0, .most = 1023, .role = role};
-}
-
-ParamSpec offset_param(std::string_view name, std::string_view help) {
-  return {.name = name, .fallback = std::int64_t{0}, .help = help, .least = 0, .most = 1 << 21};
-}
-
 std::vector<ParamSpec> own_params() {
   return {
-      {.name = "bytes",
-       .type = ParamType::bytes,
-       .fallback = kAuto,
-       .help = "The size of one copy; auto outgrows the cache, and is 64MiB over a host link",
-       .most = 0x1p60,
-       .role = ParamRole::size},
-      choice("direction", {"d2d", "h2d", "d2h", "h2h", "peer"},
-             "Within the device, to or from it, within the host, or between GPUs"),
-      choice("host_memory", {"pinned", "pageable", "staged", "managed"},
-             "The host's end; staged is pageable, through our pinned buffers"),
-      {.name = "engine",
-       .type = ParamType::choice,
-       .fallback = "copy",
-       .help = "The driver's copy call (on the CPU, the C library's), or our kernel",
-       .choices = {"copy", "kernel"},
-       .may_tune = true,
-       .role = ParamRole::implementation},
+      bytes_param("The size of one copy; auto outgrows the cache, and is 64MiB over a host link"),
+      choice_param("direction", {"d2d", "h2d", "d2h", "h2h", "peer"},
+                   "Within the device, to or from it, within the host, or between GPUs"),
+      choice_param("host_memory", {"pinned", "pageable", "staged", "managed"},
+                   "The host's end; staged is pageable, through our pinned buffers"),
+      engine_param("The driver's copy call (on the CPU, the C library's), or our kernel"),
       mode_param(),
-      {.name = "bidirectional",
-       .type = ParamType::boolean,
-       .fallback = false,
-       .help = "Each copy has an opposite one at the same time"},
-      choice("count", {kAuto, "payload", "read_write"},
-             "Bytes count once or twice; auto is twice within one memory"),
+      flag_param("bidirectional", false, "Each copy has an opposite one at the same time"),
+      choice_param("count", {kAuto, "payload", "read_write"},
+                   "Bytes count once or twice; auto is twice within one memory"),
       gpu_param("src", ParamRole::source_gpu, "The sending GPU, or each; auto is the selected one"),
       gpu_param("dst", ParamRole::destination_gpu,
                 "The receiving GPU, or each; for peer, auto is the first other one"),
-      choice("initiator", {"src", "dst"}, "For peer: the sender writes, or the receiver reads"),
-      choice("pattern", {"single", "one_to_all", "all_to_one", "all"},
-             "The GPUs that copy at the same time"),
-      choice("timed", {kAuto, "one", "all"},
-             "One flow among the others, or all together; auto is all for peers' patterns"),
+      choice_param("initiator", {"src", "dst"},
+                   "For peer: the sender writes, or the receiver reads"),
+      choice_param("pattern", {"single", "one_to_all", "all_to_one", "all"},
+                   "The GPUs that copy at the same time"),
+      choice_param("timed", {kAuto, "one", "all"},
+                   "One flow among the others, or all together; auto is all for peers' patterns"),
       {.name = "numa_node",
        .fallback = kAuto,
        .help = "Where host memory is; auto is the GPU's own node",

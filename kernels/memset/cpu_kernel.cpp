@@ -44,15 +44,14 @@ namespace gpubench::memset_workload {
 
 HWY_EXPORT(fill_vectors);
 
-void fill_with_library(std::uint8_t* to, std::uint8_t value, std::int64_t bytes, int threads) {
-  run_on_shares(to, bytes, threads,
-                [&](std::size_t at, std::size_t share) { std::memset(to + at, value, share); });
-}
-
-void fill_with_vectors(std::uint8_t* to, std::uint8_t value, std::int64_t bytes, int threads,
-                       bool around_cache) {
-  run_on_shares(to, bytes, threads, [&](std::size_t at, std::size_t share) {
-    HWY_DYNAMIC_DISPATCH(fill_vectors)(to + at, value, share, around_cache);
+void fill_on_cpu(const FillArgs& args, int threads, CpuFill how) {
+  run_on_shares(args.to, args.bytes, threads, [&](std::size_t at, std::size_t bytes) {
+    if (how == CpuFill::library) {
+      std::memset(args.to + at, args.value, bytes);
+    } else {
+      const bool around_cache = how == CpuFill::streaming;
+      HWY_DYNAMIC_DISPATCH(fill_vectors)(args.to + at, args.value, bytes, around_cache);
+    }
   });
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kernels/common/check_memo.h"
+#include "kernels/common/data_files.h"
 #include "kernels/rnn_relu/cpu_kernel.h"
 #include "kernels/rnn_relu/engine.h"
 #include "kernels/rnn_relu/reference.h"
@@ -14,13 +15,8 @@ namespace {
 
 DataFile read_planned_file(const Params& params) {
   const std::string& path = params.text("data");
-  try {
-    DataFile file = read_data_file(path, params.flag("batch_first"));
-    if (file.hash == params.text("data_hash")) return file;
-  } catch (const InputError& error) {
-    throw CaseFailure(Failure::input_changed, error.what());
-  }
-  throw CaseFailure(Failure::input_changed, in_quotes(path) + " changed after the run was planned");
+  return read_as_planned(path, params.text("data_hash"),
+                         [&] { return read_data_file(path, params.flag("batch_first")); });
 }
 
 std::unique_ptr<Engine> make_engine(const Setting& setting) {

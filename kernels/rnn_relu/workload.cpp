@@ -1,13 +1,33 @@
+// The forward pass of a ReLU recurrence. This file has its parameters and counts its work.
+//
+// What is computed, and how it is checked:
+//   problem, generation    The shapes and tensors, and seeded values for them
+//   data_file              The same from a user's safetensors file
+//   reference              The plain recurrence in doubles, and the tolerances
+//   methods                Which `impl` and `products` a device can run, and what `auto` picks
+//   trial                  Uploads the problem, launches an Engine (engine.h) and checks its output
+//
+// The engines, by `impl`. Each arranges the weights once, and then runs the forward pass.
+//   CPU, stepwise          plain_cpu_engine, the shortest, and the one to read first
+//   CPU, packed            packed_engine, over cpu_kernel and its inner loop, cpu_products-inl.h
+//   GPU, all three         simt_engine, with simt_layouts for the weights and the grid
+//   cudnn, onednn          baselines/
+//
+// The GPU kernels, with their arguments in args.h and their shared parts in simt_parts.h:
+//   simt_kernels.cu        The projection, stepwise and persistent_block, for every back end
+//   grid_kernels.cu        persistent_grid (simt_grid.h), for CUDA and HIP
+//   tensor_kernels.cu      The projection and both persistent kernels, on NVIDIA's tensor cores
 #include "kernels/rnn_relu/workload.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "core/arithmetic.h"
 #include "device/arithmetic_units.h"
+#include "kernels/common/data_files.h"
+#include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"
 #include "kernels/rnn_relu/args.h"
 #include "kernels/rnn_relu/data_file.h"
@@ -28,10 +48,7 @@ struct FileFacts {
 // A sweep reads its data file once, and not for each case.
 const FileFacts& facts_of_file(const std::string& path, bool batch_first) try {
   static std::map<std::string, FileFacts> known;
-  std::error_code unknown;
-  const std::string key =
-      fmt::format("{} {} {} {}", batch_first, std::filesystem::file_size(path, unknown),
-                  std::filesystem::last_write_time(path, unknown).time_since_epoch().count(), path);
+  const std::string key = fmt::format("{} {}", batch_first, stamp_of_file(path));
   if (const auto found = known.find(key); found != known.end()) return found->second;
   const DataFile file = read_data_file(path, batch_first);
   return known[key] = {file.problem.size, file.has_h0, file.hash};
@@ -124,6 +141,37 @@ constexpr Metric kSecondsPerStep{
       return in.work.steps > 0 ? std::optional(in.seconds / in.work.steps) : std::nullopt;
     }};
 
+std::vector<ParamSpec> own_params() {
+  return {
+      {.name = "seq_len", .fallback = 32, .help = "Steps in each sequence", .most = kWidest},
+      {.name = "batch", .fallback = 8, .help = "Sequences", .most = kWidest},
+      {.name = "hidden_size", .fallback = 64, .help = "Units of state", .most = kWidest},
+      {.name = "input_size",
+       .fallback = kAuto,
+       .help = "Inputs at each step; auto is hidden_size",
+       .most = kWidest},
+      {.name = "num_layers", .fallback = 1, .help = "Stacked layers", .most = 1024},
+      flag_param("bidirectional", false, "Each layer also runs from the last step to the first"),
+      flag_param("bias", true, "Adds b_ih and b_hh"),
+      flag_param("batch_first", false, "Input and output are [batch, seq_len, ...]"),
+      flag_param("has_h0", false, "The first state is given, and not zero"),
+      flag_param("skip_input", false,
+                 "The first layer adds its input unprojected, as in DeepBench"),
+      dtype_param({"fp32", "fp16", "bf16", "tf32"},
+                  "Of inputs, weights and state; sums are in fp32"),
+      method_param<Impl>("impl", "One of our kernels, or a vendor's library; auto is our fastest",
+                         ParamRole::implementation),
+      method_param<Products>("products", "The instructions that our kernel multiplies with"),
+      method_param<CudnnAlgo>("cudnn_algo",
+                              "For impl cudnn; auto is the fastest that takes the shape",
+                              ParamRole::algorithm),
+      {.name = "data",
+       .type = ParamType::file,
+       .help = "A safetensors file with the shapes, inputs, weights and expected results"},
+      threads_param(),
+  };
+}
+
 class RnnRelu final : public Workload {
  public:
   [[nodiscard]] const WorkloadSchema& schema() const override {
@@ -143,59 +191,7 @@ class RnnRelu final : public Workload {
             {seq_len: 3, batch: 17, hidden_size: 41, input_size: 24, dtype: [fp32, fp16, bf16, tf32],
              has_h0: true, impl: persistent_grid},
             {seq_len: 5, batch: 2, hidden_size: 129, skip_input: true, threads: all}])",
-        .params =
-            {
-                {.name = "seq_len",
-                 .fallback = 32,
-                 .help = "Steps in each sequence",
-                 .most = kWidest},
-                {.name = "batch", .fallback = 8, .help = "Sequences", .most = kWidest},
-                {.name = "hidden_size", .fallback = 64, .help = "Units of state", .most = kWidest},
-                {.name = "input_size",
-                 .fallback = kAuto,
-                 .help = "Inputs at each step; auto is hidden_size",
-                 .most = kWidest},
-                {.name = "num_layers", .fallback = 1, .help = "Stacked layers", .most = 1024},
-                {.name = "bidirectional",
-                 .type = ParamType::boolean,
-                 .fallback = false,
-                 .help = "Each layer also runs from the last step to the first"},
-                {.name = "bias",
-                 .type = ParamType::boolean,
-                 .fallback = true,
-                 .help = "Adds b_ih and b_hh"},
-                {.name = "batch_first",
-                 .type = ParamType::boolean,
-                 .fallback = false,
-                 .help = "Input and output are [batch, seq_len, ...]"},
-                {.name = "has_h0",
-                 .type = ParamType::boolean,
-                 .fallback = false,
-                 .help = "The first state is given, and not zero"},
-                {.name = "skip_input",
-                 .type = ParamType::boolean,
-                 .fallback = false,
-                 .help = "The first layer adds its input unprojected, as in DeepBench"},
-                {.name = "dtype",
-                 .type = ParamType::dtype,
-                 .fallback = "fp32",
-                 .help = "Of inputs, weights and state; sums are in fp32",
-                 .choices = {"fp32", "fp16", "bf16", "tf32"},
-                 .role = ParamRole::dtype},
-                method_param<Impl>("impl",
-                                   "One of our kernels, or a vendor's library; auto is our fastest",
-                                   ParamRole::implementation),
-                method_param<Products>("products",
-                                       "The instructions that our kernel multiplies with"),
-                method_param<CudnnAlgo>("cudnn_algo",
-                                        "For impl cudnn; auto is the fastest that takes the shape",
-                                        ParamRole::algorithm),
-                {.name = "data",
-                 .type = ParamType::file,
-                 .help =
-                     "A safetensors file with the shapes, inputs, weights and expected results"},
-                threads_param(),
-            },
+        .params = own_params(),
         .metrics = {kSecondsPerStep, metrics::kSpeedup},
         .bound_by_arithmetic = true};
     return kSchema;

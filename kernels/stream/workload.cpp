@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kernels/common/cpu_loop_params.h"
+#include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"
 #include "kernels/stream/args.h"
 #include "kernels/stream/trial.h"
@@ -59,23 +60,11 @@ class Streaming final : public Workload {
             {op: [mul, triad, dot], bytes: 70012, dtype: fp32, threads: all},
             {op: [mul, triad, dot], bytes: 4110, dtype: [fp16, bf16], threads: all}])",
         .params = with_loop_params(with_shape_params({
-            {.name = "op",
-             .type = ParamType::choice,
-             .fallback = "triad",
-             .help = "out = x, out = 3x, out = x + y, out = x + 3y, or the sum of xy",
-             .choices = {kEnumNames<Op>.begin(), kEnumNames<Op>.end()}},
-            {.name = "bytes",
-             .type = ParamType::bytes,
-             .fallback = kAuto,
-             .help = "Of each array, rounded down to whole elements; auto outgrows the cache",
-             .most = 0x1p60,
-             .role = ParamRole::size},
-            {.name = "dtype",
-             .type = ParamType::dtype,
-             .fallback = "fp64",
-             .help = "Of the elements; arithmetic on 16-bit ones is in fp32",
-             .choices = {"fp64", "fp32", "fp16", "bf16"},
-             .role = ParamRole::dtype},
+            enum_param("op", Op::triad,
+                       "out = x, out = 3x, out = x + y, out = x + 3y, or the sum of xy"),
+            bytes_param("Of each array, rounded down to whole elements; auto outgrows the cache"),
+            dtype_param({"fp64", "fp32", "fp16", "bf16"},
+                        "Of the elements; arithmetic on 16-bit ones is in fp32"),
             threads_param(),
         }))};
     return kSchema;

@@ -46,7 +46,9 @@ TEST_P(CpuVectors, CopyAndFillExactlyTheirRangeAtAnyAlignment) {
         {.around_cache = around_cache, .strands = around_cache ? 2U : 1U});
     std::copy_n(&source[from], bytes, &expected[to]);
     ASSERT_TRUE(found == expected) << "copy in turn " << turn;
-    memset_workload::fill_with_vectors(&found[to], 7, bytes, threads, around_cache);
+    using memset_workload::CpuFill;
+    memset_workload::fill_on_cpu({&found[to], bytes, 7}, threads,
+                                 around_cache ? CpuFill::streaming : CpuFill::cached);
     std::fill_n(&expected[to], bytes, 7);
     ASSERT_TRUE(found == expected) << "fill in turn " << turn;
   }
