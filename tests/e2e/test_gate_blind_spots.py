@@ -84,6 +84,54 @@ class ChangedTasks(MadeUpTest):
                        {"params": {"data_hash": "a"}}):
             self.judge(old, [self.kernel(**change)], status=3)
 
+    def test_without_the_hashes_or_work_nothing_shows_that_a_gain_is_one(self):
+        old = [self.kernel(params={}, work={}, kernel_hash="old")]
+        for slower, code, verdict, status in ((-0.75, "new", "incomparable", 3),
+                                              (-0.75, "old", "improved", 0),
+                                              (0, "new", "unchanged", 0),
+                                              (0.2, "new", "regressed", 1)):
+            new = [self.kernel(slower, work={}, kernel_hash=code)]
+            self.assertEqual(self.judge(old, new, status=status)[FIRST]["verdict"], verdict)
+
+
+class MisleadingSides(MadeUpTest):
+    def with_slow_launches(self, count, factor=10):
+        """So many of each round's 40 samples are slow."""
+        cases = self.cases()
+        for each in cases[0]["rounds"]:
+            time = each["samples"][0]
+            each["samples"] = [time * factor] * count + [time] * (40 - count)
+        return cases
+
+    def test_a_slow_minority_of_launches_does_not_pass(self):
+        slow = self.with_slow_launches(16)
+        case = self.judge(self.cases(), slow, status=4)[FIRST]
+        self.assertEqual(case["verdict"], "inconclusive")
+        self.assertRegex(case["reason"], r"the mean time is \+3\d\d%")
+        for new, words in ((slow, ["--must-resolve=none"]), (self.with_slow_launches(16, 2), [])):
+            case = self.judge(self.cases(), new, *words)[FIRST]
+            self.assertEqual(case["verdict"], "inconclusive")
+
+    def test_a_tail_that_is_rare_or_old_is_no_change(self):
+        for base, new in ((0, 2), (16, 16)):
+            cases = self.judge(self.with_slow_launches(base), self.with_slow_launches(new))
+            self.assertEqual(cases[FIRST]["verdict"], "unchanged")
+
+    def test_a_baseline_that_is_the_newer_run_is_named(self):
+        old = self.store("old.json", self.cases())
+        new = self.store("new.json", self.cases(slower=1))
+        self.compare(old, new, status=1)
+        self.assertEqual(self.notes("newer_baseline"), "")
+        self.compare(new, old)
+        self.assertIn("takes the baseline first", self.notes("newer_baseline"))
+        self.assertIn("check the order of the arguments", self.comparison["summary"])
+
+    def test_a_busy_host_is_named_beside_a_regression(self):
+        busy = [{"code": "host_busy", "message": "threads waited"}]
+        case = self.judge(self.cases(), self.cases(slower=0.2, warnings=busy), status=1)[FIRST]
+        self.assertEqual([note["code"] for note in case["notes"]], ["host_busy"])
+        self.assertEqual(self.judge(self.cases(), self.cases(warnings=busy))[FIRST]["notes"], [])
+
 
 class ProgramFolders(MadeUpTest):
     TIMES = {"reduce": 1e-4, "scan": 2e-4, "sort": 9e-4}

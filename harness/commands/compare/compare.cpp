@@ -18,6 +18,7 @@
 #include "core/units.h"
 #include "model/consequences.h"
 #include "results/summary.h"
+#include "workload/case_hashes.h"
 
 namespace gpubench {
 namespace {
@@ -26,6 +27,13 @@ std::vector<double> log_times(CaseOf side) {
   std::vector<double> logs =
       of_each_round(side.measurement().rounds, side.item().measure.statistic);
   for (double& value : logs) value = std::log(value);
+  return logs;
+}
+
+std::vector<double> log_means(CaseOf side) {
+  std::vector<double> logs;
+  for (const Round& round : side.measurement().rounds)
+    logs.push_back(std::log(trimmed_mean(round.samples)));
   return logs;
 }
 
@@ -68,6 +76,36 @@ bool has_one_round(CaseOf side) {
 }
 std::string reason_of(CaseOf side) { return side.item().reason.value_or(Note{}).message; }
 
+// Older files have no hash of a kernel's arguments. Then only the same code, or a `work` that has
+// stayed the same, shows that the problem has not become smaller.
+bool problem_may_differ(const Case& before, const Case& now) {
+  return before.params.has(kProblemHash) != now.params.has(kProblemHash) &&
+         (before.kernel_hash.empty() || before.kernel_hash != now.kernel_hash) &&
+         now.work.counted_bytes() == 0 && now.work.flop_count == 0;
+}
+
+void withdraw_improvement(CaseComparison& row) {
+  row = {.id = row.id,
+         .device = row.device,
+         .benchmark = row.benchmark,
+         .verdict = Change::incomparable,
+         .reason =
+             "it is quicker, but one side did not record its shapes and it has no 'work', so the "
+             "problem may be smaller; if it is not, make the new run the baseline",
+         .field = kProblemHash,
+         .notes = row.notes,
+         .rerun = row.rerun};
+}
+
+// A busy host may explain a change, and never excuses it.
+void note_busy_host(CaseComparison& row, CaseOf before, CaseOf now) {
+  const bool slower = row.verdict == Change::regressed || row.unresolved;
+  if (!slower && row.verdict != Change::improved) return;
+  if (!has_code((slower ? now : before).item().warnings, "host_busy")) return;
+  row.notes.push_back({"host_busy", fmt::format("the host was busy during the {}, which may be why",
+                                                slower ? "new run" : "baseline")});
+}
+
 class Comparer {
  public:
   Comparer(const Baseline& baseline, const Results& fresh, const CompareOptions& options)
@@ -88,15 +126,27 @@ class Comparer {
     const std::vector<DroppedRuns> dropped = drop_outliers_and_steps(evidence_);
     const std::vector<Estimate> estimates = estimate_changes(evidence_, parts);
     for (std::size_t i = 0; i < estimates.size(); ++i) {
-      CaseComparison& item = result_.cases[awaiting_[i]];
+      const auto& [row, before, now] = awaiting_[i];
+      CaseComparison& item = result_.cases[row];
       note_dropped_runs(item, evidence_[i], dropped[i], estimates[i].base);
       decide(item, evidence_[i], estimates[i], options_.must_resolve);
       note_drift(item, dropped[i]);
+      weigh_means(item, evidence_[i], before, now, parts * estimates.size());
+      if (item.verdict == Change::improved && problem_may_differ(before.item(), now.item()))
+        withdraw_improvement(item);
+      note_busy_host(item, before, now);
     }
+    note_newer_baseline();
     return {std::move(result_), skipped_};
   }
 
  private:
+  struct Awaiting {
+    std::size_t row = 0;
+    CaseOf before;
+    CaseOf now;
+  };
+
   // The latest run with a device of that model decides, or else the latest of all.
   void find_deciding_runs() {
     const std::vector<Results>& runs = baseline_.runs;
@@ -200,7 +250,7 @@ class Comparer {
         result_.notes.push_back(std::move(note));
       }
     }
-    awaiting_.push_back(result_.cases.size() - 1);
+    awaiting_.push_back({result_.cases.size() - 1, before, now});
     evidence_.push_back(gather(row, before, now));
   }
 
@@ -240,6 +290,36 @@ class Comparer {
       evidence.differences = moments_of_pairs(old_logs, new_logs);
     }
     return evidence;
+  }
+
+  // Against the stored runs that still count in `evidence`, as one of so many `cases`.
+  void weigh_means(CaseComparison& row, Evidence evidence, CaseOf latest, CaseOf now,
+                   std::size_t cases) const {
+    const std::vector<double> new_logs = log_means(now);
+    if (mean(new_logs) <= evidence.fresh.mean + std::log(kNotableTail)) return;
+    const std::vector<double> old_logs = log_means(latest);
+    evidence.fresh = moments_of_rounds(new_logs, old_logs);
+    for (std::size_t run = 0; run < evidence.base.size(); ++run) {
+      const std::optional<CaseOf> earlier = partner(run, now.index);
+      if (earlier && evidence.base[run])
+        evidence.base[run] = moments_of_rounds(log_means(*earlier), new_logs);
+    }
+    if (evidence.differences) evidence.differences = moments_of_pairs(old_logs, new_logs);
+    weigh_slow_launches(row, evidence, estimate_changes({&evidence, 1}, cases).front(),
+                        options_.must_resolve);
+  }
+
+  // It is no error, since a job may well measure the change first and its base afterwards.
+  void note_newer_baseline() {
+    const std::string& date = fresh_.context.date;
+    if (baseline_.alternated || baseline_.runs.empty() || date.empty() ||
+        std::ranges::any_of(baseline_.runs,
+                            [&](const Results& run) { return run.context.date <= date; })) {
+      return;
+    }
+    result_.notes.push_back({"newer_baseline",
+                             "the baseline was measured after the new run; 'compare' takes the "
+                             "baseline first, and the other order shows a slowdown as a gain"});
   }
 
   void add_vanished_cases() {
@@ -336,7 +416,7 @@ class Comparer {
   Comparison result_;
   std::set<std::string> noted_;  // The differences that its notes have.
   std::vector<Evidence> evidence_;
-  std::vector<std::size_t> awaiting_;  // The row of each piece of evidence.
+  std::vector<Awaiting> awaiting_;  // One for each piece of evidence.
   std::size_t skipped_ = 0;
 };
 

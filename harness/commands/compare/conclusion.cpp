@@ -164,6 +164,10 @@ void conclude(Comparison& comparison, const Baseline& baseline, const Results& f
   outcome.why.front() = static_cast<char>(std::toupper(outcome.why.front()));
   comparison.status = outcome.status;
   comparison.summary = outcome.why + "." + tally(comparison);
+  if (has_code(comparison.notes, "newer_baseline") &&
+      std::ranges::count(comparison.cases, Change::improved, &CaseComparison::verdict) != 0) {
+    comparison.summary += " The baseline is the newer run, so check the order of the arguments.";
+  }
   if (outcome.status == ExitStatus::unresolved) {
     comparison.summary +=
         " Measure longer or on a quieter machine, or give --must-resolve a larger share, or none.";

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/statistics.h"
+
 namespace gpubench {
 namespace {
 
@@ -35,6 +37,11 @@ std::string describe_blindness(double detectable, std::optional<int> rounds) {
               : fmt::format("could see {:.1f}% or more", std::ceil(1000 * detectable) / 10)) +
          (rounds ? fmt::format("; needs about {} rounds on each side", *rounds)
                  : "; more rounds would not help, since its runs differ");
+}
+
+// The logarithm of the slowdown that a gate must be able to exclude.
+double must_exclude(double share, const MustResolve& must_resolve, const Evidence& evidence) {
+  return std::log1p(std::max(share, must_resolve.is_default ? evidence.agreed_threshold : 0));
 }
 
 }  // namespace
@@ -72,9 +79,38 @@ void decide(CaseComparison& item, const Evidence& evidence, const Estimate& esti
     item.reason = describe_blindness(detectable, item.rounds_needed);
   }
   if (!must_resolve.share || item.verdict == Change::regressed) return;
-  const double slowdown =
-      std::max(*must_resolve.share, must_resolve.is_default ? evidence.agreed_threshold : 0);
-  item.unresolved = change + margin >= std::log1p(slowdown);
+  item.unresolved = change + margin >= must_exclude(*must_resolve.share, must_resolve, evidence);
+}
+
+double trimmed_mean(std::vector<double> samples) {
+  constexpr std::ptrdiff_t kSamplesForEachDropped = 20;
+  const auto end = samples.end() - (std::ssize(samples) / kSamplesForEachDropped);
+  std::ranges::nth_element(samples, end);
+  return mean(std::span(samples.begin(), end));
+}
+
+void weigh_slow_launches(CaseComparison& item, const Evidence& evidence, const Estimate& of_means,
+                         const MustResolve& must_resolve) {
+  if (item.verdict == Change::regressed || !of_means.uncertainty) return;
+  const Uncertainty& known = *of_means.uncertainty;
+  const double change = of_means.change;
+  const double least = change - known.margin;
+  if (least <= std::log1p(item.threshold.value_or(0)) ||
+      change <= std::log(kNotableTail * item.ratio.value_or(1))) {
+    return;
+  }
+  item.verdict = Change::inconclusive;
+  item.rounds_needed.reset();
+  item.reason = fmt::format(
+      "some launches are far slower than before, so the mean time is {:+.0f}%; 'statistic: mean' "
+      "gates on that",
+      100 * std::expm1(change));
+  if (!must_resolve.share) return;
+  // Means scatter widely, so only a rise that chance gives no case of the suite, or one that is
+  // surely far past the limit, may fail it.
+  const double limit = must_exclude(*must_resolve.share, must_resolve, evidence);
+  if (change >= std::max(limit, known.suite_margin) || least >= std::max(limit, std::log(2.0)))
+    item.unresolved = true;
 }
 
 }  // namespace gpubench

@@ -18,4 +18,14 @@ struct MustResolve {
 void decide(CaseComparison& item, const Evidence& evidence, const Estimate& estimate,
             const MustResolve& must_resolve);
 
+// A median does not see a slow minority of launches. `of_means` is the same case's estimate from
+// its rounds' means, and this withdraws a pass that it contradicts.
+void weigh_slow_launches(CaseComparison& item, const Evidence& evidence, const Estimate& of_means,
+                         const MustResolve& must_resolve);
+
+// The mean of a round's samples without the slowest twentieth, which a busy host would decide.
+double trimmed_mean(std::vector<double> samples);
+// Means that have risen by less than this beyond the case's own statistic say nothing new.
+inline constexpr double kNotableTail = 1.1;
+
 }  // namespace gpubench

@@ -26,6 +26,9 @@ struct Scenario {
   double new_side = 1;     // The new run is this many times as noisy.
   bool heavy_tails = false;
   double slow_share = 0;  // Of rounds, which take half as long again.
+  // Of the launches in a round, which then has 20 samples. They take ten times as long.
+  double slow_launches = 0;
+  double new_slow_launches = slow_launches;
   double tick = 0;
   double round_shift = 0;         // Every case of a round moves together.
   double run_shift = 0;           // Every case of a run moves together,
@@ -70,6 +73,8 @@ class Simulation {
     const std::vector<Estimate> estimates = estimate_changes(suite);
     std::vector<CaseComparison> verdicts(kCases, {.base_rounds = 5, .new_rounds = 5});
     for (std::size_t i = 0; i < kCases; ++i) decide(verdicts[i], suite[i], estimates[i], {});
+    for (std::size_t i = 0; i < kCases && scenario_.new_slow_launches > 0; ++i)
+      weigh_means(verdicts[i], runs.back()[i], fresh[i]);
     return verdicts;
   }
 
@@ -87,6 +92,24 @@ class Simulation {
     return scenario_.heavy_tails
                ? value / std::hypot(normal(), normal(), normal()) * std::numbers::sqrt3
                : value;
+  }
+
+  std::vector<double> means_of(std::vector<double> logs, double slow_launches) {
+    for (double& time : logs) {
+      std::vector<double> samples(20);
+      for (double& sample : samples) sample = random_.uniform() < slow_launches ? 10 : 1;
+      time += std::log(trimmed_mean(std::move(samples)));
+    }
+    return logs;
+  }
+
+  void weigh_means(CaseComparison& verdict, const std::vector<double>& base,
+                   const std::vector<double>& fresh) {
+    const std::vector<double> old_means = means_of(base, scenario_.slow_launches);
+    const std::vector<double> new_means = means_of(fresh, scenario_.new_slow_launches);
+    const Evidence evidence{.base = {moments_of_rounds(old_means, new_means)},
+                            .fresh = moments_of_rounds(new_means, old_means)};
+    weigh_slow_launches(verdict, evidence, estimate_changes({&evidence, 1}, kCases).front(), {});
   }
 
   [[nodiscard]] double spread_of(std::size_t index) const {
@@ -255,6 +278,18 @@ TEST(GateOnNoisyMachines, SeesEnoughWithTheMostRounds) {
         Scenario{.name = "very_noisy_15", .quiet = 0.16, .rounds = 15}}) {
     EXPECT_LE(share_of_suites(scenario, 0, fails, 2), 0.01);
   }
+}
+
+TEST(GateOnSlowLaunches, FailsOnlyWhereTheyAreNew) {
+  for (const Scenario& scenario : {Scenario{.name = "few_slow_launches", .slow_launches = 0.03},
+                                   Scenario{.name = "some_slow_launches", .slow_launches = 0.1},
+                                   Scenario{.name = "many_slow_launches", .slow_launches = 0.3}}) {
+    EXPECT_LE(share_of_suites(scenario, 0, fails), 0.01);
+  }
+  EXPECT_GE(share_of_suites(
+                {.name = "new_slow_launches", .new_slow_launches = 0.4}, 0,
+                [](const auto& cases) { return cases.front().unresolved; }, 5),
+            0.95);
 }
 
 // Three runs may by chance hide how much they differ. The manual gives these two limits.
