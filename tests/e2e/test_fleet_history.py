@@ -62,6 +62,14 @@ class SharedHostNames(FourHosts, CpuTest):
                 self.save("retest.json", with_context(self.node("a", day=9), host=name))
                 self.assertEqual(self.judge(status=0), [])
 
+    def test_a_failure_is_not_taken_for_a_replaced_card_if_no_card_stayed(self):
+        self.rename("worker", "ab", ["01T02:00", "02T02:00"])
+        self.assertEqual(self.judge(status=0), [])
+        self.assertIn("has a new card", self.out)
+        end(self.hosts["a"], on_gpu(0, "copy0"))
+        self.assertEqual(self.judge(status=5), [("worker", "cuda:0", "failed")])
+        self.assertIn("remove the files of replaced cards", self.out)
+
     def test_a_card_that_comes_back_shows_two_machines(self):
         self.rename("worker", "ab", ["01T02:00", "02T02:00"])
         end(self.hosts["b"], on_gpu(0, "copy0"))
@@ -152,8 +160,7 @@ class FleetFailures(FourHosts, CpuTest):
         def whole(run):
             self.save(f"{run['context']['date']}.json", run)
 
-        for name, save, new in [("b", whole, [1]), ("b", whole, range(4)), ("b", by_ranks, [1]),
-                                ("localhost", whole, [1])]:
+        for name, save, new in [("b", whole, [1]), ("b", by_ranks, [1]), ("localhost", whole, [1])]:
             with self.subTest(name=name, save=save.__name__, new=new):
                 self.start_again()
                 self.hosts = {}
@@ -163,8 +170,6 @@ class FleetFailures(FourHosts, CpuTest):
                 for index in new:
                     with_card(retest, index, uuid=f"GPU-new-{index}")
                 save(retest)
-                if len(new) > 1:
-                    self.hosts = {"a": host("a", gpus=4)}
                 self.assertEqual(self.judge(status=0), [])
                 self.assertIn("GPU-b-1 no longer count, though it had failed", self.out)
 

@@ -86,7 +86,7 @@ class Namesakes {
 
   void add_members(bool is_only_name) {
     const Indices groups = group_runs();
-    const bool is_shared = has_several_machines(groups, is_only_name);
+    const bool is_shared = has_several_machines(groups, is_only_name) || may_hide_a_failure(groups);
     std::map<std::size_t, Indices> machines;
     for (std::size_t place = 0; place < runs_.size(); ++place)
       machines[is_shared ? groups[place] : 0].push_back(runs_[place]);
@@ -153,6 +153,41 @@ class Namesakes {
     }
     return is_only_name && !slots.empty() &&
            std::ranges::all_of(slots, [](const auto& slot) { return slot.second.has_changed; });
+  }
+
+  // Two machines with one name look just like one whose cards were all replaced. So a failed card
+  // counts as replaced only if a card beside it was seen both before and with its successor.
+  [[nodiscard]] bool may_hide_a_failure(const Indices& groups) const {
+    struct Sighting {
+      const DeviceInfo* info;
+      std::size_t group;
+      std::time_t first_seen;
+      std::time_t last_seen;
+      bool has_failed = false;
+    };
+    std::map<std::string, Sighting> slots;
+    std::vector<std::time_t> changes;  // Halfway from a failed card's last run to the next card's.
+    for (std::size_t place = 0; place < runs_.size(); ++place) {
+      const std::time_t start = start_of(fleet_.runs[runs_[place]]);
+      for (const Member& device : devices_[runs_[place]]) {
+        if (device.info.pci_address.empty()) continue;
+        const Sighting now{&device.info, groups[place], start, start};
+        Sighting& last = slots.try_emplace(card_address(device.info), now).first->second;
+        if (is_other_card(*last.info, device.info)) {
+          if (last.has_failed && last.group != now.group)
+            changes.push_back(std::midpoint(last.last_seen, start));
+          last = now;
+        }
+        last.last_seen = start;
+        last.has_failed = last.has_failed ||
+                          std::ranges::count(device.records, Status::failed, &Record::status) != 0;
+      }
+    }
+    return std::ranges::any_of(changes, [&](std::time_t change) {
+      return std::ranges::none_of(slots, [&](const auto& slot) {
+        return slot.second.first_seen < change && change < slot.second.last_seen;
+      });
+    });
   }
 
   void add_machine(const std::string& machine, const Indices& runs) {
