@@ -69,6 +69,12 @@ class ReproducedVerdicts(Reproducing, StandInTest):
                          [100, 100])
         self.assertEqual(self.document["shortfalls"], [])
 
+    def test_a_rate_that_the_device_cannot_reach_is_named_and_never_met(self):
+        for kind, status, verdict in (("measurement", 1, "short"), ("peak", 3, "not_run")):
+            (claim,) = self.reproduce(figures(kind, value="900000 GB/s"), status=status)
+            self.assertEqual(claim["verdict"], verdict)
+            self.assertIn("can reach the claimed rate", claim["reason"])
+
     def test_the_tolerance_and_the_kind_set_the_limits(self):
         claims = [{"value": f"{rate} GB/s", "label": rate}
                   for rate in ("11.00", "11.70", "12.30", "13.00")]

@@ -7,6 +7,7 @@
 
 #include "commands/reproduce/recipes.h"
 #include "commands/reproduce/shortfall_causes.h"
+#include "device/ceilings.h"
 #include "results/summary.h"
 #include "workload/roles.h"
 
@@ -157,6 +158,18 @@ void weigh_gpu_count(const Check& check, const Results& results, Judgement& judg
     judgement.reason =
         fmt::format("{} GPUs were busy at once here, and {} in the report", ours, theirs);
   }
+}
+
+// Such a figure is no ceiling to be held to, and a shortfall from it says nothing of the machine.
+void weigh_impossible_claim(const Check& check, const Results& results, Judgement& judgement) {
+  if (judgement.verdict == ClaimVerdict::not_run || !is_rate(check.first())) return;
+  double ceiling = 0;
+  for (const DeviceInfo& device : results.plan.devices) ceiling += ceilings_of(device).bytes_per_s;
+  if (typical_of(check).value <= ceiling) return;
+  judgement.reason =
+      "no part of the devices here can reach the claimed rate, so the figure is wrong or is of "
+      "another machine";
+  if (judgement.verdict == ClaimVerdict::met) judgement.verdict = ClaimVerdict::not_run;
 }
 
 ClaimPlace place_at(std::size_t lead, const Check& check, const EquivalentSuite::Cases& cases,
@@ -314,6 +327,7 @@ Judgement judge_check(const Check& check, const EquivalentSuite::Cases& cases,
     judgement.reason = std::move(gaps);
   }
   weigh_gpu_count(check, results, judgement);
+  weigh_impossible_claim(check, results, judgement);
   return judgement;
 }
 
