@@ -6,8 +6,10 @@
 #include <map>
 #include <set>
 
+#include "core/environment.h"
 #include "core/files.h"
 #include "core/heartbeat.h"
+#include "kernels/user_kernel/elf_file.h"
 #include "kernels/user_kernel/layout.h"
 
 namespace gpubench::user_kernel {
@@ -154,6 +156,62 @@ class IncludeScan {
   std::map<fs::path, std::vector<std::string>> guesses_;  // By the folder of the file with them.
 };
 
+// Clang, and so hipRTC, also looks in these. A toolkit's own headers are in no hash.
+void add_folders_of_environment(std::vector<fs::path>& folders) {
+  for (const char* variable : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
+    for (const fs::path folder : pieces_of(environment(variable).value_or(""), ":")) {
+      std::error_code error;
+      if (!fs::exists(folder / "cuda_runtime.h", error) &&
+          !fs::exists(folder / "hip/hip_runtime.h", error)) {
+        folders.push_back(folder);
+      }
+    }
+  }
+}
+
+// The libraries that one which calls dlopen has the names of, wherever such a name might lead.
+std::set<fs::path> find_opened(const std::string& library) {
+  const ElfFile elf(library);
+  if (std::ranges::count(elf.symbols(), std::string_view("dlopen"), &ElfSymbol::name) == 0)
+    return {};
+  std::vector<fs::path> folders = elf.own_folders();
+  folders.emplace_back(".");
+  for (const std::string& folder : pieces_of(environment("LD_LIBRARY_PATH").value_or(""), ":"))
+    folders.emplace_back(folder);
+  std::set<fs::path> names;
+  const std::string_view bytes = elf.bytes();
+  for (std::size_t at = bytes.find(".so"); at != std::string_view::npos;) {
+    const std::size_t start = bytes.rfind('\0', at) + 1;
+    const std::size_t end = std::min(bytes.find('\0', at), bytes.size());
+    const fs::path name = bytes.substr(start, end - start);
+    const bool is_library = at + 3 == end || bytes[at + 3] == '.';
+    if (is_library && !is_runtime_or_driver(name.native())) names.insert({name, name.filename()});
+    at = bytes.find(".so", end);
+  }
+  std::set<fs::path> opened;
+  for (const fs::path& name : names) {
+    for (const fs::path& folder : folders) {
+      std::error_code error;
+      if (fs::is_regular_file(folder / name, error)) opened.insert(folder / name);
+    }
+  }
+  return opened;
+}
+
+// Of what the user's own files may open. Vendors' libraries are too large to search in every round.
+std::set<std::string> hashes_of_opened(const LinkedFiles& linked) {
+  constexpr std::uintmax_t kLargestSearched = std::uintmax_t{64} << 20U;
+  std::set<std::string> hashes;
+  for (const LinkedFile& file : linked) {
+    if (std::error_code error; fs::file_size(file.path, error) > kLargestSearched) continue;
+    for (const fs::path& path : find_opened(file.path)) {
+      for (const LinkedFile& part : find_linked(path)) hashes.insert(part.hash);
+    }
+  }
+  for (const LinkedFile& file : linked) hashes.erase(file.hash);
+  return hashes;
+}
+
 CodeFiles read_library(const std::string& path) {
   check_ordinary(path);
   CodeFiles files{.linked = find_linked(path)};
@@ -162,6 +220,8 @@ CodeFiles read_library(const std::string& path) {
   files.hash = files.linked.front().hash;
   for (const LinkedFile& file : std::span(files.linked).subspan(1))
     files.hash = content_hash(files.hash + file.hash);
+  for (const std::string& hash : hashes_of_opened(files.linked))
+    files.hash = content_hash(files.hash + hash);
   return files;
 }
 
@@ -202,6 +262,7 @@ CodeFiles read_code(const KernelRecipe& recipe, const Routine& routine, const In
   std::vector<fs::path> folders(recipe.include.begin(), recipe.include.end());
   folders.insert(folders.begin(), fs::path(routine.path).parent_path());
   folders.insert(folders.end(), hints.paths.begin(), hints.paths.end());
+  add_folders_of_environment(folders);
   IncludeScan scan(std::move(folders), recipe.variables, files);
   scan.scan(routine.path, files.content);
   // The compiler takes a relative path in an option from the current folder.

@@ -44,9 +44,9 @@ class Libraries(Kernels):
         return self.twice(name=folder, source=None, grid=None, block=None,
                           library=f"{folder}/wrap.so", check=check or OLD_ONE, **keys)
 
-    def planned(self, *words):
+    def planned(self, *words, **env):
         return json.loads(self.gpubench("plan", "suite.yaml", *self.device_flags, "--format",
-                                        "json", *words))["cases"]
+                                        "json", *words, **env))["cases"]
 
 
 class LinkedLibraries(Libraries, CpuTest):
@@ -138,6 +138,17 @@ class LinkedLibraries(Libraries, CpuTest):
         self.core("moved", "1.5f + 0.5f; } int other(void) { return 0")
         self.assertEqual(len({first, hash_of("moved"), hash_of("new", rtol=0.5),
                               hash_of("new", atol=0.5)}), 4)
+
+    def test_the_hash_covers_a_library_that_is_opened_by_name(self):
+        self.wrapper("new", BESIDE, text=WRAPPER + """
+            #include <dlfcn.h>
+            float factor(void) { return dlopen("libcore.so", RTLD_NOW) ? 2 : 0; }""")
+        self.suite(self.library(check={"reference": "plain"}))
+        hashes = set()
+        for value in (2, 3, 2):
+            self.core("new", value)
+            hashes.add(self.planned()[0]["kernel_hash"])
+        self.assertEqual(len(hashes), 2)
 
     def test_a_large_librarys_hash_is_kept_until_it_changes(self):
         self.build("new", 2)
@@ -282,6 +293,14 @@ class IncludedAndLinkedOnGpu(Libraries, StandInTest):
             self.write("inc/factor.h", f"#define FACTOR {value}\n")
             hashes.append([case["kernel_hash"] for case in self.planned()])
         self.assertEqual([way for way, old, new in zip(ways, *hashes) if old == new], [])
+
+    def test_the_hash_covers_a_header_that_the_environment_finds(self):
+        self.suite(self.scaled("#include <factor.h>\n"))
+        hashes = set()
+        for value in (2, 3, 2):
+            self.write("inc/factor.h", f"#define FACTOR {value}\n")
+            hashes.add(self.planned(CPATH="elsewhere:inc")[0]["kernel_hash"])
+        self.assertEqual(len(hashes), 2)
 
     def test_tuning_is_stale_when_any_candidates_header_changes(self):
         for folder in "ab":
