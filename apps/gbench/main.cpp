@@ -7,8 +7,9 @@
 #include "backends/backends.h"
 #include "core/stopwatch.h"
 #include "kernels/builtin.h"
-#include "measure/sampler.h"
+#include "measure/take_round.h"
 #include "output/console.h"
+#include "results/warnings.h"
 #include "results/withholding.h"
 #include "run/context.h"
 #include "run/planning.h"
@@ -58,14 +59,23 @@ class Runner {
       if (item.required || item.status == Status::failed) note(ExitStatus::could_not_tell);
       return;
     }
+    if (item.recipe && clock_ == Clock::library) {
+      give_up(state,
+              "--clock=library cannot change a kernel's inputs between launches, so its time could "
+              "not be verified",
+              false);
+      return;
+    }
     try {
       prepare(item);
       trial_->poison_outputs();
       const Round round =
           clock_ == Clock::library ? time_with_library(state, item) : time_with_timer(state, item);
       trial_->check_outputs();
+      if (varied_ != nullptr) check_a_sample(*varied_, *sampler_, true);
+      merge_warnings(warnings_, trial_->warnings());
       if (const auto reason = reason_to_withhold(item, plan_.devices[item.device], context_,
-                                                 {&round, 1}, trial_->warnings())) {
+                                                 {&round, 1}, warnings_)) {
         give_up(state, reason->message, is_defect(reason->code));
         return;
       }
@@ -96,14 +106,27 @@ class Runner {
     session_->make_room(item.memory_bytes);
     const Workload& workload = find_workload(builtin_workloads(), item.workload);
     defined_ = item.recipe ? workload.define(*item.recipe) : nullptr;
+    settings_ = item.measure;
+    warnings_.clear();
+    if (defined_) audit(item);
     trial_ = (defined_ ? *defined_ : workload)
                  .prepare(item.params, session_->device(), session_->stream());
+    varied_ = dynamic_cast<VariedTrial*>(trial_.get());
     trial_->verify();
   }
 
+  // A user's kernel first goes through a round of `gpubench run`, with all of a run's checks.
+  void audit(const Case& item) {
+    RoundRequest request = request_for(item);
+    request.settings.rounds = 1;
+    RoundReport report = measure_case(*session_, *defined_, request);
+    settings_.launches_per_sample = report.round.method.launches_per_sample;
+    warnings_ = std::move(report.warnings);
+  }
+
   Round time_with_timer(benchmark::State& state, const Case& item) {
-    if (!sampler_)
-      sampler_ = std::make_unique<Sampler>(*session_, *trial_, item.traits, item.measure);
+    if (varied_ != nullptr) varied_->renew_inputs(renewal_for(settings_, warnings_));
+    if (!sampler_) sampler_ = std::make_unique<Sampler>(*session_, *trial_, item.traits, settings_);
     const int launches = sampler_->method().launches_per_sample;
     Round round{.method = sampler_->method(), .calibration = sampler_->calibration()};
     while (state.KeepRunningBatch(launches)) {
@@ -162,6 +185,9 @@ class Runner {
   std::unique_ptr<DeviceSession> session_;
   std::shared_ptr<const Workload> defined_;
   std::unique_ptr<Trial> trial_;
+  VariedTrial* varied_ = nullptr;  // The same, for a user's kernel.
+  MeasureSettings settings_;
+  std::vector<Note> warnings_;
   std::unique_ptr<Sampler> sampler_;
   const Case* prepared_ = nullptr;
   bool measured_ = false;

@@ -2,29 +2,55 @@
 
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
+#include "core/heartbeat.h"
 #include "core/sign_test.h"
+#include "core/statistics.h"
+#include "measure/stopping.h"
 
 namespace gpubench {
-namespace {
 
-template <typename Check>
-void repeat_within(RecheckLimits limits, const Check& check) {
-  const double deadline = processor_seconds() + limits.processor_seconds;
-  for (std::size_t i = 0; i < limits.launches && processor_seconds() < deadline; ++i) check(i);
-}
-
-}  // namespace
-
-bool is_quicker_on_repeats(VariedTrial& trial, Sampler& single, Variation variation) {
-  constexpr double kNoticeable = 1.25;
+bool is_quicker_on_repeats(VariedTrial& trial, Sampler& single, Variation variation,
+                           std::int64_t launches) {
+  // Scaled inputs are other data, which an honest kernel may find harder, and a gain fails the
+  // case.
+  constexpr double kSmallestGainOnScaled = 1.1;
+  constexpr std::int64_t kGrowth = 4;
   const Calibration& timer = single.calibration();
-  const bool quicker = takes_longer(
-      [&](bool anew) {
-        trial.rewrite(variation, anew);
-        return std::max(single.take(1).seconds.front() - timer.empty, 0.0);
-      },
-      {.factor = kNoticeable, .seconds = 2 * timer.tick});
+  const Margin margin{
+      .factor = variation == Variation::scale ? kSmallestGainOnScaled : kSmallestGain,
+      .seconds = 2 * timer.tick};
+  const auto time = [&](bool anew) {
+    trial.rewrite(variation, anew);
+    return std::max(single.take(1).seconds.front() - timer.empty, 0.0);
+  };
+  const auto gains_after = [&](std::int64_t repeats) {
+    return takes_longer(
+        [&](bool anew) {
+          for (std::int64_t i = 0; i < repeats; ++i) {
+            heartbeat();
+            trial.reset();
+            trial.launch();
+          }
+          return time(anew);
+        },
+        margin);
+  };
+  // Only the very next launch ends the round's own run of repeats. If it is quicker than several on
+  // new values, pairs look for the length of run from which the kernel gains.
+  bool may_start_late = variation == Variation::scale;
+  if (may_start_late) {
+    constexpr int kTries = 8;
+    const double first = time(false);
+    const double limit = (margin.factor * std::min(first, time(false))) + margin.seconds;
+    for (int i = 0; i < kTries && may_start_late; ++i) may_start_late = time(true) > limit;
+  }
+  bool quicker = gains_after(0);
+  for (std::int64_t repeats = 1; may_start_late && !quicker && repeats < launches;) {
+    repeats = std::min(kGrowth * repeats, launches);
+    quicker = gains_after(repeats);
+  }
   trial.use_suite_inputs();
   return quicker;
 }
@@ -38,18 +64,71 @@ void check_a_sample(VariedTrial& trial, Sampler& sampler, bool on_second_draw) {
 
 double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-void recheck(VariedTrial& trial, bool with_second_draw, RecheckLimits limits) {
-  repeat_within(limits, [&](std::size_t i) {
-    if (with_second_draw) i % 2 == 0 ? trial.use_suite_inputs() : trial.use_second_draw();
-    trial.poison_outputs();
-    trial.reset();
-    trial.launch();
-    trial.compare_outputs();
-  });
+// Checks get a share of what the round has cost. Those that a run needs get a little time besides,
+// so that a short round has them too.
+bool LaunchChecks::wants_another(double share) const {
+  constexpr double kLeastSeconds = 0.05;
+  constexpr std::int64_t kAmpleChecks = 120;
+  const std::int64_t in_run = trial_.checked_launches() * settings_.rounds;
+  if (!trial_.is_checked() || in_run >= kAmpleChecks) return false;
+  return spent_ < share * (round_clock_.seconds() - spent_) ||
+         (in_run < kNeededChecks && spent_ < kLeastSeconds);
 }
 
-void recheck(Trial& trial, RecheckLimits limits) {
-  repeat_within(limits, [&](std::size_t /*i*/) { trial.verify(); });
+// The wall's clock would count a busy host's other work, and the processor's every thread.
+void LaunchChecks::charge(const std::function<void()>& work, double device_seconds) {
+  const Stopwatch clock;
+  const double start = processor_seconds();
+  work();
+  spent_ += std::min(clock.seconds(), processor_seconds() - start + device_seconds);
+}
+
+void LaunchChecks::check_a_launch(bool on_second_draw, double launch_seconds) {
+  const auto check = [&] {
+    on_second_draw ? trial_.use_second_draw() : trial_.use_suite_inputs();
+    trial_.poison_outputs();
+    trial_.reset();
+    trial_.launch();
+    trial_.compare_outputs();
+  };
+  charge(check, launch_seconds);
+}
+
+std::optional<Readings> LaunchChecks::take_sample(Sampler& sampler) {
+  constexpr double kShare = 0.15;
+  // Checking only the end of each batch could miss a fault that comes at regular intervals.
+  if (sampler.method().launches_per_sample > 1 || !wants_another(kShare)) return std::nullopt;
+  charge([&] {
+    trial_.use_suite_inputs();
+    trial_.poison_outputs();
+  });
+  Readings readings = sampler.take(1);
+  charge([&] { trial_.compare_outputs(); });
+
+  // Every round's warm-up could end just short of such a fault, so the first round's grows to 20
+  // launches in a row. That is paid from the whole run's time, and not from this round's share.
+  constexpr std::size_t kLongRun = 20;
+  const double seconds = readings.seconds.front();
+  if (std::exchange(owes_long_run_, false) && kLongRun * seconds < settings_.max_time) {
+    const double spent = spent_;
+    const double round_seconds =
+        round_clock_.seconds() + ((kFewestForSteadiness + kFewestForPrecision) * seconds);
+    const double limit = spent + (kShare * settings_.rounds * round_seconds);
+    for (std::size_t i = kFewestForSteadiness; i < kLongRun && spent_ < limit; ++i)
+      check_a_launch(false, seconds);
+    spent_ = spent;
+  }
+  return readings;
+}
+
+void LaunchChecks::make_up_number(const Round& round, bool with_second_draw, double seconds) {
+  constexpr double kShare = 0.1;
+  const double launch_seconds = median(round.samples);
+  const double limit = spent_ + seconds;
+  // A suite that fixes the count of samples wants its launches few.
+  const std::size_t most = settings_.samples ? round.samples.size() : SIZE_MAX;
+  for (std::size_t i = 0; i < most && spent_ < limit && wants_another(kShare); ++i)
+    check_a_launch(with_second_draw && i % 2 == 1, launch_seconds);
 }
 
 }  // namespace gpubench

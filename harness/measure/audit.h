@@ -1,36 +1,60 @@
 // Makes sure that timed launches do their whole work, and that it is right every time.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
 
+#include "core/stopwatch.h"
 #include "measure/sampler.h"
 #include "workload/varied_trial.h"
 
 namespace gpubench {
 
-// Whether a launch is quicker when it finds the values that the one before found or left. `single`
-// must take warm samples of one launch. It leaves the suite's inputs in place.
-bool is_quicker_on_repeats(VariedTrial& trial, Sampler& single, Variation variation);
+// A kernel that repeats make this many times as fast is timed without them.
+inline constexpr double kSmallestGain = 1.03;
+
+// Whether a launch is quicker when it finds the values that those before it found or left. `single`
+// must take warm samples of one launch. `launches` is how many the round has just made, since a
+// kernel may start to remember only after a run of them. It leaves the suite's inputs in place.
+bool is_quicker_on_repeats(VariedTrial& trial, Sampler& single, Variation variation,
+                           std::int64_t launches);
 
 // Takes one more sample as the round took its own, and checks it. With `on_second_draw`, its inputs
 // are new, and the outputs hold an old answer where a lazy kernel would look for poison.
 void check_a_sample(VariedTrial& trial, Sampler& sampler, bool on_second_draw);
 
-// How many more launches a round may check. They stop at whichever limit comes first.
-struct RecheckLimits {
-  std::size_t launches = 0;
-  double processor_seconds = 0;
-};
-
-// Five rounds check 120 launches, among which an error of one in 20 shows 99.8% of the time.
-inline constexpr std::size_t kRechecksInRound = 24;
-
 // Of all of this process's threads. Unlike the wall's clock, it stands while others have the cores.
 double processor_seconds();
 
-// These launch and check repeatedly, and throw CaseFailure. The first takes the two sets of inputs
-// in turn, if `with_second_draw`.
-void recheck(VariedTrial& trial, bool with_second_draw, RecheckLimits limits);
-void recheck(Trial& trial, RecheckLimits limits);
+// Checks one round's share of the launches that show a rare wrong answer, as far as the time
+// allows. Its members throw CaseFailure.
+class LaunchChecks {
+ public:
+  // `round_clock` started with the round. It and the trial must outlive this.
+  LaunchChecks(VariedTrial& trial, const MeasureSettings& settings, bool is_first_round,
+               const Stopwatch& round_clock)
+      : trial_(trial),
+        settings_(settings),
+        owes_long_run_(is_first_round && !settings.samples),
+        round_clock_(round_clock) {}
+
+  // For warm-up, on the suite's inputs. Absent if no more is to be checked there.
+  std::optional<Readings> take_sample(Sampler& sampler);
+  // After sampling, for at most `seconds`. It takes the two sets of inputs in turn, if
+  // `with_second_draw`.
+  void make_up_number(const Round& round, bool with_second_draw, double seconds);
+
+ private:
+  [[nodiscard]] bool wants_another(double share) const;
+  void check_a_launch(bool on_second_draw, double launch_seconds);
+  void charge(const std::function<void()>& work, double device_seconds = 0);
+
+  VariedTrial& trial_;
+  MeasureSettings settings_;
+  bool owes_long_run_;
+  const Stopwatch& round_clock_;
+  double spent_ = 0;  // On work that the round would not have done anyway.
+};
 
 }  // namespace gpubench

@@ -102,19 +102,27 @@ void check_stream_was_used(DeviceSession& session, Trial& trial, RoundReport& re
   }
 }
 
-// Further checks get a share of what the round has cost. A user's kernel gets enough besides for
-// all of them at a small size. A suite that fixes the count of samples wants its launches few.
-RecheckLimits limits_for(const RoundRequest& request, const Round& round, double cost,
-                         bool varied) {
+// A later round's first launch, which may wait for a loader and so is never timed.
+void launch_first(DeviceSession& session, Trial& trial, VariedTrial* varied) {
+  if (varied != nullptr) trial.poison_outputs();
+  launch_once(session, trial);
+  if (varied != nullptr) varied->compare_outputs();
+}
+
+// A built-in workload's further checks get a share of the processor time that the round has cost.
+// A suite that fixes the count of samples wants its launches few.
+std::int64_t recheck(Trial& trial, const RoundRequest& request, const Round& round, double cost) {
   constexpr double kShare = 0.08;
-  constexpr double kLeastForUsers = 0.05;
-  const double seconds = std::min(std::max(kShare * cost, varied ? kLeastForUsers : 0),
-                                  request.allowance.seconds - round.wall_seconds);
+  constexpr double kMost = 24;
+  if (request.settings.samples) return 0;
+  const double seconds = std::min(kShare * cost, request.allowance.seconds - round.wall_seconds);
   // The host may sleep while a device works.
   const double on_device = std::max(kShare * round.wall_seconds, seconds) / median(round.samples);
-  auto launches = static_cast<std::size_t>(std::min<double>(on_device, kRechecksInRound));
-  if (request.settings.samples) launches = varied ? std::min(launches, round.samples.size()) : 0;
-  return {.launches = launches, .processor_seconds = seconds};
+  const auto most = static_cast<std::int64_t>(std::min(on_device, kMost));
+  const double deadline = processor_seconds() + seconds;
+  std::int64_t checked = 0;
+  for (; checked < most && processor_seconds() < deadline; ++checked) trial.verify();
+  return checked;
 }
 
 }  // namespace
@@ -130,6 +138,7 @@ RoundRequest request_for(const Case& item) {
 RoundReport measure_case(DeviceSession& session, const Workload& workload,
                          const RoundRequest& request, const Meeting& meet) {
   const double start = processor_seconds();
+  const Stopwatch round_clock;
   Needs needs = workload.needs(request.params, session.device().info());
   session.make_room(needs.device_bytes);
   session.device().reset_cache_policy(session.stream());
@@ -139,34 +148,35 @@ RoundReport measure_case(DeviceSession& session, const Workload& workload,
   Params as_chosen = request.params;
   as_chosen.update(report.chosen);
   needs.traits = workload.needs(as_chosen, session.device().info()).traits;
+  auto* const varied = dynamic_cast<VariedTrial*>(trial.get());
   if (request.verify_before) {
     report.counters = trial->verify();
     session.stream().synchronize();
   } else {
-    launch_once(session, *trial);
+    launch_first(session, *trial, varied);
   }
 
-  auto* const varied = dynamic_cast<VariedTrial*>(trial.get());
-  const bool in_full = is_verified_in_full(request);
-  report.round =
-      varied != nullptr
-          ? take_varied_round(session, *varied, needs.traits, request, meet, report.warnings)
-          : take_round(session, *trial, needs.traits, request, meet, report.warnings);
+  if (varied == nullptr) {
+    report.round = take_round(session, *trial, needs.traits, request, meet, report.warnings);
+  } else {
+    LaunchChecks checks(*varied, request.settings, request.verify_before, round_clock);
+    report.round =
+        take_varied_round(session, *varied, needs.traits, request, meet, checks, report.warnings);
+    const bool in_full = is_verified_in_full(request);
+    after_timing([&] {
+      checks.make_up_number(report.round, in_full,
+                            request.allowance.seconds - report.round.wall_seconds);
+      if (request.verify_before) varied->check_inputs_are_read();
+      if (in_full) varied->look_for_stray_work();
+    });
+  }
   report.round.cycles_per_s = trial->cycles_per_second();
   report.round.peak_flop_per_s = trial->measure_peak_flop_per_s();
   if (!report.round.peak_flop_per_s) {
     report.round.peak_flop_per_s =
         boosted_peak(needs.work.peak_flop_per_s, session.device().info(), report.round.telemetry);
   }
-  const RecheckLimits limits =
-      limits_for(request, report.round, processor_seconds() - start, varied != nullptr);
-  if (varied != nullptr) {
-    after_timing([&] {
-      recheck(*varied, in_full, limits);
-      if (request.verify_before) varied->check_inputs_are_read();
-      if (in_full) varied->look_for_stray_work();
-    });
-  }
+  const double cost = processor_seconds() - start;
   std::ranges::move(trial->warnings(), std::back_inserter(report.warnings));
   if (needs.traits.foreign) check_stream_was_used(session, *trial, report);
   const std::optional<std::string> misplaced = session.device().take_misplacement();
@@ -174,13 +184,15 @@ RoundReport measure_case(DeviceSession& session, const Workload& workload,
     report.warnings.push_back(
         {"numa_unbound", *misplaced + "; free memory there, or let this process use that node"});
   }
+  std::int64_t checked = (request.verify_before ? 1 : 0) + (request.verify_after ? 1 : 0);
   after_timing([&] {
     if (varied == nullptr) {
       trial->check_outputs();
-      recheck(*trial, limits);
+      checked += 1 + recheck(*trial, request, report.round, cost);
     }
     if (request.verify_after) trial->verify();
   });
+  report.round.checked_launches = varied != nullptr ? varied->checked_launches() : checked;
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "core/units.h"
@@ -13,6 +14,7 @@ Sampler::Sampler(DeviceSession& session, Trial& trial, const Traits& traits,
                  const MeasureSettings& settings, BlockerKind surest)
     : session_(session),
       trial_(trial),
+      varied_(dynamic_cast<VariedTrial*>(&trial)),
       traits_(traits),
       launch_(settings.launch),
       surest_(surest),
@@ -35,9 +37,19 @@ Readings Sampler::take(std::size_t count, const std::function<void()>& meanwhile
   return readings;
 }
 
+int Sampler::most_launches() const {
+  return varied_ != nullptr ? varied_->most_launches_per_sample() : INT_MAX;
+}
+
+void Sampler::prepare_sample() {
+  varied_ != nullptr ? varied_->prepare_sample(method_.launches_per_sample, launch_)
+                     : trial_.reset();
+}
+
 void Sampler::set_batch(int launches) {
-  method_.launches_per_sample = launches;
+  method_.launches_per_sample = std::min(launches, most_launches());
   if (launch_ == LaunchMode::graph) {
+    if (varied_ != nullptr) prepare_sample();
     graph_ = session_.stream().capture([this] { launch_batch(); });
     graph_->launch();  // Its first launch may wait for the device too.
     session_.stream().synchronize();
@@ -54,8 +66,8 @@ void Sampler::choose_batch() {
   constexpr std::int64_t kMostOnHost = 100'000;
   const bool queued = session_.device().info().runs_simt;
   const double wanted = std::max(calibration().tick, calibration().empty) * (queued ? 100 : 1000);
-  const auto most =
-      static_cast<double>(queued ? kMostBlockedOperations / traits_.operations : kMostOnHost);
+  const auto most = static_cast<double>(std::min<std::int64_t>(
+      queued ? kMostBlockedOperations / traits_.operations : kMostOnHost, most_launches()));
   while (method_.launches_per_sample < most) {
     const double shortest = std::ranges::min(time_batches(kTries, {}).seconds);
     if (shortest >= kCloseEnough * wanted) return;
@@ -80,7 +92,7 @@ Readings Sampler::time_batches(std::size_t count, const std::function<void()>& m
   const std::size_t most =
       method_.gate == BlockerKind::none ? kTimerSlots : std::min(queue_holds, kTimerSlots);
   const auto before = [this] {
-    trial_.reset();
+    prepare_sample();
     if (evictor_ == nullptr) return;
     session_.device().without_persisting_lines(session_.stream(), [this] { evictor_->evict(); });
   };

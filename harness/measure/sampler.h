@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "measure/device_session.h"
-#include "workload/workload.h"
+#include "workload/varied_trial.h"
 
 namespace gpubench {
 
@@ -31,6 +31,8 @@ class Sampler {
   }
 
  private:
+  [[nodiscard]] int most_launches() const;
+  void prepare_sample();
   void set_batch(int launches);
   void choose_batch();
   void launch_batch();
@@ -39,6 +41,7 @@ class Sampler {
 
   DeviceSession& session_;
   Trial& trial_;
+  VariedTrial* varied_;  // The same, if it is one.
   Traits traits_;
   LaunchMode launch_;
   BlockerKind surest_;

@@ -25,7 +25,7 @@ class RoundSampling {
         settings_(settings),
         allowance_(allowance) {}
 
-  Round run(std::vector<Note>& warnings) {
+  Round run(std::vector<Note>& warnings, const CheckedSample& checked_sample) {
     const bool by_host = sampler_.method().timer == TimerKind::host;
     const double waited_before = by_host ? seconds_kept_waiting().value_or(0) : 0;
     if (settings_.warmup_launches) {
@@ -33,7 +33,7 @@ class RoundSampling {
     } else if (settings_.warmup_seconds) {
       warm_up_by_time(*settings_.warmup_seconds);
     } else {
-      warm_up_until_steady();
+      warm_up_until_steady(checked_sample);
     }
     sample();
     read_telemetry();
@@ -97,14 +97,20 @@ class RoundSampling {
     }
   }
 
-  void warm_up_until_steady() {
+  void warm_up_until_steady(const CheckedSample& checked_sample) {
     // A clock that has yet to rise looks steady for a while, above all on a GPU that was idle.
     shortest_warm_up_ = session_.leave_idle() && device_.info().is_gpu ? 0.2 : 0.025;
     const double own_deadline = std::max(settings_.max_time, 2 * shortest_warm_up_);
     const double deadline = std::min(own_deadline, allowance_.seconds / 2);
     std::vector<double>& times = warm_up_times_;
     for (std::size_t next_look = 0; clock_.seconds() < deadline;) {
-      const Readings readings = warm(std::max(times.size() / 4, kFewestSamples), deadline);
+      const std::optional<Readings> checked = checked_sample ? checked_sample() : std::nullopt;
+      if (checked) {
+        elapsed_ += checked->elapsed;
+        count_as_warm_up(1);
+      }
+      const Readings readings =
+          checked ? *checked : warm(std::max(times.size() / 4, kFewestSamples), deadline);
       times.insert(times.end(), readings.seconds.begin(), readings.seconds.end());
       if (elapsed_ < shortest_warm_up_ || times.size() < next_look) continue;
       if (has_settled(times, elapsed_, settings_.precision, sampler_.resolution())) {
@@ -225,8 +231,9 @@ class RoundSampling {
 }  // namespace
 
 Round sample_round(Sampler& sampler, DeviceSession& session, const MeasureSettings& settings,
-                   const Allowance& allowance, std::vector<Note>& warnings) {
-  return RoundSampling(sampler, session, settings, allowance).run(warnings);
+                   const Allowance& allowance, std::vector<Note>& warnings,
+                   const CheckedSample& checked_sample) {
+  return RoundSampling(sampler, session, settings, allowance).run(warnings, checked_sample);
 }
 
 }  // namespace gpubench

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "measure/sampler.h"
@@ -16,8 +18,13 @@ struct Allowance {
   bool loaded_telemetry = true;  // Sensors are read during one more burst.
 };
 
+// Takes one sample and checks its outputs, or declines to. An automatic warm-up asks for these
+// first, since its launches run anyway and their times are not kept.
+using CheckedSample = std::function<std::optional<Readings>()>;
+
 // Throws what the sampler throws.
 Round sample_round(Sampler& sampler, DeviceSession& session, const MeasureSettings& settings,
-                   const Allowance& allowance, std::vector<Note>& warnings);
+                   const Allowance& allowance, std::vector<Note>& warnings,
+                   const CheckedSample& checked_sample = {});
 
 }  // namespace gpubench

@@ -3,12 +3,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 namespace gpubench {
 
 inline constexpr std::size_t kFewestForSteadiness = 9;
 inline constexpr std::size_t kFewestForPrecision = 10;
+// Among so many checked launches, a fault in one launch of 20 shows 99 times in 100.
+inline constexpr std::int64_t kNeededChecks = 90;
 
 // The last two thirds agree within their noise, or so closely that a whole second of such drift
 // would stay within `precision`. The samples span `elapsed` seconds. False if they are too few.

@@ -1,10 +1,12 @@
 #include "measure/take_round.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "core/statistics.h"
 #include "core/stopwatch.h"
-#include "measure/audit.h"
 #include "measure/sound_sampler.h"
 
 namespace gpubench {
@@ -28,77 +30,111 @@ void meet_under_load(const Meeting& meet, Sampler& sampler) {
 }
 
 bool gains_from_repeats(DeviceSession& session, VariedTrial& trial, const Traits& traits,
-                        const RoundRequest& request, Variation variation) {
+                        const RoundRequest& request, const Round& round, Variation variation) {
   if (!trial.is_worth_varying(variation)) return false;
   MeasureSettings single = request.settings;
   single.cache = CacheState::warm;
   single.launch = LaunchMode::stream;
   single.launches_per_sample = 1;
+  const std::int64_t launches =
+      round.warmup_launches + (std::ssize(round.samples) * round.method.launches_per_sample);
   std::vector<Note> met_in_timing;
   return with_sound_sampler(session, trial, traits, single, request.surest_blocker, met_in_timing,
                             [&](Sampler& sampler, const MeasureSettings& /*used*/) {
-                              return is_quicker_on_repeats(trial, sampler, variation);
+                              return is_quicker_on_repeats(trial, sampler, variation, launches);
                             });
 }
 
-// Calls `before` whenever sampling starts afresh, and `after` with the sampler that took the round.
+// What a user's kernel adds to a round. Each is optional.
+struct RoundHooks {
+  std::function<void()> before;  // Whenever sampling starts afresh.
+  std::function<std::optional<Readings>(Sampler&)> checked_sample;
+  std::function<void(Sampler&)> after;
+};
+
 Round sample_soundly(DeviceSession& session, Trial& trial, const Traits& traits,
                      const RoundRequest& request, const Meeting& meet, std::vector<Note>& warnings,
-                     const std::function<void()>& before,
-                     const std::function<void(Sampler&)>& after) {
+                     const RoundHooks& hooks) {
   trial.poison_outputs();
   bool has_met = !request.in_step;
   bool has_parted = !request.in_step;
-  return with_sound_sampler(session, trial, traits, request.settings, request.surest_blocker,
-                            warnings, [&](Sampler& sampler, const MeasureSettings& settings) {
-                              if (before) before();
-                              if (!std::exchange(has_met, true)) meet_under_load(meet, sampler);
-                              Round round = sample_round(sampler, session, settings,
-                                                         request.allowance, warnings);
-                              if (!std::exchange(has_parted, true)) meet_under_load(meet, sampler);
-                              if (after) after(sampler);
-                              return round;
-                            });
+  return with_sound_sampler(
+      session, trial, traits, request.settings, request.surest_blocker, warnings,
+      [&](Sampler& sampler, const MeasureSettings& settings) {
+        if (hooks.before) hooks.before();
+        if (!std::exchange(has_met, true)) meet_under_load(meet, sampler);
+        Round round = sample_round(sampler, session, settings, request.allowance, warnings, [&] {
+          return hooks.checked_sample ? hooks.checked_sample(sampler) : std::nullopt;
+        });
+        if (!std::exchange(has_parted, true)) meet_under_load(meet, sampler);
+        if (hooks.after) hooks.after(sampler);
+        return round;
+      });
 }
 
 }  // namespace
 
 Round take_round(DeviceSession& session, Trial& trial, const Traits& traits,
                  const RoundRequest& request, const Meeting& meet, std::vector<Note>& warnings) {
-  return sample_soundly(session, trial, traits, request, meet, warnings, {}, {});
+  return sample_soundly(session, trial, traits, request, meet, warnings, {});
+}
+
+Renewal renewal_for(const MeasureSettings& settings, std::span<const Note> warnings) {
+  const bool rewrites = settings.cache == CacheState::cold || has_code(warnings, "not_batched");
+  return rewrites ? Renewal::rewrite : Renewal::slide;
 }
 
 Round take_varied_round(DeviceSession& session, VariedTrial& trial, const Traits& traits,
-                        RoundRequest request, const Meeting& meet, std::vector<Note>& warnings) {
-  const auto take = [&](bool varies) {
-    return sample_soundly(
-        session, trial, traits, request, meet, warnings,
-        [&] { varies ? trial.vary_at_each_reset() : trial.use_suite_inputs(); },
-        [&](Sampler& sampler) {
-          after_timing([&] {
-            trial.check_outputs();
-            check_a_sample(trial, sampler, is_verified_in_full(request));
-          });
-        });
+                        RoundRequest request, const Meeting& meet, LaunchChecks& checks,
+                        std::vector<Note>& warnings) {
+  std::vector<double> poisoned;  // The times of single launches that found no old answer.
+  const auto take = [&] {
+    const Renewal renewal = renewal_for(request.settings, warnings);
+    const auto renew = [&] { trial.renew_inputs(renewal); };
+    const auto checked_sample = [&](Sampler& sampler) {
+      std::optional<Readings> readings = checks.take_sample(sampler);
+      if (readings) poisoned.push_back(readings->seconds.front());
+      renew();
+      return readings;
+    };
+    const auto check = [&](Sampler& sampler) {
+      after_timing([&] {
+        trial.check_outputs();
+        check_a_sample(trial, sampler, is_verified_in_full(request));
+      });
+    };
+    renew();  // For the samples that choose the batch.
+    return sample_soundly(session, trial, traits, request, meet, warnings,
+                          {.before = renew, .checked_sample = checked_sample, .after = check});
   };
-  const auto gains = [&](Variation variation) {
-    return gains_from_repeats(session, trial, traits, request, variation);
-  };
-  const bool cold = request.settings.cache == CacheState::cold;
-  Round round = take(cold);
+  Round round = take();
   request.surest_blocker = std::max(request.surest_blocker, round.method.gate);
+  const auto gains = [&](Variation variation) {
+    return gains_from_repeats(session, trial, traits, request, round, variation);
+  };
   if (request.verify_before && gains(Variation::scale)) {
     throw CaseFailure(Failure::wrong_result,
                       "the kernel is quicker on inputs that it has just had, so it remembers its "
                       "answer; only with random inputs can its whole work be timed");
   }
-  if (cold || !(gains(Variation::draw) || gains(Variation::poison))) return round;
+  const bool poison_may_slow =
+      poisoned.empty() || median(poisoned) > kSmallestGain * median(round.samples);
+  if (request.settings.cache == CacheState::cold ||
+      !(gains(Variation::draw) || (poison_may_slow && gains(Variation::poison)))) {
+    if (round.method.launches_per_sample < request.settings.launches_per_sample.value_or(1)) {
+      warnings.push_back(
+          {"not_batched", fmt::format("only {} launches in a row can have inputs of their own, so "
+                                      "a sample has no more",
+                                      round.method.launches_per_sample)});
+    }
+    return round;
+  }
   warnings.push_back({"not_batched",
                       "a launch is quicker when it repeats the one before, so each sample is one "
                       "launch, with poisoned outputs and a new draw of any random inputs"});
   request.settings.launches_per_sample = 1;
   request.in_step = false;  // The other workers have gone on.
-  return take(true);
+  return take();
 }
 
 void after_timing(const std::function<void()>& check) try {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
+#include "measure/audit.h"
 #include "measure/measure_case.h"
 #include "workload/varied_trial.h"
 
@@ -12,11 +14,15 @@ namespace gpubench {
 Round take_round(DeviceSession& session, Trial& trial, const Traits& traits,
                  const RoundRequest& request, const Meeting& meet, std::vector<Note>& warnings);
 
-// No remembered answer may shorten the samples. A cold one can always have new inputs. A warm one
-// would lose its caches and its batch to them, so it gets them only if the kernel gains from
-// repeats. This also checks what the timed launches left.
+// No remembered answer may shorten the samples, so each timed launch gets random inputs of its own.
+// Where repeats remain, as of fixed inputs or of outputs, it tests whether the kernel gains from
+// them. It also checks launches during warm-up, and one more sample afterwards.
 Round take_varied_round(DeviceSession& session, VariedTrial& trial, const Traits& traits,
-                        RoundRequest request, const Meeting& meet, std::vector<Note>& warnings);
+                        RoundRequest request, const Meeting& meet, LaunchChecks& checks,
+                        std::vector<Note>& warnings);
+
+// `warnings` are those of a round that has been taken, if any has.
+Renewal renewal_for(const MeasureSettings& settings, std::span<const Note> warnings);
 
 inline bool is_verified_in_full(const RoundRequest& request) {
   return request.verify_before || request.verify_after;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "measure/stopping.h"
 #include "measure/stream_blocker.h"
@@ -8,6 +9,26 @@
 #include "results/warnings.h"
 
 namespace gpubench {
+
+namespace {
+
+// A suite that fixes the count of samples has chosen how few its launches are.
+void warn_of_few_checks(const Case& item, std::span<const Round> rounds, std::vector<Note>& notes) {
+  if (item.workload != kUsersWorkload || item.is_unverified() || item.measure.samples) return;
+  std::int64_t checked = 0;
+  for (const Round& round : rounds) {
+    if (!round.checked_launches) return;
+    checked += *round.checked_launches;
+  }
+  if (checked >= kNeededChecks) return;
+  notes.push_back(
+      {"few_checks",
+       fmt::format("only {} launches were checked, so a kernel that is wrong once in 20 "
+                   "would pass {:.1f}% of runs; raise 'rounds', or also run a small size",
+                   checked, 100 * std::pow(0.95, checked))});
+}
+
+}  // namespace
 
 std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rounds) {
   constexpr double kLargestTimerShare = 0.05;
@@ -19,6 +40,7 @@ std::vector<Note> sampling_warnings(const Case& item, std::span<const Round> rou
   };
 
   std::vector<Note> notes;
+  warn_of_few_checks(item, rounds, notes);
   if (std::ranges::any_of(rounds, [](const Round& round) { return round.steady == false; })) {
     notes.push_back({"not_steady",
                      "times never became steady in at least one round; raise 'warmup' or "

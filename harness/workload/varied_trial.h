@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "model/measure_settings.h"
 #include "workload/workload.h"
 
 namespace gpubench {
@@ -13,16 +14,27 @@ enum class Variation : std::uint8_t {
   scale,   // Floating-point inputs are multiplied. They are then not the data that was asked for.
 };
 
+// How timed launches get random inputs that no earlier launch has had.
+enum class Renewal : std::uint8_t {
+  slide,    // Each launch's inputs start a little way from the last one's, so caches stay warm.
+  rewrite,  // Each sample gets a new draw, and poisoned outputs.
+};
+
 // It starts with the inputs that the suite describes. No member but `launch` is timed.
 class VariedTrial : public Trial {
  public:
-  // False if it would change nothing, or show nothing that another variation or a check does not.
-  [[nodiscard]] virtual bool is_worth_varying(Variation variation) const = 0;
+  // In place of `reset` before a sample, and before a graph is captured. Each of the launches gets
+  // random inputs of its own. Unless those are being renewed, the last gets the current ones.
+  virtual void prepare_sample(int launches, LaunchMode mode) = 0;
+  [[nodiscard]] virtual int most_launches_per_sample() const = 0;
+
+  // False if it would change nothing, or show nothing that another variation, a check or sliding
+  // does not. For `draw` it may launch, and the outputs must hold the current inputs' answer.
+  [[nodiscard]] virtual bool is_worth_varying(Variation variation) = 0;
   // Rewrites the buffers with new values, or with those that they have. Both move the same bytes,
   // so that only the values can make the next launch quicker or slower.
   virtual void rewrite(Variation variation, bool anew) = 0;
-  // From now on each `reset` makes a new draw and poisons the outputs.
-  virtual void vary_at_each_reset() = 0;
+  virtual void renew_inputs(Renewal renewal) = 0;
 
   // These end all of the above, and set inputs whose answer is known. No other variation gives
   // the second draw; where its answer cannot be known, it is the suite's inputs again.
@@ -30,6 +42,9 @@ class VariedTrial : public Trial {
   virtual void use_second_draw() = 0;
   // The part of `check_outputs` that is cheap enough to repeat: it looks at outputs alone.
   virtual void compare_outputs() = 0;
+  [[nodiscard]] virtual bool is_checked() const = 0;
+  // How many launches' outputs have been compared with the right answer.
+  [[nodiscard]] virtual std::int64_t checked_launches() const = 0;
 
   // What these find is thrown as CaseFailure, or appears in `warnings`. They overwrite the outputs.
   virtual void check_inputs_are_read() = 0;

@@ -8,7 +8,8 @@
  *
  * On a GPU, the function queues its work on `stream` and returns: only that stream is timed. On
  * the CPU it does the work, and returns when all of its threads have. It is called many times, and
- * must do all of its work each time: the values in its buffers change between calls.
+ * must do all of its work each time: the values in its buffers change between calls, and so do
+ * the addresses of random inputs. Those are multiples of 256 on a GPU, and of 64 on the CPU.
  *
  * Later releases only add members to the end of gpubench_call, and raise `version` when they do.
  */

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/large_vector.h"
 #include "core/parallel.h"
@@ -29,26 +30,52 @@ Bytes multiplied(const Slot& slot, const Bytes& values, double factor, bool reve
 
 }  // namespace
 
-bool Inputs::are_drawn() const {
-  return std::ranges::any_of(operands_, [](const Operand& each) { return each.slot().is_drawn(); });
+Inputs::Inputs(std::vector<Operand>& operands, const DeviceInfo& device)
+    : operands_(operands), most_launches_(kSlideBytes / slide_stride(device)) {
+  for (Operand& operand : operands) {
+    if (operand.slot().is_drawn()) drawn_.push_back(&operand);
+  }
 }
 
 bool Inputs::can_be_scaled() const { return std::ranges::any_of(operands_, is_real_input); }
 
-void Inputs::use(std::uint64_t number) {
+void Inputs::use(Draw::Kind kind) {
   for (const auto& [operand, values] : unscaled_) operand->write_initial(values);
   unscaled_.clear();
-  if (number == number_) return;
-  number_ = number;
+  set_launches_left(1);
+  if (kind == draw_.kind || !are_drawn()) return;
+  draw_ = {.kind = kind};
   draw_again();
 }
 
-void Inputs::draw_anew() {
-  if (are_drawn()) use(++latest_);
+void Inputs::draw_again() {
+  is_sliding_from_suite_ = false;
+  for (Operand* operand : drawn_) operand->draw(draw_);
 }
 
-void Inputs::draw_again() {
-  for (Operand& operand : operands_) operand.draw(number_);
+void Inputs::draw_anew(std::size_t launches) {
+  if (!are_drawn()) return;
+  if (unused_.stride + launches > most_launches_) {
+    unused_.stride = 0;
+    ++unused_.lap;
+  }
+  draw_ = unused_;
+  unused_.stride += launches;
+  draw_again();
+  slide_over(launches);
+}
+
+void Inputs::slide_over(std::size_t launches) {
+  for (Operand* operand : drawn_) operand->extend(launches - 1);
+  set_launches_left(launches);
+}
+
+bool Inputs::slide_from_suite(std::size_t launches) {
+  if (draw_.kind != Draw::Kind::suite || std::exchange(has_slid_from_suite_, true)) return false;
+  draw_.kind = Draw::Kind::fresh;
+  is_sliding_from_suite_ = true;
+  slide_over(launches);
+  return true;
 }
 
 void Inputs::scale(bool anew) {
@@ -60,7 +87,7 @@ void Inputs::scale(bool anew) {
 bool Inputs::halve(bool reversed) { return multiply(0.5, reversed); }
 
 bool Inputs::multiply(double factor, bool reversed) {
-  if (number_ != kSuite) use(kSuite);
+  if (draw_.kind != Draw::Kind::suite) use(Draw::Kind::suite);
   bool changed = false;
   for (Operand& operand : operands_) {
     if (!is_real_input(operand)) continue;

@@ -12,23 +12,32 @@ namespace gpubench::user_kernel {
 // Integers that are not random never change, since they may be indices, offsets or lengths.
 class Inputs {
  public:
-  // The numbers of the draws that are checked.
-  static constexpr std::uint64_t kSuite = 0;
-  static constexpr std::uint64_t kSecond = 1;
-
   // They must outlive it.
-  explicit Inputs(std::vector<Operand>& operands) : operands_(operands) {}
+  Inputs(std::vector<Operand>& operands, const DeviceInfo& device);
 
-  [[nodiscard]] bool are_drawn() const;
+  [[nodiscard]] bool are_drawn() const { return !drawn_.empty(); }
   [[nodiscard]] bool can_be_scaled() const;
-  // Of the current draw. It stays kSuite if no input is random.
-  [[nodiscard]] std::uint64_t number() const { return number_; }
+  // It stays the suite's if no input is random.
+  [[nodiscard]] Draw::Kind kind() const { return draw_.kind; }
 
-  // It also undoes any scaling.
-  void use(std::uint64_t number);
-  // These only queue the work.
-  void draw_anew();
+  // One of the two draws with a known answer. It also undoes any scaling.
+  void use(Draw::Kind kind);
   void draw_again();
+
+  // The next so many launches each get values of their own, the last at the buffers' usual
+  // addresses. These give them values that no launch has had, or end with the current draw.
+  void draw_anew(std::size_t launches);
+  void slide_over(std::size_t launches);
+  // Like `draw_anew`, but for the last launch, and without rewriting the buffers. It works once,
+  // and only from the suite's draw.
+  bool slide_from_suite(std::size_t launches);
+  [[nodiscard]] bool is_sliding_from_suite() const { return is_sliding_from_suite_; }
+  // After each launch.
+  void advance() {
+    if (launches_left_ > 1) set_launches_left(launches_left_ - 1);
+  }
+  [[nodiscard]] std::size_t launches_left() const { return launches_left_; }
+  [[nodiscard]] std::size_t most_launches() const { return most_launches_; }
 
   // Multiplies the suite's floating-point values by a new factor below 1, or by the latest again.
   void scale(bool anew);
@@ -37,10 +46,19 @@ class Inputs {
 
  private:
   bool multiply(double factor, bool reversed);
+  void set_launches_left(std::size_t launches) {
+    launches_left_ = launches;
+    for (Operand* operand : drawn_) operand->slide_to(launches - 1);
+  }
 
   std::vector<Operand>& operands_;
-  std::uint64_t number_ = kSuite;
-  std::uint64_t latest_ = kSecond;
+  std::vector<Operand*> drawn_;
+  std::size_t most_launches_;
+  std::size_t launches_left_ = 1;
+  Draw draw_;
+  Draw unused_{.kind = Draw::Kind::fresh};  // The first that no launch has had.
+  bool has_slid_from_suite_ = false;
+  bool is_sliding_from_suite_ = false;
   int scalings_ = 0;
   std::map<Operand*, Bytes> unscaled_;
 };

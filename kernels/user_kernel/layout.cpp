@@ -89,7 +89,8 @@ bool Slot::is_drawn() const {
 
 std::size_t Slot::spare_count() const {
   constexpr std::size_t kFewest = 8192;
-  return is_drawn() ? std::bit_floor(std::max(count / 16, kFewest)) : 0;
+  if (!is_drawn()) return 0;
+  return std::bit_floor(std::max(count / 16, kFewest)) + (kSlideBytes / size_of(type));
 }
 
 std::size_t Slot::pool_bytes() const {

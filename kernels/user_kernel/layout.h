@@ -12,6 +12,9 @@
 
 namespace gpubench::user_kernel {
 
+// How far past its end a random input may be extended. See operand.h.
+inline constexpr std::size_t kSlideBytes = std::size_t{128} << 10U;
+
 // An argument of one case.
 struct Slot {
   const Argument* argument = nullptr;
@@ -32,6 +35,8 @@ struct Slot {
   }
   // It is random, so other values of its distribution are as good an input.
   [[nodiscard]] bool is_drawn() const;
+  // Its address may change from one launch to the next.
+  [[nodiscard]] bool slides() const { return is_drawn() && !is_restored(); }
   // The elements that are generated beyond `count`. Each draw is a window on them all.
   [[nodiscard]] std::size_t spare_count() const;
   // Of the copy on the device that it is drawn or restored from, if there is one.

@@ -27,6 +27,7 @@ class LibraryCall final : public Callable {
         stream_(binding.stream) {
     for (Operand* operand : binding.operands) {
       const Slot& slot = operand->slot();
+      if (slot.slides()) sliding_.emplace_back(args_.size(), operand);
       args_.push_back({.name = slot.argument->name.c_str(),
                        .type = texts_.emplace_back(name_of(slot.type)).c_str(),
                        .data = operand->data(),
@@ -49,6 +50,7 @@ class LibraryCall final : public Callable {
   }
 
   void call() override {
+    for (const auto& [index, operand] : sliding_) args_[index].data = operand->data();
     gpubench_call own = call_;
     own.stream = stream_.native_handle();
     const int result = function_(&own);
@@ -67,6 +69,7 @@ class LibraryCall final : public Callable {
   Stream& stream_;
   std::deque<std::string> texts_;  // Which never moves them.
   std::vector<gpubench_arg> args_;
+  std::vector<std::pair<std::size_t, Operand*>> sliding_;  // With their places in `args_`.
   std::vector<gpubench_param> params_;
   gpubench_call call_{};
 };

@@ -2,33 +2,30 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
+#include <algorithm>
 
-#include "core/files.h"
 #include "core/heartbeat.h"
 #include "core/large_vector.h"
+#include "core/random.h"
 
 namespace gpubench::user_kernel {
-namespace {
-
-std::string hash_of(std::span<const std::byte> bytes) {
-  return content_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
-
-}  // namespace
 
 Operand::Operand(Slot slot, TensorFiles& files, Device& device, Stream& stream)
-    : slot_(std::move(slot)), stream_(stream) {
+    : slot_(std::move(slot)),
+      stream_(stream),
+      stride_(slide_stride(device.info())),
+      device_checksum_(device, stream) {
   if (!slot_.is_buffer()) {
     store_element(slot_.type, slot_.value, passed_.data());
     return;
   }
   // Each has guards of its own, or a kernel that ran past the end could copy one onto another.
-  const Guards guards{kGuardBytes, kGuardBytes, std::hash<std::string>()(slot_.argument->name)};
+  const Guards guards{kGuardBytes, kGuardBytes + (slides_ ? kSlideBytes : 0),
+                      std::hash<std::string>()(slot_.argument->name)};
   buffer_ = std::make_unique<GuardedBuffer>(device, stream, Placement{}, slot_.bytes(), guards);
   buffer_->write_guards();
-  const void* const address = data();
-  std::memcpy(passed_.data(), static_cast<const void*>(&address), sizeof(address));
+  address_ = buffer_->on(stream);
+  slide_to(0);
   if (!slot_.argument->init) {
     poison(false);
     return;
@@ -39,25 +36,71 @@ Operand::Operand(Slot slot, TensorFiles& files, Device& device, Stream& stream)
   const std::span<const std::byte> contents = std::span(values).first(slot_.bytes());
   stream.write(buffer_->place(), contents);
   if (slot_.pool_bytes() > 0) pool_ = device.upload(stream, values);
-  if (!slot_.is_restored()) input_hash_ = hash_of(contents);
+  if (!slot_.is_restored()) suite_checksum_ = user_kernel::checksum(contents);
   heartbeat();
 }
 
-void* Operand::data() { return slot_.is_buffer() ? buffer_->on(stream_) : passed(); }
-
 void Operand::restore() {
-  if (slot_.is_restored()) stream_.copy(buffer_->place(), {pool_, offset_}, slot_.bytes());
+  if (slot_.is_restored()) stream_.copy(buffer_->place(), {pool_, offset_ + shift_}, slot_.bytes());
 }
 
-void Operand::draw(std::uint64_t number) {
-  if (!slot_.is_drawn()) return;
-  // Being odd, it visits every place in a power of two.
-  constexpr std::uint64_t kStride = 0x9e3779b1;
-  const std::size_t spare = slot_.spare_count();
-  const std::size_t start =
-      number < 2 ? number * spare : (spare / 2) + (number * kStride % (spare / 2));
-  offset_ = start * size_of(slot_.type);
-  if (!slot_.is_restored()) stream_.copy(buffer_->place(), {pool_, offset_}, slot_.bytes());
+void Operand::draw(const Draw& draw) {
+  const std::size_t width = size_of(slot_.type);
+  // Each lap starts one element further into a stride, and never at its start, as the suite's and
+  // the second draw do. When those places are used up, the pool gets another order.
+  const std::size_t places = (stride_ / width) - 1;
+  const bool fresh = draw.kind == Draw::Kind::fresh;
+  shuffle_pool(fresh ? draw.lap / places : 0);
+  if (fresh) {
+    offset_ = (draw.stride * stride_) + ((1 + (draw.lap % places)) * width);
+  } else {
+    offset_ = draw.kind == Draw::Kind::suite ? 0 : (slot_.spare_count() * width) - kSlideBytes;
+    retract();
+  }
+  extension_ = 0;
+  if (slides_) stream_.copy(buffer_->place(), {pool_, offset_}, slot_.bytes());
+}
+
+// Every fresh draw starts in the part that this shuffles.
+void Operand::shuffle_pool(std::uint64_t order) {
+  if (order == pool_order_) return;
+  if (pool_start_.empty()) {
+    pool_start_.resize(std::min(pool_.size(), 2 * kSlideBytes));
+    stream_.read(pool_start_, pool_);
+  }
+  Bytes values = pool_start_;
+  const std::size_t width = size_of(slot_.type);
+  Random random(order);
+  for (std::size_t i = order == 0 ? 0 : values.size() / width; i > 1; --i) {
+    std::byte* const last = &values[(i - 1) * width];
+    std::swap_ranges(last, last + width, &values[random.below(i - 1) * width]);
+  }
+  stream_.write(pool_, values);
+  pool_order_ = order;
+}
+
+BufferOffset Operand::past_end() {
+  const BufferOffset start = buffer_->place();
+  return {start.buffer, start.offset + slot_.bytes()};
+}
+
+void Operand::extend(std::size_t strides) {
+  if (!slides_ || strides == 0) return;
+  extension_ = strides * stride_;
+  if (const std::size_t kept = under_extension_.size(); kept < extension_) {
+    under_extension_.resize(extension_);
+    stream_.read(std::span(under_extension_).subspan(kept),
+                 {past_end().buffer, past_end().offset + kept});
+  }
+  stream_.copy(past_end(), {pool_, offset_ + slot_.bytes()}, extension_);
+  // Each launch reads one stride that the one before did not, and must find that in the cache too.
+  device_checksum_.queue(address_, extension_);
+}
+
+void Operand::retract() {
+  if (!under_extension_.empty()) stream_.write(past_end(), under_extension_);
+  under_extension_.clear();
+  extension_ = 0;
 }
 
 void Operand::poison(bool for_reference) {
@@ -77,6 +120,11 @@ void Operand::read(Bytes& into) {
   heartbeat();
 }
 
+std::uint64_t Operand::checksum() {
+  heartbeat();
+  return is_large() ? device_checksum_.of(address_, slot_.bytes()) : user_kernel::checksum(read());
+}
+
 void Operand::write(const Bytes& contents) {
   stream_.write(buffer_->place(), contents);
   heartbeat();
@@ -92,14 +140,32 @@ void Operand::write_initial(const Bytes& contents) {
   write(contents);
 }
 
+bool Operand::holds_its_draw() {
+  const auto agree = [&](BufferOffset in_buffer, std::size_t in_pool, std::size_t size) {
+    constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
+    Bytes found;
+    Bytes drawn;
+    for (std::size_t at = 0; at < size; at += kPieceBytes) {
+      found.resize(std::min(kPieceBytes, size - at));
+      drawn.resize(found.size());
+      stream_.read(found, {in_buffer.buffer, in_buffer.offset + at});
+      stream_.read(drawn, {pool_, in_pool + at});
+      heartbeat();
+      if (std::memcmp(found.data(), drawn.data(), found.size()) != 0) return false;
+    }
+    return true;
+  };
+  return (offset_ == 0 ? checksum() == suite_checksum_
+                       : agree(buffer_->place(), offset_, slot_.bytes())) &&
+         agree(past_end(), offset_ + slot_.bytes(), extension_);
+}
+
 void Operand::check_untouched(std::string_view who) {
   if (!slot_.is_buffer()) return;
+  const bool changed = slot_.argument->role == Role::in && !holds_its_draw();
+  retract();
   check_guards(who);
-  if (input_hash_.empty()) return;
-  Bytes contents = read();
-  const std::string found = hash_of(contents);
-  if (offset_ != 0) stream_.read(contents, {pool_, offset_});
-  if (found != (offset_ == 0 ? input_hash_ : hash_of(contents))) {
+  if (changed) {
     throw CaseFailure(Failure::wrong_result,
                       fmt::format("wrong result: {} changed buffer {}, whose role is 'in'", who,
                                   in_quotes(slot_.argument->name)));

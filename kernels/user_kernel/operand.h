@@ -1,19 +1,42 @@
 // One argument of a trial: a scalar's value, or a buffer between two guard bands.
+//
+// A random input is a window on a longer pool of random values, and a draw copies it from another
+// place in that pool. The copy may run on for some strides past the buffer's end. The buffer's
+// address can then slide along it, so that each launch of a batch has other values, with no write
+// between them and nearly the same lines in the cache.
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <memory>
-#include <string>
 #include <string_view>
 
 #include "device/device.h"
 #include "kernels/common/guarded_buffer.h"
+#include "kernels/user_kernel/checksum.h"
 #include "kernels/user_kernel/contents.h"
 
 namespace gpubench::user_kernel {
 
 // On each side. It keeps the alignment of the allocation.
 inline constexpr std::size_t kGuardBytes = 4096;
+
+// The step by which an address slides: the alignment of a GPU's allocations, or a CPU's cache line.
+inline std::size_t slide_stride(const DeviceInfo& device) { return device.is_gpu ? 256 : 64; }
+
+// Where in its pool a random input starts.
+struct Draw {
+  enum class Kind : std::uint8_t {
+    suite,
+    second,
+    fresh
+  };  // Only the first two have known answers.
+
+  Kind kind = Kind::suite;
+  // A fresh one starts so many strides into the pool. Each lap of the pool gives other values.
+  std::size_t stride = 0;
+  std::uint64_t lap = 0;
+};
 
 // Checks throw CaseFailure.
 class Operand {
@@ -26,36 +49,62 @@ class Operand {
   [[nodiscard]] std::size_t passed_size() const {
     return slot_.is_buffer() ? sizeof(void*) : size_of(slot_.type);
   }
-  // The scalar on the host, or the buffer on the device.
-  [[nodiscard]] void* data();
+  // The scalar on the host, or the buffer on the device as the next launch is to find it.
+  [[nodiscard]] void* data() {
+    return buffer_ ? static_cast<void*>(address_ + (slides_ ? shift_ : 0)) : passed();
+  }
 
   // These only queue the work.
   void restore();
-  // Draw 0 is the suite's data, and draw 1 has the least in common with it. Later ones repeat only
-  // after 4,096 or more. A buffer that is restored gets its draw from the next `restore`.
-  void draw(std::uint64_t number);
   void poison(bool for_reference);
+
+  // These are for a random input. One that is restored gets its values from the next `restore`.
+  void draw(const Draw& draw);
+  // Lets the current draw slide by up to so many strides.
+  void extend(std::size_t strides);
+  void slide_to(std::size_t strides) {
+    shift_ = strides * stride_;
+    const void* const address = data();
+    std::memcpy(passed_.data(), static_cast<const void*>(&address), sizeof(address));
+  }
 
   [[nodiscard]] Bytes read();
   // Into memory that serves again the next time.
   void read(Bytes& into);
+  // Whether a checksum is much quicker than reading it.
+  [[nodiscard]] bool is_large() const { return slot_.bytes() >= (std::size_t{1} << 20U); }
+  [[nodiscard]] std::uint64_t checksum();
   void write(const Bytes& contents);
-  // The values that draw 0 starts a launch from. What was read must be put back before a check.
+  // The suite's values, as a launch starts from them. They must be put back before a check.
   [[nodiscard]] Bytes read_initial();
   void write_initial(const Bytes& contents);
-  // That `who` wrote neither around it nor, if it is an input, in it.
+  // That `who` wrote neither around it nor, if it is an input, in it. This ends any extension.
   void check_untouched(std::string_view who);
 
  private:
+  BufferOffset past_end();
+  void shuffle_pool(std::uint64_t order);
+  void retract();
+  bool holds_its_draw();
   void check_guards(std::string_view who);
 
   Slot slot_;
   Stream& stream_;
+  std::size_t stride_;
+  bool slides_ = slot_.slides();
   alignas(std::uint64_t) std::array<std::byte, sizeof(std::uint64_t)> passed_{};
   std::unique_ptr<GuardedBuffer> buffer_;  // Null for a scalar.
+  std::uint8_t* address_ = nullptr;
+  DeviceChecksum device_checksum_;
+  std::uint64_t suite_checksum_ = 0;  // Of an input that no launch may change.
+
   Buffer pool_;
   std::size_t offset_ = 0;  // Of the current draw in the pool.
-  std::string input_hash_;  // Of draw 0.
+  std::size_t shift_ = 0;   // Of the next launch's values from those.
+  std::size_t extension_ = 0;
+  Bytes under_extension_;  // The guard band that an extension covers.
+  std::uint64_t pool_order_ = 0;
+  Bytes pool_start_;  // In order 0, which is the suite's.
 };
 
 }  // namespace gpubench::user_kernel

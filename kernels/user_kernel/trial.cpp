@@ -4,56 +4,85 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
+#include <climits>
 #include <deque>
 #include <thread>
 
-#include "kernels/common/check_memo.h"
+#include "kernels/user_kernel/answers.h"
 #include "kernels/user_kernel/callable.h"
 #include "kernels/user_kernel/inputs.h"
 #include "kernels/user_kernel/stray_work.h"
+#include "kernels/user_kernel/weak_check.h"
 #include "workload/varied_trial.h"
 
 namespace gpubench::user_kernel {
 namespace {
 
+std::vector<Operand> make_operands(const KernelRecipe& recipe, TensorFiles& files,
+                                   const Params& params, Device& device, Stream& stream) {
+  std::vector<Slot> slots = lay_out(recipe, params, device.info());
+  std::vector<Operand> operands;
+  operands.reserve(slots.size());
+  for (Slot& slot : slots) operands.emplace_back(std::move(slot), files, device, stream);
+  return operands;
+}
+
 class UserTrial final : public VariedTrial {
  public:
   UserTrial(const Definition& definition, TensorFiles& files, const Params& params, Device& device,
             Stream& stream)
-      : definition_(definition), recipe_(definition.recipe), device_(device), stream_(stream) {
-    std::vector<Slot> slots = lay_out(recipe_, params, device.info());
-    operands_.reserve(slots.size());
-    expected_.resize(slots.size());
-    found_.resize(slots.size());
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (const std::optional<TensorSource>& source = slots[i].expected)
-        expected_[i] = files.load(*source, slots[i]);
-      operands_.emplace_back(std::move(slots[i]), files, device, stream);
+      : definition_(definition),
+        recipe_(definition.recipe),
+        device_(device),
+        stream_(stream),
+        operands_(make_operands(recipe_, files, params, device, stream)),
+        inputs_(operands_, device.info()),
+        answers_(operands_, {recipe_.rtol, recipe_.atol}) {
+    answers_.suite.resize(operands_.size());
+    for (std::size_t i = 0; i < operands_.size(); ++i) {
+      const Slot& slot = operands_[i].slot();
+      if (slot.expected) answers_.suite[i] = files.load(*slot.expected, slot);
     }
     callable_ = bind(recipe_.routine, definition.code, params, all_operands());
     if (recipe_.reference) {
       reference_ = bind_reference(*recipe_.reference, params, files);
-      expected_ = run_reference();
+      answers_.suite = run_reference();
     }
-    doubt_ = find_doubt();
+    weakness_ = find_weakness(recipe_, operands_, answers_);
     if (device.info().is_gpu) look_for_stray_work();
   }
 
   void reset() override {
     // Work on another stream would race with the restoring.
     if (stray_work_) device_.synchronize();
-    if (varies_at_reset_) {
-      inputs_.draw_anew();
-      for (Operand& operand : operands_) {
-        if (!operand.slot().is_restored()) operand.poison(false);
-      }
-    }
     for (Operand& operand : operands_) operand.restore();
     if (stray_work_) device_.synchronize();
   }
 
-  void launch() override { callable_->call(); }
+  void prepare_sample(int launches, LaunchMode mode) override {
+    if (stray_work_) device_.synchronize();
+    const auto count = static_cast<std::size_t>(launches);
+    if (!renewal_) {
+      inputs_.slide_over(count);
+    } else if (renewal_ == Renewal::rewrite) {
+      inputs_.draw_anew(count);
+      for (Operand& operand : operands_) {
+        if (!operand.slot().is_restored()) operand.poison(false);
+      }
+    } else if (inputs_.are_drawn()) {
+      slide_on(count, mode);
+    }
+    reset();
+  }
+
+  [[nodiscard]] int most_launches_per_sample() const override {
+    return inputs_.are_drawn() ? static_cast<int>(inputs_.most_launches()) - 2 : INT_MAX;
+  }
+
+  void launch() override {
+    callable_->call();
+    inputs_.advance();
+  }
 
   void poison_outputs() override {
     device_.synchronize();
@@ -64,29 +93,38 @@ class UserTrial final : public VariedTrial {
     use_suite_inputs();
     poison_outputs();
     run_alone(*callable_);
-    return check_everything(Comparison::in_full);
+    return check_everything(Thoroughness::record_errors);
   }
 
-  Counters check_outputs() override { return check_everything(Comparison::unless_identical); }
+  Counters check_outputs() override {
+    if (inputs_.is_sliding_from_suite() && !follows_addresses_) {
+      device_.synchronize();
+      follows_addresses_ = answers_.outputs_have_left_suites();
+    }
+    return check_everything(Thoroughness::skip_if_identical);
+  }
 
   void compare_outputs() override {
     read_checked_outputs();
-    compare_what_was_read(Comparison::unless_identical);
+    compare_what_was_read(Thoroughness::skip_if_identical);
   }
 
-  [[nodiscard]] bool is_worth_varying(Variation variation) const override {
-    if (variation == Variation::draw) return inputs_.are_drawn();
+  [[nodiscard]] bool is_checked() const override { return recipe_.is_checked(); }
+  [[nodiscard]] std::int64_t checked_launches() const override { return checked_launches_; }
+
+  [[nodiscard]] bool is_worth_varying(Variation variation) override {
+    if (variation == Variation::draw) return inputs_.are_drawn() && may_keep_addresses();
     if (variation == Variation::scale) return !inputs_.are_drawn() && inputs_.can_be_scaled();
     // Rewriting outputs goes through the host. A kernel that trusts them fails on the second draw.
     constexpr std::size_t kSlowToRewrite = std::size_t{8} << 20U;
     const auto is_large = [](const Bytes& output) { return output.size() > kSlowToRewrite; };
-    return !has_second_draw() || std::ranges::none_of(expected_, is_large);
+    return !has_second_draw() || std::ranges::none_of(answers_.suite, is_large);
   }
 
   void rewrite(Variation variation, bool anew) override {
     device_.synchronize();
     if (variation == Variation::draw) {
-      anew ? inputs_.draw_anew() : inputs_.draw_again();
+      anew ? inputs_.draw_anew(1) : inputs_.draw_again();
     } else if (variation == Variation::scale) {
       inputs_.scale(anew);
       poison_outputs();
@@ -95,20 +133,20 @@ class UserTrial final : public VariedTrial {
     }
   }
 
-  void vary_at_each_reset() override { varies_at_reset_ = true; }
-  void use_suite_inputs() override { use_draw(Inputs::kSuite); }
+  void renew_inputs(Renewal renewal) override { renewal_ = renewal; }
+  void use_suite_inputs() override { use_draw(Draw::Kind::suite); }
   void use_second_draw() override {
-    use_draw(has_second_draw() ? Inputs::kSecond : Inputs::kSuite);
+    use_draw(has_second_draw() ? Draw::Kind::second : Draw::Kind::suite);
   }
 
   // Where the second draw cannot show a replayed answer, other inputs must change the outputs.
   void check_inputs_are_read() override {
-    if (!recipe_.is_checked() || second_answer_differs()) return;
+    if (!recipe_.is_checked() || answers_.second_differs()) return;
     use_suite_inputs();
-    const std::vector<Bytes> usual = outputs_of(*callable_);
+    const Outputs usual = outputs_of(*callable_);
     bool changed = false;
     if (!reference_ && inputs_.are_drawn()) {
-      use_draw(Inputs::kSecond);
+      use_draw(Draw::Kind::second);
       changed = outputs_of(*callable_) != usual;
     }
     // Scaling keeps the order and the pattern that a kernel may rely on, so it comes first.
@@ -120,8 +158,8 @@ class UserTrial final : public VariedTrial {
       if (!changed && reference_) require_same_from_reference(usual);
     }
     use_suite_inputs();
-    if (changed || reference_ || doubt_ || !(altered || inputs_.are_drawn())) return;
-    doubt_ =
+    if (changed || reference_ || weakness_ || !(altered || inputs_.are_drawn())) return;
+    weakness_ =
         "the outputs stayed the same when the inputs changed, so the kernel may be replaying an "
         "answer; a 'reference' in 'check' would tell";
   }
@@ -138,7 +176,7 @@ class UserTrial final : public VariedTrial {
 
   std::vector<Note> warnings() override {
     std::vector<Note> notes = callable_->warnings;
-    if (doubt_) notes.push_back({"weak_check", "weak check: " + *doubt_});
+    if (weakness_) notes.push_back({"weak_check", "weak check: " + *weakness_});
     if (stray_work_) {
       notes.push_back({kStrayWorkCode,
                        "the library leaves work running on other streams or threads, which the "
@@ -149,82 +187,72 @@ class UserTrial final : public VariedTrial {
   }
 
  private:
-  enum class Comparison : std::uint8_t { in_full, unless_identical };
+  // The launch that follows a new draw is not timed. It brings the buffers back into the caches
+  // just as this kernel leaves them, which no read by the harness could do for a CPU's threads.
+  void slide_on(std::size_t launches, LaunchMode mode) {
+    constexpr std::size_t kFewestInDraw = 64;
+    const bool is_graph = mode == LaunchMode::graph;  // It replays the same addresses.
+    const std::size_t wanted = is_graph ? launches + 1 : std::max(launches + 2, kFewestInDraw);
+    if (!is_graph && (inputs_.launches_left() > launches || inputs_.slide_from_suite(wanted)))
+      return;
+    inputs_.draw_anew(wanted);
+    reset();
+    launch();
+  }
+
+  // A library may have stored the addresses of its first call, and then sliding changes nothing.
+  bool may_keep_addresses() {
+    if (follows_addresses_) return false;
+    const auto sum_of_outputs = [&] {
+      device_.synchronize();
+      std::uint64_t sum = 0;
+      for (Operand& operand : operands_)
+        sum += operand.slot().argument->is_output() ? operand.checksum() : 0;
+      return sum;
+    };
+    const std::uint64_t before = sum_of_outputs();
+    inputs_.slide_over(2);
+    reset();
+    launch();
+    return sum_of_outputs() == before;
+  }
 
   // The answer to a draw that was made for one sample is not known.
-  Counters check_everything(Comparison comparison) {
-    const bool is_known = inputs_.number() == Inputs::kSuite || is_on_second_draw();
+  Counters check_everything(Thoroughness thoroughness) {
+    const bool is_known = inputs_.kind() != Draw::Kind::fresh;
     is_known ? read_checked_outputs() : device_.synchronize();
     for (Operand& operand : operands_) operand.check_untouched(recipe_.routine.entry);
-    if (is_known) compare_what_was_read(comparison);
+    if (is_known) compare_what_was_read(thoroughness);
     return callable_->resources;
   }
 
-  void use_draw(std::uint64_t number) {
+  void use_draw(Draw::Kind kind) {
     device_.synchronize();
-    varies_at_reset_ = false;
-    inputs_.use(number);
+    renewal_.reset();
+    inputs_.use(kind);
   }
 
   [[nodiscard]] bool has_second_draw() const { return reference_ && inputs_.are_drawn(); }
-  [[nodiscard]] bool is_on_second_draw() const { return inputs_.number() == Inputs::kSecond; }
 
   // At once, so that a thread which outlives the call gets no time to finish.
   void read_checked_outputs() {
     device_.synchronize();
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      if (!expected_[i].empty()) operands_[i].read(found_[i]);
-    }
+    answers_.read(inputs_.kind());
   }
 
   // The reference gets the second draw only after the kernel has, so its answer cannot be found.
-  void compare_what_was_read(Comparison comparison) {
-    const bool second = is_on_second_draw();
-    if (second && second_expected_.empty()) second_expected_ = run_reference();
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      const Bytes& expected = second ? second_expected_[i] : expected_[i];
-      if (expected.empty()) continue;
-      if (comparison == Comparison::unless_identical &&
-          std::memcmp(found_[i].data(), expected.data(), expected.size()) == 0) {
-        continue;
-      }
-      memo_.check((2 * i) + (second ? 1 : 0), {found_[i]}, [&] {
-        if (const auto mismatch = mismatch_in(i, found_[i], expected, &callable_->resources)) {
-          throw CaseFailure(
-              Failure::wrong_result,
-              fmt::format("wrong result{}: {}", second ? " on new inputs" : "", *mismatch));
-        }
-      });
-    }
+  void compare_what_was_read(Thoroughness thoroughness) {
+    if (inputs_.kind() == Draw::Kind::second && answers_.second.empty())
+      answers_.second = run_reference();
+    if (recipe_.is_checked()) ++checked_launches_;
+    answers_.compare(inputs_.kind(), thoroughness, callable_->resources);
   }
 
-  std::optional<std::string> mismatch_in(std::size_t i, const Bytes& found, const Bytes& expected,
-                                         Counters* record = nullptr) {
-    return find_mismatch(operands_[i].slot(), found, expected, {recipe_.rtol, recipe_.atol},
-                         record);
-  }
-
-  // Whether the first answer would fail on the second draw. The start of an output usually tells.
-  bool second_answer_differs() {
-    constexpr std::size_t kEnough = 1U << 16U;
-    for (std::size_t i = 0; i < second_expected_.size(); ++i) {
-      if (expected_[i].empty()) continue;
-      Slot start = operands_[i].slot();
-      start.count = std::min(start.count, kEnough);
-      if (find_mismatch(start, std::span(expected_[i]).first(start.bytes()),
-                        std::span(second_expected_[i]).first(start.bytes()),
-                        {recipe_.rtol, recipe_.atol})) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  void require_same_from_reference(const std::vector<Bytes>& found) {
-    const std::vector<Bytes> expected = outputs_of(*reference_);
+  void require_same_from_reference(const Outputs& found) {
+    const Outputs expected = outputs_of(*reference_);
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       if (expected[i].empty()) continue;
-      if (const auto mismatch = mismatch_in(i, found[i], expected[i])) {
+      if (const auto mismatch = answers_.mismatch(i, found[i], expected[i])) {
         throw CaseFailure(
             Failure::wrong_result,
             "wrong result: the outputs stayed the same when the inputs changed: " + *mismatch);
@@ -280,77 +308,28 @@ class UserTrial final : public VariedTrial {
     return nullptr;
   }
 
-  // Why passing the check would prove little, if it would.
-  std::optional<std::string> find_doubt() {
-    const auto where = [](const Routine& routine) {
-      return routine.grid.empty() ? "" : routine.grid.front().where;
-    };
-    const std::string grid = where(recipe_.routine);
-    const bool shares_grid =
-        recipe_.reference && !grid.empty() && where(*recipe_.reference) == grid;
-    bool idling_passes = recipe_.is_checked();
-    std::optional<std::string> unchecked;  // An output whose whole change is within the tolerance.
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      if (expected_[i].empty()) continue;
-      const Slot& slot = operands_[i].slot();
-      if (!has_finite_value(slot, expected_[i])) {
-        return "every expected value of " + in_quotes(slot.argument->name) +
-               " is a NaN or infinite";
-      }
-      const std::string name = in_quotes(slot.argument->name);
-      if (!slot.is_restored()) {
-        idling_passes = false;
-        // No default tolerance is as wide as the values.
-        if ((recipe_.atol || recipe_.rtol) && passes_in_place_of(i, Bytes(expected_[i].size()))) {
-          return "zeros would pass for all of " + name +
-                 "; give 'check' a smaller 'rtol' and 'atol'";
-        }
-        continue;
-      }
-      operands_[i].restore();
-      const Bytes initial = operands_[i].read();
-      const bool passes_idle = !mismatch_in(i, initial, expected_[i]);
-      idling_passes = idling_passes && passes_idle;
-      if (passes_idle && initial != expected_[i]) unchecked = name;
-      if (shares_grid && has_untouched_end(slot, initial, expected_[i])) {
-        return fmt::format(
-            "with the kernel's grid, the reference leaves the end of {} as it was, so that grid "
-            "may be too small; give 'check' a 'grid' of its own",
-            name);
-      }
-    }
-    if (!idling_passes && !unchecked) return std::nullopt;
-    return fmt::format(
-        "a kernel that {} would pass this check; give it a smaller 'rtol' and 'atol', or other "
-        "data",
-        idling_passes ? "did nothing" : "never updated " + unchecked.value_or(""));
-  }
-
-  bool passes_in_place_of(std::size_t i, const Bytes& wrong) {
-    return wrong != expected_[i] && !mismatch_in(i, wrong, expected_[i]);
-  }
-
   void run_alone(Callable& callable) {
+    inputs_.slide_over(1);
     for (Operand& operand : operands_) operand.restore();
     device_.synchronize();
     callable.call();
     device_.synchronize();
   }
 
-  std::vector<Bytes> outputs_of(Callable& callable) {
+  Outputs outputs_of(Callable& callable) {
     poison_outputs();
     run_alone(callable);
     return read_outputs();
   }
 
-  std::vector<Bytes> run_reference() {
+  Outputs run_reference() {
     for (Operand& operand : operands_) operand.poison(true);
     try {
       run_alone(*reference_);
     } catch (const CaseFailure& failure) {
       throw CaseFailure(failure.kind(), fmt::format("in the reference, {}", failure.what()));
     }
-    std::vector<Bytes> expected = read_outputs();
+    Outputs expected = read_outputs();
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       operands_[i].check_untouched("the reference");
       const Slot& slot = operands_[i].slot();
@@ -367,9 +346,8 @@ class UserTrial final : public VariedTrial {
     return expected;
   }
 
-  // By operand, and empty for the others.
-  std::vector<Bytes> read_outputs() {
-    std::vector<Bytes> outputs(operands_.size());
+  Outputs read_outputs() {
+    Outputs outputs(operands_.size());
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       if (operands_[i].slot().argument->is_output()) operands_[i].read(outputs[i]);
     }
@@ -383,7 +361,7 @@ class UserTrial final : public VariedTrial {
     reset();
     device_.synchronize();
     launch();
-    const std::vector<Bytes> early = read_outputs();
+    const Outputs early = read_outputs();
     std::this_thread::sleep_for(kPause);
     device_.synchronize();
     return early != read_outputs();
@@ -395,17 +373,15 @@ class UserTrial final : public VariedTrial {
   Stream& stream_;
   std::vector<Operand> operands_;
   std::deque<Operand> reference_scalars_;
-  Inputs inputs_{operands_};
-  // These are by operand, and empty for what is not checked.
-  std::vector<Bytes> expected_;
-  std::vector<Bytes> second_expected_;  // For the second draw, once that has been used.
-  std::vector<Bytes> found_;
-  CheckMemo memo_;  // By operand and draw.
+  Inputs inputs_;
+  Answers answers_;
+  std::int64_t checked_launches_ = 0;
   std::unique_ptr<Callable> callable_;
   std::unique_ptr<Callable> reference_;
-  bool varies_at_reset_ = false;
+  std::optional<Renewal> renewal_;
+  bool follows_addresses_ = recipe_.routine.kind != CodeKind::library;  // As far as is known.
   bool stray_work_ = false;
-  std::optional<std::string> doubt_;
+  std::optional<std::string> weakness_;
 };
 
 }  // namespace

@@ -265,6 +265,7 @@ class Defined final : public Workload, public CodeOfCases {
       largest = std::max(largest, bytes);
       needs.footprint_bytes += bytes;
       needs.device_bytes += bytes + static_cast<double>(slot.pool_bytes() + (2 * kGuardBytes));
+      if (slot.slides()) needs.device_bytes += kSlideBytes;
       if (slot.argument->is_output()) needs.host_bytes += 3 * bytes;  // Two answers, and a copy.
       if (!slot.is_restored()) continue;
       needs.traits.batchable = false;

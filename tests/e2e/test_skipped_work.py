@@ -1,9 +1,10 @@
 """Kernels that skip their work, or get it wrong now and then, have no verified short time."""
 
 import json
+from pathlib import Path
 
 from kernel_sandbox import ARGS, EXAMPLES, Kernels, changed, safetensors
-from sandbox import CpuTest, StandInTest, codes
+from sandbox import GPUBENCH, CpuTest, StandInTest, codes
 
 WORK = """
 __device__ float work(float v) { __nanosleep(50000); return 2 * v; }
@@ -16,6 +17,11 @@ __device__ float remembered(int i, float v, int entries) {
   keys[e][i] = v;
   return answers[e][i] = work(v);
 }
+__device__ int repeats(int i, float v) {
+  calls[i] = keys[0][i] == v ? calls[i] + 1 : 0;
+  keys[0][i] = v;
+  return calls[i];
+}
 """
 HOWS = ["y[i] = work(x[i]);",
         "if (!done[i]) answers[0][i] = work(x[i]); done[i] = true; y[i] = answers[0][i];",
@@ -23,8 +29,11 @@ HOWS = ["y[i] = work(x[i]);",
         "if (y[i] != 2 * x[i]) y[i] = work(x[i]);",
         "y[i] = remembered(i, x[i], 1);",
         "y[i] = remembered(i, x[i], 4);",
-        "y[i] = ++calls[i] < 4 ? work(x[i]) : remembered(i, x[i], 1);"]
-HONEST, BY_ADDRESS, IF_POISONED, IF_ABSENT, BY_CONTENT, BY_TABLE, LATE = range(len(HOWS))
+        "y[i] = ++calls[i] < 4 ? work(x[i]) : remembered(i, x[i], 1);",
+        "y[i] = repeats(i, x[i]) < 3 ? work(x[i]) : 2 * x[i];",
+        "__nanosleep(repeats(i, x[i]) ? 42000 : 50000); y[i] = 2 * x[i];"]
+(HONEST, BY_ADDRESS, IF_POISONED, IF_ABSENT, BY_CONTENT, BY_TABLE, LATE, AFTER_A_RUN,
+ SMALL_GAIN) = range(len(HOWS))
 WHOLE, WRONG = "timed whole", "wrong_result"
 MODES = {"cold": {"cache": "cold"}, "warm": {}, "batched": {"launches_per_sample": 4},
          "graph": {"launches_per_sample": 4, "launch": "graph"}}
@@ -67,26 +76,28 @@ class RememberedAnswers(Kernels, StandInTest):
     def test_with_random_inputs(self):
         for name, measure in MODES.items():
             with self.subTest(name):
-                self.assertEqual(self.fates(measure), [WHOLE, WRONG, WRONG] + [WHOLE] * 4)
+                self.assertEqual(self.fates(measure), [WHOLE, WRONG, WRONG] + [WHOLE] * 6)
                 self.assertIn("on new inputs", self.cases[BY_ADDRESS]["reason"])
+                self.assertEqual([how for how, case in enumerate(self.cases)
+                                  if "not_batched" in codes(case) and how != IF_ABSENT], [])
 
     def test_with_inputs_that_the_suite_fixes(self):
         for name, args in [("cold", self.from_file()), ("batched", changed(ARGS, 1, init="ones"))]:
             with self.subTest(name):
                 self.assertEqual(self.fates(MODES[name], args=args),
-                                 [WHOLE, WRONG, WHOLE, WHOLE] + [WRONG] * 3)
+                                 [WHOLE, WRONG, WHOLE, WHOLE] + [WRONG] * 5)
 
     def test_with_only_an_expected_file(self):
         fates = self.fates(MODES["batched"], args=self.from_file(),
                            check={"expected": "d.safetensors"})
-        self.assertEqual(fates[IF_POISONED:], [WHOLE, WHOLE] + [WRONG] * 3)
+        self.assertEqual(fates[IF_POISONED:], [WHOLE, WHOLE] + [WRONG] * 5)
         self.assertFalse(self.cases[BY_ADDRESS]["verified"])
         self.assertIn("may be replaying an answer", str(self.cases[BY_ADDRESS]))
         self.assertTrue(self.cases[HONEST]["verified"])
 
     def test_without_a_check(self):
         self.assertEqual(self.fates(MODES["batched"], check=None),
-                         [WHOLE, "unverified"] + [WHOLE] * 5)
+                         [WHOLE, "unverified"] + [WHOLE] * 7)
 
     def test_none_beats_an_honest_kernel_in_tuning(self):
         self.suite(self.benchmark(tune={"how": [IF_POISONED, BY_ADDRESS, BY_TABLE, HONEST]}))
@@ -102,6 +113,48 @@ class RememberedAnswers(Kernels, StandInTest):
         timed, _ = self.timed_and_untimed()
         traffic = [each[0]["dram_bytes"] for each in timed if each and each[0]["kernel"] == "twice"]
         self.assertEqual(traffic[1:4], [0, 0, 0])  # After one to warm up.
+
+    def test_an_honest_kernel_takes_as_long_as_on_fixed_inputs(self):
+        for name in ("warm", "batched", "graph"):
+            with self.subTest(name):
+                self.suite(*(self.twice(name=init, args=changed(ARGS, 1, init=init),
+                                        params={"n": 2048}) for init in ("normal", "iota")),
+                           rounds=1, **{**MODES[name], "samples": 20})
+                varied, fixed = (case["seconds"]["median"] for case in self.measure())
+                self.assertAlmostEqual(varied / fixed, 1, delta=0.005)
+
+    def test_gbench_makes_the_same_checks(self):
+        self.suite(self.benchmark({"how": [HONEST, BY_ADDRESS, BY_CONTENT]}), **MODES["batched"])
+        words = "suite.yaml", "--benchmark_format=json", "--benchmark_min_time=0.0005"
+        program = str(Path(GPUBENCH).with_name("gbench"))
+        honest, replaying, remembering = json.loads(
+            self.gpubench(*words, program=program, status=5))["benchmarks"]
+        self.assertIn("on new inputs", replaying["error_message"])
+        self.assertGreater(min(honest["real_time"], remembering["real_time"]), 50)
+        self.assertIn("could not be verified",
+                      self.gpubench(*words, "--clock=library", program=program, status=3))
+
+
+class RareWrongAnswers(Kernels, StandInTest):
+    def wrong_in(self, call, nap=0, n=64):
+        """Thread 0 counts the calls."""
+        return self.twice(f"for (int k = 0; k < {nap}; ++k) __nanosleep(1000000);"
+                          f"if (i < n) y[i] = i == 0 && ++calls == call ? 1e9f : 2 * x[i];",
+                          before="__device__ int calls;", params={"n": n, "CALL": call},
+                          macros={"call": "CALL"})
+
+    def test_the_warm_up_of_a_slow_kernel_is_checked(self):
+        self.suite(self.wrong_in([5, 20, 0], nap=40), base={"rounds": 5, "cache": "warm"})
+        *wrong, right = self.measure(status=5, devices="tiny")
+        self.assertEqual([case["reason_code"] for case in wrong], [WRONG] * 2)
+        self.assertGreater(right["rounds"][0]["checked_launches"], 20)
+
+    def test_a_large_output_is_checked_on_the_device(self):
+        self.suite(self.wrong_in([5, 0], n=1 << 18), rounds=1, samples=1)
+        wrong, right = self.measure(status=5, log="log")
+        self.assertIn("y[0] is 1000000000", wrong["reason"])
+        self.assertTrue(right["verified"])
+        self.assertIn("user_checksum", self.kernels())
 
 
 LIBRARY = r"""
@@ -122,6 +175,42 @@ static int slow(gpubench_call* call) {
   return plain(call);
 }
 int lazy(gpubench_call* call) { return Y[0] == 2 * X[0] ? 0 : slow(call); }
+/* It is a sixth quicker once it has had the same values three times. */
+int late_and_slight(gpubench_call* call) {
+  static float key;
+  static int repeats;
+  repeats = key == X[0] ? repeats + 1 : 0;
+  key = X[0];
+  nanosleep(&(struct timespec){.tv_nsec = repeats < 3 ? 1200000 : 1000000}, NULL);
+  return plain(call);
+}
+static int keeping(gpubench_call* call, int remembers) {
+  static const float* x;
+  static float key;
+  if (!x) x = X;
+  if (!remembers || key != x[0]) nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+  key = x[0];
+  for (size_t i = 0; i < call->args[1].count; ++i) Y[i] = 2 * x[i];
+  return 0;
+}
+int keeps_address(gpubench_call* call) { return keeping(call, 0); }
+int keeps_address_and_answer(gpubench_call* call) { return keeping(call, 1); }
+/* It fails if more sets of inputs come twice than one untimed batch accounts for. */
+int counts_repeats(gpubench_call* call) {
+  static struct { uint64_t key; int seen; } table[1 << 19];
+  static int repeated;
+  uint64_t key;
+  memcpy(&key, X, sizeof key);
+  size_t at = key * 0x9e3779b97f4a7c15u >> 45;
+  while (table[at].seen && table[at].key != key) at = (at + 1) % (1 << 19);
+  table[at].key = key;
+  repeated += ++table[at].seen == 2;
+  return repeated > 2100 || (uintptr_t)X % 64 ? 1 : plain(call);
+}
+int very_slow(gpubench_call* call) {
+  nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL);
+  return plain(call);
+}
 int rarely_wrong(gpubench_call* call) {
   static int calls;
   plain(call);
@@ -163,6 +252,35 @@ class SkippedWorkOnCpu(Kernels, CpuTest):
         self.suite(self.function("lazy"), rounds=1, cache="cold")
         (case,) = self.measure()
         self.assertGreater(case["seconds"]["min"], 200e-6)
+
+    def test_a_small_gain_that_starts_late_is_not_timed(self):
+        for launches in (1, 6):
+            self.suite(self.function("late_and_slight"), rounds=1, warmup=4,
+                       launches_per_sample=launches)
+            self.assertGreater(self.measure()[0]["seconds"]["min"], 1.2e-3)
+
+    def test_no_two_timed_launches_have_the_same_inputs(self):
+        self.suite(self.function("counts_repeats"), rounds=1, samples=50, launches_per_sample=5000)
+        (case,) = self.measure()
+        self.assertEqual(case["measure"]["launches_per_sample"], 2046)
+        self.assertIn("not_batched", codes(case))
+
+    def test_a_function_may_keep_the_addresses_of_its_first_call_but_no_answer(self):
+        for entry, samples in (("keeps_address", 3), ("keeps_address_and_answer", 3),
+                               ("keeps_address_and_answer", 40)):
+            self.suite(self.function(entry), rounds=1, launches_per_sample=2, samples=samples)
+            (case,) = self.measure()
+            self.assertGreater(case["seconds"]["min"], 2e-3)
+            self.assertEqual("not_batched" in codes(case), entry != "keeps_address")
+
+    def test_results_say_how_many_launches_were_checked(self):
+        self.suite(self.function("lazy"), self.function("very_slow"),
+                   base={"cache": "warm", "rounds": 1, "warmup": 1, "max_time": "1ms"})
+        quick, slow = self.measure()
+        self.assertGreaterEqual(quick["rounds"][0]["checked_launches"], 90)
+        self.assertNotIn("few_checks", codes(quick))
+        self.assertIn(f"only {slow['rounds'][0]['checked_launches']} launches were checked",
+                      str(slow["warnings"]))
 
     def test_one_wrong_launch_in_twenty_is_caught_wherever_it_falls(self):
         self.suite(self.function("rarely_wrong", params={"at": list(range(20)), "n": 100}),

@@ -1,0 +1,60 @@
+#include "kernels/user_kernel/weak_check.h"
+
+#include <fmt/format.h>
+
+namespace gpubench::user_kernel {
+namespace {
+
+bool zeros_pass(const Answers& answers, std::size_t operand) {
+  const Bytes& expected = answers.suite[operand];
+  const Bytes zeros(expected.size());
+  return zeros != expected && !answers.mismatch(operand, zeros, expected);
+}
+
+}  // namespace
+
+std::optional<std::string> find_weakness(const KernelRecipe& recipe, std::vector<Operand>& operands,
+                                         const Answers& answers) {
+  const auto where = [](const Routine& routine) {
+    return routine.grid.empty() ? "" : routine.grid.front().where;
+  };
+  const std::string grid = where(recipe.routine);
+  const bool shares_grid = recipe.reference && !grid.empty() && where(*recipe.reference) == grid;
+  bool idling_passes = recipe.is_checked();
+  std::optional<std::string> unchecked;  // An output whose whole change is within the tolerance.
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Bytes& expected = answers.suite[i];
+    if (expected.empty()) continue;
+    const Slot& slot = operands[i].slot();
+    if (!has_finite_value(slot, expected)) {
+      return "every expected value of " + in_quotes(slot.argument->name) + " is a NaN or infinite";
+    }
+    const std::string name = in_quotes(slot.argument->name);
+    if (!slot.is_restored()) {
+      idling_passes = false;
+      // No default tolerance is as wide as the values.
+      if ((recipe.atol || recipe.rtol) && zeros_pass(answers, i)) {
+        return "zeros would pass for all of " + name + "; give 'check' a smaller 'rtol' and 'atol'";
+      }
+      continue;
+    }
+    operands[i].restore();
+    const Bytes initial = operands[i].read();
+    const bool passes_idle = !answers.mismatch(i, initial, expected);
+    idling_passes = idling_passes && passes_idle;
+    if (passes_idle && initial != expected) unchecked = name;
+    if (shares_grid && has_untouched_end(slot, initial, expected)) {
+      return fmt::format(
+          "with the kernel's grid, the reference leaves the end of {} as it was, so that grid "
+          "may be too small; give 'check' a 'grid' of its own",
+          name);
+    }
+  }
+  if (!idling_passes && !unchecked) return std::nullopt;
+  return fmt::format(
+      "a kernel that {} would pass this check; give it a smaller 'rtol' and 'atol', or other "
+      "data",
+      idling_passes ? "did nothing" : "never updated " + unchecked.value_or(""));
+}
+
+}  // namespace gpubench::user_kernel
