@@ -255,7 +255,7 @@ class Comparer {
   }
 
   // An earlier run counts where it measured what the latest one did.
-  [[nodiscard]] bool is_usable(CaseOf earlier, CaseOf latest) const {
+  static bool is_usable(CaseOf earlier, CaseOf latest) {
     if (earlier.run == latest.run) return true;
     if (!was_measured(earlier) || has_one_round(earlier)) return false;
     return std::ranges::count(find_differences(earlier, latest, false), Effect::incomparable,

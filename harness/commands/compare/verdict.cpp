@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "core/statistics.h"
 
@@ -109,7 +110,7 @@ void weigh_slow_launches(CaseComparison& item, const Evidence& evidence, const E
   // Means scatter widely, so only a rise that chance gives no case of the suite, or one that is
   // surely far past the limit, may fail it.
   const double limit = must_exclude(*must_resolve.share, must_resolve, evidence);
-  if (change >= std::max(limit, known.suite_margin) || least >= std::max(limit, std::log(2.0)))
+  if (change >= std::max(limit, known.suite_margin) || least >= std::max(limit, std::numbers::ln2))
     item.unresolved = true;
 }
 
