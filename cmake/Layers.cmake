@@ -19,13 +19,14 @@ if(GPUBENCH_SANITIZE)
   target_compile_options(gpubench_settings INTERFACE ${sanitizers} -fno-omit-frame-pointer
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_compile_definitions(gpubench_settings INTERFACE _GLIBCXX_ASSERTIONS)
-  # Relocating the sanitizers' tables would take a third of the time of a short-lived process.
+  # Relocating the sanitizers' tables would take a third of the time of a short-lived process,
+  # and loading their libraries a further part.
   target_link_options(gpubench_settings INTERFACE ${sanitizers}
+    "$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>"
     $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 
-# Reading these takes a quarter of the time to compile a file. clang-tidy sees each file without
-# them, so one that lacks an #include still fails.
+# `scripts/lint --deep` sees each file alone and without these, and so finds a missing #include.
 set(GPUBENCH_COMMON_HEADERS <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>
   <optional> <set> <span> <string> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")

@@ -24,11 +24,23 @@ std::string cannot(std::string_view verb, const fs::path& path, const std::strin
   return fmt::format("cannot {} '{}': {}", verb, printable(path.string()), cause);
 }
 
+void for_each_block(const fs::path& path, const std::function<void(std::string_view)>& take) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid()) throw InputError(cannot("read", path, errno_text()));
+  std::array<char, 1U << 16U> block{};
+  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) throw InputError(cannot("read", path, errno_text()));
+    if (count > 0) take({block.data(), static_cast<std::size_t>(count)});
+  }
+}
+
+std::string hash_text(XXH128_hash_t hash) {
+  return fmt::format("xxh128:{:016x}{:016x}", hash.high64, hash.low64);
+}
+
 }  // namespace
 
 std::string read_file(const fs::path& path, std::size_t limit) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.valid()) throw InputError(cannot("read", path, errno_text()));
   const auto check_size = [&](std::size_t size) {
     if (size <= limit) return;
     throw InputError(cannot(
@@ -40,12 +52,10 @@ std::string read_file(const fs::path& path, std::size_t limit) {
     check_size(size);
     content.reserve(size);
   }
-  std::array<char, 1U << 16U> block{};
-  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
-    if (count < 0 && errno != EINTR) throw InputError(cannot("read", path, errno_text()));
-    if (count > 0) content.append(block.data(), static_cast<std::size_t>(count));
+  for_each_block(path, [&](std::string_view block) {
+    content += block;
     check_size(content.size());
-  }
+  });
   return content;
 }
 
@@ -57,8 +67,16 @@ std::optional<std::string> read_line(const fs::path& path) {
 }
 
 std::string content_hash(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("xxh128:{:016x}{:016x}", hash.high64, hash.low64);
+  return hash_text(XXH3_128bits(bytes.data(), bytes.size()));
+}
+
+std::string file_hash(const fs::path& path) {
+  XXH3_state_t state{};
+  XXH3_128bits_reset(&state);
+  for_each_block(path, [&](std::string_view block) {
+    XXH3_128bits_update(&state, block.data(), block.size());
+  });
+  return hash_text(XXH3_128bits_digest(&state));
 }
 
 bool is_pipe_or_device(const fs::path& path) {

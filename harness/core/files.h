@@ -18,6 +18,8 @@ std::optional<std::string> read_line(const std::filesystem::path& path);
 
 // "xxh128:" and the digits that `xxh128sum` prints.
 std::string content_hash(std::string_view bytes);
+// The same of a file, in constant memory. Throws InputError.
+std::string file_hash(const std::filesystem::path& path);
 
 bool is_pipe_or_device(const std::filesystem::path& path);
 // Throws InputError unless write_atomically could be expected to succeed. Changes nothing.

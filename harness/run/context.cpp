@@ -59,7 +59,7 @@ Context read_context(std::string suite) {
   return {.host = host_name(),
           .date = format_date(std::time(nullptr)),
           .gpubench = GPUBENCH_VERSION,
-          .build = content_hash(read_file("/proc/self/exe", SIZE_MAX)),
+          .build = file_hash("/proc/self/exe"),
           .command = read_command(),
           .suite = std::move(suite),
           .seed = std::random_device()(),

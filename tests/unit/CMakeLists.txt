@@ -79,6 +79,7 @@ foreach(folder IN LISTS folders)
   add_executable(${program} ${sources})
   target_link_libraries(${program} PRIVATE gpubench_${folder} gpubench_test_support)
   target_precompile_headers(${program} REUSE_FROM gpubench_test_support)
+  gpubench_compile_by_folder(${program})
 
   # Threads that spin at a barrier would starve each other when tests run side by side.
   gpubench_register_tests(${program} "" "-Gpu*:Rocm*"
@@ -88,6 +89,9 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+# These include vendors' headers, whose macros must not reach other tests.
+set_source_files_properties(backends/hip_headers_test.cpp kernels/cudnn_abi_test.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 if(GPUBENCH_HAS_CUDA)
   set_source_files_properties(kernels/cudnn_abi_test.cpp PROPERTIES
     COMPILE_OPTIONS "-idirafter;${GPUBENCH_CUDA_HEADERS}")

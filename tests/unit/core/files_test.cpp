@@ -115,6 +115,7 @@ TEST(ReadFile, StopsAtTheLimitAndSaysWhyItCannotRead) {
 TEST(ReadFile, TheHashIsTheOneThatXxh128sumPrints) {
   EXPECT_EQ(content_hash(""), "xxh128:99aa06d3014798d86001c324468d497f");
   EXPECT_NE(content_hash("a"), content_hash("b"));
+  EXPECT_EQ(file_hash("/proc/self/exe"), content_hash(read_file("/proc/self/exe", SIZE_MAX)));
 }
 
 }  // namespace
