@@ -163,25 +163,34 @@ std::vector<std::pair<std::string_view, JsonValue>> JsonValue::members() const {
   return members;
 }
 
-std::optional<JsonValue> JsonValue::find_even_null(std::string_view key) const {
+std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   element member;
   const simdjson::error_code error = element_of(handle_).at_key(key).get(member);
   if (error == simdjson::INCORRECT_TYPE) refuse_kind("an object");
-  if (error != simdjson::SUCCESS) return std::nullopt;
+  if (error != simdjson::SUCCESS || member.is_null()) return std::nullopt;
   return JsonValue(std::bit_cast<Handle>(member), tree_);
-}
-
-std::optional<JsonValue> JsonValue::find(std::string_view key) const {
-  const std::optional<JsonValue> member = find_even_null(key);
-  return member && member->kind() != Kind::null ? member : std::nullopt;
 }
 
 bool JsonValue::is_strict() const { return tree_->rules == JsonRules::strict; }
 
-std::optional<JsonValue> JsonValue::find_field(std::string_view key, bool required) const {
-  const std::optional<JsonValue> member = is_strict() ? find_even_null(key) : find(key);
-  if (!member && (required || is_strict())) refuse("lacks " + in_quotes(key));
-  return member;
+std::optional<JsonValue> JsonValue::find_field(std::string_view key, bool required,
+                                               Handle& next) const {
+  using Iterator = simdjson::dom::object::iterator;
+  simdjson::dom::object object;
+  if (element_of(handle_).get(object) != simdjson::SUCCESS) refuse_kind("an object");
+  // Members are nearly always in the order of their description, which spares a search.
+  Iterator member = next == Handle{} ? object.begin() : std::bit_cast<Iterator>(next);
+  if (member == object.end() || !member.key_equals(key)) {
+    member = object.begin();
+    while (member != object.end() && !member.key_equals(key)) ++member;
+  }
+  if (member != object.end()) {
+    const element value = member.value();
+    next = std::bit_cast<Handle>(++member);
+    if (is_strict() || !value.is_null()) return JsonValue(std::bit_cast<Handle>(value), tree_);
+  }
+  if (required || is_strict()) refuse("lacks " + in_quotes(key));
+  return std::nullopt;
 }
 
 JsonValue JsonValue::at(std::string_view key) const {

@@ -100,15 +100,15 @@ class JsonValue {
 
   template <typename T>
   void read_member(std::string_view key, T& value, const FieldRule& rule = {}) const {
-    if (const auto member = find_field(key, rule.required)) member->read(value, rule);
+    Handle next{};
+    read_field(field(key, value, rule), next);
   }
 
   // `more` is for a description that takes more than the struct.
   template <HasFields Struct>
   void read_fields(Struct& value, auto&... more) const {
-    const auto visit = [this](const auto&... each) {
-      (this->read_member(each.key, each.value, each.rule), ...);
-    };
+    Handle next{};
+    const auto visit = [&](const auto&... each) { (this->read_field(each, next), ...); };
     kFields<Struct>(visit, value, more...);
   }
 
@@ -116,15 +116,20 @@ class JsonValue {
   [[noreturn]] void refuse(std::string_view complaint) const;
 
  private:
-  using Handle = std::array<std::uintptr_t, 2>;  // The bytes of simdjson's element.
+  using Handle = std::array<std::uintptr_t, 2>;  // The bytes of simdjson's element or iterator.
 
   friend class JsonReader;
   friend struct JsonForm<JsonValue>;
   struct Tree;
 
   JsonValue(Handle handle, const Tree* tree) : handle_(handle), tree_(tree) {}
-  [[nodiscard]] std::optional<JsonValue> find_even_null(std::string_view key) const;
-  [[nodiscard]] std::optional<JsonValue> find_field(std::string_view key, bool required) const;
+  // `next` is the member after the last one found, or zeros at first.
+  std::optional<JsonValue> find_field(std::string_view key, bool required, Handle& next) const;
+  template <typename T>
+  void read_field(const Field<T>& each, Handle& next) const {
+    const std::optional<JsonValue> member = find_field(each.key, each.rule.required, next);
+    if (member) member->read(each.value, each.rule);
+  }
   [[nodiscard]] std::optional<std::string> path_to(const JsonValue& target) const;
   [[noreturn]] void refuse_kind(std::string_view wanted) const;
 

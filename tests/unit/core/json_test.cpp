@@ -81,6 +81,12 @@ TEST(JsonReader, OnlyATolerantOneFillsGaps) {
   EXPECT_EQ(read_and_written(whole, JsonRules::strict), whole);
 }
 
+TEST(JsonReader, FindsFieldsInAnyOrder) {
+  EXPECT_EQ(
+      read_and_written(R"([{"count":3,"other":0,"share":1,"sensor":"a"}])", JsonRules::strict),
+      R"([{"sensor":"a","share":1,"count":3}])");
+}
+
 TEST(JsonReader, NamesThePlaceAndTheCause) {
   using namespace std::string_literals;
   const std::vector<std::pair<std::string, std::string>> cases{

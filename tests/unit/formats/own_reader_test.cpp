@@ -1,6 +1,7 @@
 #include "formats/reading.h"
 #include "results/figures.h"
 #include "results/selection.h"
+#include "workload/roles.h"
 
 namespace gpubench::test {
 namespace {
@@ -74,7 +75,9 @@ Results every_kind_of_case() {
 }
 
 TEST(OwnReader, WritingWhatWasReadGivesTheSameBytes) {
-  const std::string text = json_of(every_kind_of_case());
+  Results written = every_kind_of_case();
+  attach_schemas(written.plan, builtin_workloads());
+  const std::string text = json_of(written);
   const Results results = results_of(text);
   EXPECT_EQ(json_of(results), text);
   EXPECT_EQ(results.plan.cases[0].same_as, 1);

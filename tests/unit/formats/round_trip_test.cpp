@@ -7,6 +7,7 @@
 
 #include "formats/model_fields.h"
 #include "formats/reading.h"
+#include "workload/roles.h"
 
 namespace gpubench::test {
 namespace {
@@ -83,7 +84,7 @@ Results random_results(RandomValues& random) {
   results.context.shard.reset();
   results.plan.devices = {random.any<DeviceInfo>()};
   // With a random clock, reading might withhold the times as impossible.
-  results.plan.devices[0].max_clock_hz = 0;
+  results.plan.devices[0].max_clock_hz = results.plan.devices[0].rated_clock_hz = 0;
   for (int index = 0; index < 3; ++index) {
     results.plan.cases.push_back(
         {.id = random.any<std::string>() + std::to_string(index),
@@ -106,6 +107,7 @@ Results random_results(RandomValues& random) {
     round.calibration.tick = random.positive();
     results.measurements.push_back({.rounds = {round}, .counters = {{"n", random.any<double>()}}});
   }
+  attach_schemas(results.plan, builtin_workloads());
   return results;
 }
 
