@@ -6,6 +6,8 @@
 #include "commands.h"
 #include "kernels/builtin.h"
 #include "run/interruption.h"
+#include "run/worker.h"
+#include "run/worker_process.h"
 
 namespace gpubench {
 namespace {
