@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "commands/fleet/host_list.h"
+#include "core/dates.h"
 #include "device/partitions.h"
 
 namespace gpubench::fleet {
@@ -19,10 +20,7 @@ constexpr std::time_t kSecondsToReplace = std::time_t{30} * 60;
 
 using Indices = std::vector<std::size_t>;
 
-std::time_t start_of(const Run& run) {
-  std::tm time{};
-  return strptime(run.age.first.c_str(), "%Y-%m-%dT%H:%M:%S", &time) == nullptr ? 0 : timegm(&time);
-}
+std::time_t start_of(const Run& run) { return parse_date(run.age.first).value_or(0); }
 
 bool is_placeholder(const std::string& host) {
   return short_host_name(host) == "localhost" || host == "(none)";
