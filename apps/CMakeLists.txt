@@ -20,7 +20,7 @@ if(GPUBENCH_TESTS)
   add_executable(gbench)
   target_link_libraries(gbench PRIVATE gbench_commands)
 
-  add_executable(selfbench selfbench/child.cpp selfbench/main.cpp)
+  add_executable(selfbench selfbench/main.cpp)
   target_link_libraries(selfbench PRIVATE
     gpubench_core benchmark::benchmark nlohmann_json::nlohmann_json)
   add_dependencies(selfbench gpubench gbench)

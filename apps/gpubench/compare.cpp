@@ -1,7 +1,6 @@
 #include "commands.h"
 #include "commands/compare/baseline/folder_pairs.h"
-#include "commands/report/junit.h"
-#include "commands/report/layout.h"
+#include "commands/report/results_formats.h"
 #include "flags.h"
 #include "formats/formats.h"
 #include "formats/read_results.h"

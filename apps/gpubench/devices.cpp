@@ -1,6 +1,5 @@
 #include "commands.h"
 #include "commands/report/listings.h"
-#include "commands/report/listings_json.h"
 #include "flags.h"
 
 namespace gpubench {

@@ -7,7 +7,6 @@
 #include "commands/tune/tuner.h"
 #include "core/units.h"
 #include "kernels/builtin.h"
-#include "output/output_names.h"
 #include "results/shards.h"
 #include "run/context.h"
 #include "suite/known_devices.h"

@@ -1,7 +1,6 @@
 #include "commands.h"
-#include "commands/fleet/fleet_json.h"
 #include "commands/fleet/host_list.h"
-#include "commands/fleet/layout.h"
+#include "commands/fleet/writers.h"
 #include "core/files.h"
 #include "flags.h"
 #include "kernels/builtin.h"

@@ -56,8 +56,7 @@ class ReportCommand final : public Command {
     if (runs.empty()) {
       throw CouldNotTell(
           "--filter and --exclude leave no case; a pattern must match a benchmark's name or a "
-          "whole "
-          "id, such as " +
+          "whole id, such as " +
           in_quotes(example));
     }
     outputs.write(kResultsFormats, runs);

@@ -27,12 +27,8 @@ void emit(const reproduce::Reproduction& reproduction, const std::string& file, 
   if (!reproduction.has_suite())
     throw CouldNotTell("--emit: no claim can be rerun, so there is no suite");
   const NewFile suite{file, [&](std::ostream& out) { out << reproduction.suite_text(); }};
-  if (is_pipe_or_device(file)) {
-    write_atomically(file, suite.write);
-  } else if (const auto problems = replace_files({&suite, 1}, Source::editable, console);
-             !problems.empty()) {
-    throw CouldNotTell(problems.front());
-  }
+  const std::vector<std::string> problems = replace_files({&suite, 1}, Source::editable, console);
+  if (!problems.empty()) throw CouldNotTell(problems.front());
   console.notice("the equivalent suite is in " + in_quotes(file));
 }
 

@@ -115,7 +115,7 @@ class RunCommand final : public Command {
       throw InputError(
           "a shard cannot be judged by itself; merge the parts with report, and then use compare");
     }
-    if (soak_ && alternates()) throw InputError("--soak cannot be used while two sides take turns");
+    if (soak_ && alternates()) throw InputError("--soak cannot be used with alternating rounds");
   }
 
   Results measure(Results planned, const Machine& machine, const OldSide& old_side,

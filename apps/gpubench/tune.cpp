@@ -1,6 +1,5 @@
 #include "commands.h"
-#include "commands/tune/layout.h"
-#include "commands/tune/tuning_json.h"
+#include "commands/tune/writers.h"
 #include "flags.h"
 #include "kernels/builtin.h"
 #include "run/interruption.h"

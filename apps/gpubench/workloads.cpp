@@ -1,15 +1,13 @@
 #include "commands.h"
 #include "commands/report/listings.h"
-#include "commands/report/listings_json.h"
 #include "flags.h"
 #include "kernels/builtin.h"
 
 namespace gpubench {
 namespace {
 
-constexpr Formats<Workloads> kWorkloadsFormats{
-    .lay_out = lay_out_workloads,
-    .json = [](std::ostream& out, const Workloads& some) { write_workloads_json(out, some); }};
+constexpr Formats<Workloads> kWorkloadsFormats{.lay_out = lay_out_workloads,
+                                               .json = write_workloads_json};
 
 class WorkloadsCommand final : public Command {
  public:

@@ -6,7 +6,7 @@
 
 #include "backends/backends.h"
 #include "kernels/builtin.h"
-#include "mock_kernels.h"
+#include "mock_gpu.h"
 #include "output/console.h"
 #include "run/planning.h"
 #include "suite/known_devices.h"

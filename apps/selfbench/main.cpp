@@ -1,17 +1,40 @@
 // What the harness itself costs, and whether its times agree with Google Benchmark's own clock.
 #include <benchmark/benchmark.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "child.h"
+#include "core/descriptor.h"
+#include "core/process.h"
 #include "core/statistics.h"
+#include "core/stopwatch.h"
 #include "core/temporary_folder.h"
 
 namespace gpubench {
 namespace {
+
+struct ChildCost {
+  double seconds = 0;
+  double peak_bytes = 0;  // Resident, of the child or of any one of its own children.
+};
+
+// Runs a program from this one's folder, with its standard output in a file. Throws if it fails.
+ChildCost run_sibling(std::vector<std::string> command, const std::filesystem::path& output) {
+  command.front() = std::filesystem::read_symlink("/proc/self/exe").parent_path() / command.front();
+  const Descriptor file(open(output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  const ProcessOptions options{
+      .descriptors = {{STDOUT_FILENO, file.get()}, {STDERR_FILENO, nowhere.get()}}};
+  const Stopwatch clock;
+  const ProcessExit exit = Process(command, options).wait();
+  if (exit.status != 0) {
+    throw std::runtime_error(command.front() + " " + command.at(1) + " " + exit.text());
+  }
+  return {.seconds = clock.seconds(), .peak_bytes = exit.peak_bytes};
+}
 
 class Scratch {
  public:
@@ -82,7 +105,7 @@ void compare(benchmark::State& state) {
   time_command(state, scratch, {"gpubench", "compare", results, results, "--must-resolve=none"});
 }
 
-// The two programs take turns, and each pair gives one ratio of mean times.
+// The two programs alternate, and each pair gives one ratio of mean times.
 void agreement(benchmark::State& state, const char* benchmark) {
   const Scratch scratch;
   const std::string suite = scratch.suite(

@@ -9,6 +9,7 @@
 
 #include "core/stopwatch.h"
 #include "device/device.h"
+#include "model/case.h"
 
 namespace gpubench {
 
@@ -50,5 +51,8 @@ class MockGpu final : public Device {
   std::set<std::string> entries_;  // A kernel's handle is the address of its name.
   Cost cost_;
 };
+
+// The CPU's kernels in place of a GPU's. Empty for a case that they cannot stand in for.
+MockKernels mock_kernels_for(const Case& item, Device& cpu);
 
 }  // namespace gpubench

@@ -1,5 +1,3 @@
-#include "mock_kernels.h"
-
 #include <cstring>
 
 #include "kernels/cache_lookup/engine.h"
@@ -8,6 +6,7 @@
 #include "kernels/rnn_relu/args.h"
 #include "kernels/rnn_relu/engine.h"
 #include "kernels/stream/cpu_kernel.h"
+#include "mock_gpu.h"
 
 namespace gpubench {
 namespace {

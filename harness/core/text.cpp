@@ -180,4 +180,13 @@ std::size_t choose(std::string_view given, std::span<const std::string_view> val
   return static_cast<std::size_t>(found - valid.begin());
 }
 
+std::string joined(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string text;
+  for (const std::string& piece : pieces) {
+    if (!text.empty() && !piece.empty()) text += separator;
+    text += piece;
+  }
+  return text;
+}
+
 }  // namespace gpubench

@@ -27,6 +27,8 @@ std::string to_lower(std::string_view text);
 std::string_view trim(std::string_view text);
 // Splits at each separator, and trims the pieces.
 std::vector<std::string> split(std::string_view text, char separator);
+// The pieces that are not empty, with the separator between them.
+std::string joined(const std::vector<std::string>& pieces, std::string_view separator = ", ");
 
 // Shell patterns, in which `*` also matches `/`.
 bool glob_matches(const std::string& pattern, const std::string& text);

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "core/environment.h"
+#include "core/legible.h"
 #include "core/text.h"
 #include "core/units.h"
 
@@ -25,7 +26,7 @@ std::size_t terminal_columns() {
 // No character takes more columns than bytes, so only the cut needs care.
 std::string shortened(std::string text, std::size_t columns) {
   if (text.size() <= columns) return text;
-  while (columns > 0 && (static_cast<unsigned char>(text[columns]) & 0xc0U) == 0x80U) --columns;
+  while (columns > 0 && is_utf8_continuation(text[columns])) --columns;
   text.resize(columns);
   return text;
 }

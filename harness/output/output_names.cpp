@@ -1,5 +1,3 @@
-#include "output/output_names.h"
-
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -7,6 +5,7 @@
 #include <set>
 
 #include "core/files.h"
+#include "output/outputs.h"
 #include "run/context.h"
 #include "workload/formula.h"
 

@@ -107,22 +107,13 @@ fs::path Outputs::journal_path() const {
 
 void Outputs::write_each(
     Source source, const std::function<void(std::ostream&, Format, const Painter&)>& render) const {
-  std::vector<NewFile> ordinary;
-  std::vector<NewFile> pipes;
+  std::vector<NewFile> files;
   for (const auto& file : files_) {
     const auto write = [&](std::ostream& out) { render(out, file.second, Painter(false)); };
-    (is_pipe_or_device(file.first) ? pipes : ordinary).push_back({file.first, write});
+    files.push_back({file.first, write});
   }
   Console console;
-  std::vector<std::string> problems = replace_files(ordinary, source, console);
-  // They come last, since a pipe may wait for ever for its reader.
-  for (const NewFile& pipe : pipes) {
-    try {
-      write_atomically(pipe.path, pipe.write);
-    } catch (const CouldNotTell& problem) {
-      problems.emplace_back(problem.what());
-    }
-  }
+  std::vector<std::string> problems = replace_files(files, source, console);
   render(std::cout, format_, Painter::for_descriptor(STDOUT_FILENO));
   // A reader such as `head` that has seen enough is no fault.
   if (!std::cout.flush() && errno != EPIPE) {

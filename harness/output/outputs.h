@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <type_traits>
@@ -10,6 +11,7 @@
 
 #include "output/formats.h"
 #include "output/replacing.h"
+#include "run/launcher.h"
 
 namespace gpubench {
 
@@ -46,5 +48,11 @@ class Outputs {
 
 // The files need not exist yet.
 bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+// For `-o 'out/{host}-{rank}.json'`: fills in {host}, {rank}, {shard} and {date}, and then makes
+// the file's folder. Throws InputError for another name in braces, and for a path that several
+// ranks might write.
+std::string name_output(const std::string& pattern, const std::optional<Rank>& rank,
+                        const std::optional<Shard>& shard);
 
 }  // namespace gpubench

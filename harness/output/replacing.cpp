@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 
 #include "core/errors.h"
+#include "core/files.h"
 #include "core/replacement.h"
 #include "core/text.h"
 #include "output/file_contents.h"
@@ -119,7 +119,12 @@ std::vector<std::string> replace_files(std::span<const NewFile> files, Source so
                                        Observer& observer) {
   std::vector<std::string> problems;
   std::vector<Pending> all;
+  std::vector<const NewFile*> pipes;
   for (const NewFile& file : files) {
+    if (is_pipe_or_device(file.path)) {
+      pipes.push_back(&file);
+      continue;
+    }
     auto replacement = std::make_unique<Replacement>(file.path);
     if (replacement->fill(file.write)) {
       weigh(all.emplace_back(Pending{.file = &file, .replacement = std::move(replacement)}),
@@ -129,13 +134,16 @@ std::vector<std::string> replace_files(std::span<const NewFile> files, Source so
     }
   }
   settle_doubts(all, source);
-  for (const Pending& pending : all) {
+  const auto attempt = [&](const auto& write) {
     try {
-      commit(pending, observer);
+      write();
     } catch (const CouldNotTell& problem) {
       problems.emplace_back(problem.what());
     }
-  }
+  };
+  for (const Pending& pending : all) attempt([&] { commit(pending, observer); });
+  // They come last, since a pipe may wait for ever for its reader.
+  for (const NewFile* pipe : pipes) attempt([&] { write_atomically(pipe->path, pipe->write); });
   return problems;
 }
 

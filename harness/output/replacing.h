@@ -26,7 +26,7 @@ enum class Source : std::uint8_t {
 Source source_of(const Results& results);
 
 struct NewFile {
-  std::filesystem::path path;  // No pipe or device.
+  std::filesystem::path path;  // A pipe or a device is simply written to.
   std::function<void(std::ostream&)> write;
 };
 

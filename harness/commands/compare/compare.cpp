@@ -8,12 +8,10 @@
 #include <map>
 #include <set>
 
-#include "commands/compare/conclusion.h"
 #include "commands/compare/defaults.h"
 #include "commands/compare/differences.h"
 #include "commands/compare/history.h"
 #include "commands/compare/pairing.h"
-#include "commands/compare/rerun.h"
 #include "commands/compare/verdict.h"
 #include "core/units.h"
 #include "model/consequences.h"
@@ -332,18 +330,18 @@ class Comparer {
     const Results& base = baseline_.runs[run];
     std::vector<bool> settled(base.plan.cases.size());
     const std::vector<std::optional<std::size_t>> devices = pair_devices(base, fresh_);
-    std::vector<std::optional<std::size_t>> heirs(base.plan.devices.size());
+    std::vector<std::optional<std::size_t>> new_devices(base.plan.devices.size());
     for (std::size_t device = 0; device < devices.size(); ++device) {
-      if (const std::optional<std::size_t> old = devices[device]) heirs[*old] = device;
+      if (const std::optional<std::size_t> old = devices[device]) new_devices[*old] = device;
     }
     // A suite that no longer names a size gives its case another id.
-    std::map<std::pair<std::optional<std::size_t>, std::string>, const Case*> newcomers;
+    std::map<std::pair<std::optional<std::size_t>, std::string>, const Case*> unpaired;
     for (std::size_t index = 0; index < pairs_[run].size(); ++index) {
       const Case& item = fresh_.plan.cases[index];
       if (const std::optional<std::size_t> old = pairs_[run][index]) {
         settled[*old] = true;
       } else {
-        newcomers.try_emplace({devices[item.device], key_without_scale(item)}, &item);
+        unpaired.try_emplace({devices[item.device], key_without_scale(item)}, &item);
       }
     }
     for (std::size_t index = 0; index < settled.size(); ++index) {
@@ -353,13 +351,13 @@ class Comparer {
           !options_.filter.admits(item.id, item.benchmark)) {
         continue;
       }
-      const std::optional<std::size_t> heir = heirs[item.device];
-      const bool device_gone = !heir;
-      if (heir ? deciding_[*heir] != run : options_.devices_narrowed) continue;
+      const std::optional<std::size_t> new_device = new_devices[item.device];
+      const bool device_gone = !new_device;
+      if (new_device ? deciding_[*new_device] != run : options_.devices_narrowed) continue;
       const bool allowed = may_be_missing(item) || (baseline_.alternated && !device_gone);
       std::string reason = device_gone ? "the new run lacks this device" : "the new run lacks it";
-      if (const auto successor = newcomers.find({item.device, key_without_scale(item)});
-          successor != newcomers.end()) {
+      if (const auto successor = unpaired.find({item.device, key_without_scale(item)});
+          successor != unpaired.end()) {
         reason += advice_on_defaults(item, *successor->second, baseline_.alternated);
       }
       add_row(gone, allowed ? Change::removed : Change::missing, std::move(reason)).base_seconds =

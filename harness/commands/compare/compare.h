@@ -14,7 +14,7 @@ namespace gpubench {
 struct Baseline {
   std::vector<Results> runs;  // From the oldest. The latest says which cases must be there.
   std::vector<Note> notes;    // On what was left out.
-  bool alternated = false;    // Its one run took turns with the new one, round by round.
+  bool alternated = false;    // Its one run alternated rounds with the new one.
 };
 
 struct CompareOptions {
@@ -40,8 +40,16 @@ struct Judged {
 Judged judge_cases(const Baseline& baseline, const Results& fresh, const CompareOptions& options,
                    std::size_t parts);
 
-// The cases that more rounds should go to: suspects, and those that are not settled. A case that
-// shares its measurement is given as the one that was measured.
+// The cases that more rounds should go to: the regressed, and those that are not settled. A case
+// that shares its measurement is given as the one that was measured.
 std::vector<std::size_t> cases_in_doubt(const Results& fresh, const Comparison& comparison);
+
+// Sorts the cases, says what the data cannot show, and sets the status and the summary. `skipped`
+// counts the cases that neither side ran.
+void conclude(Comparison& comparison, const Baseline& baseline, const Results& fresh,
+              const CaseFilter& filter, std::size_t skipped);
+
+// The run's own command, narrowed to one case and without its outputs. Empty if it is not known.
+std::string rerun_command(const Results& run, const Case& item);
 
 }  // namespace gpubench

@@ -1,11 +1,12 @@
-#include "commands/compare/conclusion.h"
-
+// From the cases' verdicts to the gate's.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "commands/compare/compare.h"
 #include "commands/compare/estimates.h"
+#include "core/units.h"
 #include "run/outcome.h"
 
 namespace gpubench {
@@ -31,14 +32,13 @@ std::size_t runs_behind(const Comparison& comparison) {
 
 bool ran_identical_code(const Comparison& comparison, const Baseline& baseline,
                         const Results& fresh) {
-  const auto changed = [](const Note& note) { return note.code == "changed"; };
   return !fresh.context.build.empty() &&
          baseline.runs.back().context.build == fresh.context.build &&
-         std::ranges::none_of(comparison.notes, changed) &&
-         std::ranges::none_of(comparison.cases, [&](const CaseComparison& item) {
+         !has_code(comparison.notes, "changed") &&
+         std::ranges::none_of(comparison.cases, [](const CaseComparison& item) {
            // A failed case has not had its hashes compared.
            return item.verdict == Change::incomparable || item.verdict == Change::failed ||
-                  std::ranges::any_of(item.notes, changed);
+                  has_code(item.notes, "changed");
          });
 }
 
@@ -81,14 +81,13 @@ void note_limits(Comparison& comparison, const Baseline& baseline, const Results
   }
 }
 
-std::optional<Outcome> blame(const Comparison& comparison, ExitStatus status, std::string_view what,
-                             const auto& test) {
+std::optional<Outcome> outcome_if_any(const Comparison& comparison, ExitStatus status,
+                                      std::string_view what, const auto& test) {
   const auto first = std::ranges::find_if(comparison.cases, test);
   if (first == comparison.cases.end()) return std::nullopt;
   const auto count = static_cast<std::size_t>(std::ranges::count_if(comparison.cases, test));
-  const std::string detail = first->verdict == Change::regressed
-                                 ? fmt::format("{:+.1f}%", 100 * (first->ratio.value_or(1) - 1))
-                                 : first->reason;
+  const std::string detail =
+      first->verdict == Change::regressed ? format_change(first->ratio.value_or(1)) : first->reason;
   return Outcome{status, fmt::format("{} {}{} {}{}", counted(count, "case"), what,
                                      count == 1 ? ":" : ", the first being", first->id,
                                      detail.empty() ? "" : " (" + detail + ")")};
@@ -100,8 +99,8 @@ std::optional<Outcome> find_gap(const Comparison& comparison, const Baseline& ba
     return Outcome{ExitStatus::could_not_tell, std::move(why)};
   };
   const auto with = [&](Change verdict, std::string_view what) {
-    return blame(comparison, ExitStatus::could_not_tell, what,
-                 [=](const CaseComparison& item) { return item.verdict == verdict; });
+    return outcome_if_any(comparison, ExitStatus::could_not_tell, what,
+                          [=](const CaseComparison& item) { return item.verdict == verdict; });
   };
   if (!fresh.complete) return cannot_tell("the new run is incomplete");
   if (baseline.runs.empty())
@@ -119,11 +118,11 @@ std::optional<Outcome> find_gap(const Comparison& comparison, const Baseline& ba
 }
 
 std::string describe_pass(const Comparison& comparison) {
-  const auto suspects = std::ranges::count_if(comparison.cases, [](const CaseComparison& item) {
+  const auto doubtful = std::ranges::count_if(comparison.cases, [](const CaseComparison& item) {
     return item.ci_low > 1 && item.ratio > 1 + item.threshold.value_or(0);
   });
-  if (suspects == 0) return "no regression was found";
-  return fmt::format("no regression is certain, but {} may be slower", counted(suspects, "case"));
+  if (doubtful == 0) return "no regression was found";
+  return fmt::format("no regression is certain, but {} may be slower", counted(doubtful, "case"));
 }
 
 // Of the statuses 5, 3, 1 and 4, the first that applies.
@@ -132,15 +131,16 @@ Outcome judge_gate(const Comparison& comparison, const Baseline& baseline, const
   Outcome own = judge(fresh, filter);
   if (own.status != ExitStatus::passed && own.status != ExitStatus::too_slow) return own;
   if (const auto gap = find_gap(comparison, baseline, fresh)) return *gap;
-  if (const auto slow = blame(comparison, ExitStatus::too_slow, "regressed",
-                              [](const auto& item) { return item.verdict == Change::regressed; })) {
+  if (const auto slow =
+          outcome_if_any(comparison, ExitStatus::too_slow, "regressed",
+                         [](const auto& item) { return item.verdict == Change::regressed; })) {
     return *slow;
   }
   if (own.status != ExitStatus::passed) return own;
   const std::string blind =
       fmt::format("could hide a slowdown of {:g}%", 100 * comparison.must_resolve.value_or(0));
-  return blame(comparison, ExitStatus::unresolved, blind,
-               [](const CaseComparison& item) { return item.unresolved; })
+  return outcome_if_any(comparison, ExitStatus::unresolved, blind,
+                        [](const CaseComparison& item) { return item.unresolved; })
       .value_or(Outcome{.why = describe_pass(comparison)});
 }
 

@@ -36,9 +36,7 @@ std::string model_of(const DeviceInfo& device) {
 
 // It was meant to run tuned, so a change in its time may be only that it did not.
 bool lacks_its_tuning(const Case& item) {
-  return std::ranges::any_of(item.warnings, [](const Note& note) {
-    return note.code == "stale_tuning" || note.code == "not_tuned";
-  });
+  return has_code(item.warnings, "stale_tuning") || has_code(item.warnings, "not_tuned");
 }
 
 class Differences {

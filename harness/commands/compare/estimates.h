@@ -1,5 +1,5 @@
 // How much each case of a suite has changed, and how sure that is. Everything here is in natural
-// logarithms of time, so a difference is a ratio. docs/gating.md gives the reasons.
+// logarithms of time, so a difference is a ratio. docs/gating-rules.md gives the reasons.
 #pragma once
 
 #include <optional>

@@ -111,13 +111,13 @@ class HistoryFilter {
 
  private:
   // A run that stands out, until the next one shows whether it was an outlier or a step.
-  struct Suspect {
+  struct Unconfirmed {
     std::size_t run = 0;
     double distance = 0;
   };
   struct Scan {
     Runs usual;  // Those before a step are moved to its level, and so still show the noise.
-    std::optional<Suspect> suspect;
+    std::optional<Unconfirmed> unconfirmed;
   };
 
   void drop_before(std::size_t i, std::size_t run) {
@@ -160,35 +160,37 @@ class HistoryFilter {
       }
     }
     for (std::size_t i = 0; i < scans.size(); ++i) {
-      if (const std::optional<Suspect>& suspect = scans[i].suspect) drop_outlier(i, suspect->run);
+      if (const std::optional<Unconfirmed>& unconfirmed = scans[i].unconfirmed)
+        drop_outlier(i, unconfirmed->run);
     }
   }
 
-  // Decides on a suspect by the run after it. Gives how far the level has moved.
-  double resolve(Suspect suspect, Scan& scan, std::size_t i, std::size_t run, Gap gap) {
-    const double share = gap.distance / suspect.distance;
+  // Decides on an unconfirmed run by the run after it. Gives how far the level has moved.
+  double resolve(Unconfirmed unconfirmed, Scan& scan, std::size_t i, std::size_t run, Gap gap) {
+    const double share = gap.distance / unconfirmed.distance;
     const bool confirmed = share > (gap.stands_out() ? 0 : 0.5);
-    const bool agree = std::abs(gap.distance - suspect.distance) <= gap.limit;
+    const bool agree = std::abs(gap.distance - unconfirmed.distance) <= gap.limit;
     const bool lasted = confirmed && (agree || share > 1);
-    if (!lasted) drop_outlier(i, suspect.run);
+    if (!lasted) drop_outlier(i, unconfirmed.run);
     if (!confirmed) return 0;
     // Where the two differ, the level moves only as far as both of them went.
-    double step = lasted ? suspect.distance : gap.distance;
-    if (agree) step = (suspect.distance + gap.distance) / 2;
+    double step = lasted ? unconfirmed.distance : gap.distance;
+    if (agree) step = (unconfirmed.distance + gap.distance) / 2;
     for (std::optional<Moments>& each : scan.usual) {
       if (each) each->mean += step;
     }
-    drop_before(i, lasted ? suspect.run : run);
-    scan.usual[suspect.run] = suite_[i].base[suspect.run];
+    drop_before(i, lasted ? unconfirmed.run : run);
+    scan.usual[unconfirmed.run] = suite_[i].base[unconfirmed.run];
     return step;
   }
 
   void advance(Scan& scan, std::size_t i, std::size_t run, Gap gap) {
-    if (const std::optional<Suspect> suspect = std::exchange(scan.suspect, std::nullopt)) {
-      gap.distance -= resolve(*suspect, scan, i, run, gap);
+    if (const std::optional<Unconfirmed> unconfirmed =
+            std::exchange(scan.unconfirmed, std::nullopt)) {
+      gap.distance -= resolve(*unconfirmed, scan, i, run, gap);
     }
     if (gap.stands_out()) {
-      scan.suspect = {run, gap.distance};
+      scan.unconfirmed = {run, gap.distance};
     } else {
       scan.usual[run] = suite_[i].base[run];
     }
@@ -229,33 +231,33 @@ class HistoryFilter {
   // When a whole run is off, only the quiet cases can tell. If the noisy ones kept it, it would
   // count as a shift that the suite shares, and widen the margin of every case.
   void drop_what_the_suite_shares() {
-    std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>> witnesses;
+    std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>> dropped_by;
     for (std::size_t i = 0; i < dropped_.size(); ++i) {
-      for (const std::size_t run : dropped_[i].outliers) witnesses[{run, run + 1}].push_back(i);
-      if (dropped_[i].step > 0) witnesses[{0, dropped_[i].step}].push_back(i);
+      for (const std::size_t run : dropped_[i].outliers) dropped_by[{run, run + 1}].push_back(i);
+      if (dropped_[i].step > 0) dropped_by[{0, dropped_[i].step}].push_back(i);
     }
-    for (const auto& [range, cases] : witnesses) drop_if_shared(range.first, range.second, cases);
+    for (const auto& [range, cases] : dropped_by) drop_if_shared(range.first, range.second, cases);
   }
 
-  void drop_if_shared(std::size_t first, std::size_t end, std::span<const std::size_t> witnesses) {
+  void drop_if_shared(std::size_t first, std::size_t end, std::span<const std::size_t> dropped_by) {
     // How far the stored runs from `first` up to `end` lie from the others that count.
     const auto distance = [&](std::size_t i) {
       const double rest = level_of(without(suite_[i].base, first, end)).value_or(0);
       return level_of(std::span(stored_[i]).subspan(first, end - first)).value_or(rest) - rest;
     };
-    std::vector<std::size_t> keepers;
+    std::vector<std::size_t> kept_by;
     for (std::size_t i = 0; i < suite_.size(); ++i) {
       const std::size_t rest = count_known(without(suite_[i].base, first, end));
-      if (rest >= 2 && rest < count_known(suite_[i].base)) keepers.push_back(i);
+      if (rest >= 2 && rest < count_known(suite_[i].base)) kept_by.push_back(i);
     }
     const auto typical = [&](std::span<const std::size_t> cases) {
       std::vector<double> distances(cases.size());
       std::ranges::transform(cases, distances.begin(), distance);
       return median(distances);
     };
-    if (keepers.empty()) return;
-    if (const double seen = typical(witnesses); typical(keepers) * seen <= seen * seen / 2) return;
-    for (const std::size_t i : keepers) {
+    if (kept_by.empty()) return;
+    if (const double seen = typical(dropped_by); typical(kept_by) * seen <= seen * seen / 2) return;
+    for (const std::size_t i : kept_by) {
       if (first == 0) {
         drop_before(i, end);
       } else {

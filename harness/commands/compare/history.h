@@ -1,4 +1,4 @@
-// Which of a case's stored runs are its standard. docs/gating.md gives the rules.
+// Which of a case's stored runs are its standard. docs/gating-rules.md gives the rules.
 #pragma once
 
 #include <span>

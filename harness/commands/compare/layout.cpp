@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.h"
 #include "core/units.h"
 
 namespace gpubench {
@@ -80,9 +81,7 @@ std::string change_interval_text(const CaseComparison& item) {
 }
 
 std::string describe_baseline(const BaselineRun& run) {
-  std::string text = run.file;
-  for (const std::string& fact : {run.date, run.host}) text += fact.empty() ? "" : ", " + fact;
-  return text;
+  return joined({run.file, run.date, run.host});
 }
 
 doc::Section comparison_section(const Comparison& comparison, bool several_devices, Medium medium) {

@@ -1,7 +1,6 @@
 #include "commands/compare/pairing.h"
 
 #include <algorithm>
-#include <functional>
 #include <unordered_map>
 
 #include "workload/case_hashes.h"
@@ -16,7 +15,7 @@ constexpr int kUnknownCount = 0;
 
 using Pairs = std::vector<std::optional<std::size_t>>;
 // Empty if the case has no key of this kind.
-using KeyOf = std::function<std::string(const Case&)>;
+using KeyOf = std::string (*)(const Case&);
 
 std::string key_from(const Case& item, const Params& params) {
   std::string key = item.benchmark + '\0' + item.workload;
@@ -129,11 +128,9 @@ Pairs pair_cases(const Results& base, const Results& fresh) {
   const Pairs devices = pair_devices(base, fresh);
   Pairs pairs(fresh.plan.cases.size());
   std::vector<bool> taken(base.plan.cases.size());
-  const std::array<KeyOf, 3> keys{
-      [](const Case& item) { return item.id; },
-      [&](const Case& item) { return requested_without_defaults(item); },
-      [&](const Case& item) { return as_run(item); }};
-  for (const KeyOf& key_of : keys) {
+  const std::array<KeyOf, 3> keys{[](const Case& item) { return item.id; },
+                                  requested_without_defaults, as_run};
+  for (const KeyOf key_of : keys) {
     std::vector<std::unordered_map<std::string, std::size_t>> free(base.plan.devices.size());
     for (std::size_t j = 0; j < taken.size(); ++j) {
       const Case& item = base.plan.cases[j];

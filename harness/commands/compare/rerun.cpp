@@ -1,4 +1,4 @@
-#include "commands/compare/rerun.h"
+#include "commands/compare/compare.h"
 
 #include <algorithm>
 

@@ -1,5 +1,4 @@
-#include "commands/fleet/fleet_json.h"
-
+#include "commands/fleet/writers.h"
 #include "formats/model_fields.h"
 
 namespace gpubench::fleet {
@@ -40,7 +39,7 @@ void add_finding(JsonWriter& json, const FleetResults& fleet, const Finding& fin
 
 void add_host(JsonWriter& json, const FleetResults& fleet, const FleetVerdict& verdict,
               const HostVerdict& host) {
-  json.object().add("host", host.name).add("status", standing_of(host)).array("devices");
+  json.object().add("host", host.name).add("status", host.status()).array("devices");
   for (const std::size_t index : host.members) {
     const DeviceInfo& info = fleet.members[index].info;
     json.object()
@@ -56,11 +55,6 @@ void add_host(JsonWriter& json, const FleetResults& fleet, const FleetVerdict& v
 }
 
 }  // namespace
-
-std::string_view standing_of(const HostVerdict& host) {
-  if (host.worst) return name_of(*host.worst);
-  return host.judged ? "passed" : "not_judged";
-}
 
 void write_fleet_json(std::ostream& out, const FleetResults& fleet, const FleetVerdict& verdict) {
   JsonWriter json(out, JsonLayout::indented);

@@ -1,11 +1,9 @@
-#include "commands/fleet/layout.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "commands/fleet/fleet_json.h"
+#include "commands/fleet/writers.h"
 #include "core/units.h"
 
 namespace gpubench::fleet {
@@ -73,7 +71,7 @@ doc::HeatMap heat_map(const FleetResults& fleet, const FleetVerdict& verdict) {
   doc::HeatMap map{.rows_title = "host", .columns = {"status"}};
   for (const HostVerdict& host : hosts) {
     std::vector<doc::HeatMap::Tile> tiles{
-        {{std::string(standing_of(host)), host.worst ? Tone::bad : Tone::faint}}};
+        {{std::string(host.status()), host.worst ? Tone::bad : Tone::faint}}};
     for (const std::size_t index : host.members) {
       const Member& member = fleet.members[index];
       tiles.push_back(tile_of(member, verdict.worst_ratio[index], kinds[&member]));

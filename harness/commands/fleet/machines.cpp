@@ -62,7 +62,7 @@ std::map<std::string, Indices> by_slot(const std::vector<Member>& members) {
   return slots;
 }
 
-void absorb(Member& member, Member newer) {
+void merge_into(Member& member, Member newer) {
   // Its index among all the host's GPUs is worth more than that in a retest of it alone.
   if (newer.info.gpu_count <= member.info.gpu_count) {
     std::tie(newer.info.id, newer.info.index, newer.info.gpu_count) =
@@ -76,10 +76,10 @@ void absorb(Member& member, Member newer) {
 }
 
 // The runs that have one host name, from the oldest.
-class Namesakes {
+class SameNameRuns {
  public:
-  Namesakes(FleetResults& fleet, std::vector<std::vector<Member>>& devices, std::string name,
-            const Indices& runs)
+  SameNameRuns(FleetResults& fleet, std::vector<std::vector<Member>>& devices, std::string name,
+               const Indices& runs)
       : fleet_(fleet), devices_(devices), name_(std::move(name)), runs_(runs) {}
 
   void add_members(bool is_only_name) {
@@ -123,26 +123,26 @@ class Namesakes {
   // believed of a real name, given time to do it. Nothing shows that a fleet's only name is real,
   // so there some card must have stayed.
   [[nodiscard]] bool has_several_machines(const Indices& groups, bool is_only_name) const {
-    struct Occupant {
+    struct CardInSlot {
       const DeviceInfo* info;
       std::size_t group;
       std::time_t seen;
       bool has_changed = false;
     };
-    std::map<std::string, Occupant> slots;
-    std::set<std::size_t> ousted;
+    std::map<std::string, CardInSlot> slots;
+    std::set<std::size_t> replaced;
     for (std::size_t place = 0; place < runs_.size(); ++place) {
       const std::time_t now = start_of(fleet_.runs[runs_[place]]);
       for (const Member& device : devices_[runs_[place]]) {
         if (device.info.pci_address.empty()) continue;
-        Occupant next{&device.info, groups[place], now};
-        Occupant& last = slots.try_emplace(card_address(device.info), next).first->second;
+        CardInSlot next{&device.info, groups[place], now};
+        CardInSlot& last = slots.try_emplace(card_address(device.info), next).first->second;
         next.has_changed = last.has_changed;
         if (last.group != next.group && cannot_coexist(*last.info, device.info)) {
           if (is_placeholder(name_)) return true;
           if (is_other_card(*last.info, device.info)) {
-            if (now - last.seen < kSecondsToReplace || ousted.contains(next.group)) return true;
-            ousted.insert(last.group);
+            if (now - last.seen < kSecondsToReplace || replaced.contains(next.group)) return true;
+            replaced.insert(last.group);
             next.has_changed = true;
           }
         }
@@ -156,21 +156,21 @@ class Namesakes {
   // Two machines with one name look just like one whose cards were all replaced. So a failed card
   // counts as replaced only if a card beside it was seen both before and with its successor.
   [[nodiscard]] bool may_hide_a_failure(const Indices& groups) const {
-    struct Sighting {
+    struct CardInSlot {
       const DeviceInfo* info;
       std::size_t group;
       std::time_t first_seen;
       std::time_t last_seen;
       bool has_failed = false;
     };
-    std::map<std::string, Sighting> slots;
+    std::map<std::string, CardInSlot> slots;
     std::vector<std::time_t> changes;  // Halfway from a failed card's last run to the next card's.
     for (std::size_t place = 0; place < runs_.size(); ++place) {
       const std::time_t start = start_of(fleet_.runs[runs_[place]]);
       for (const Member& device : devices_[runs_[place]]) {
         if (device.info.pci_address.empty()) continue;
-        const Sighting now{&device.info, groups[place], start, start};
-        Sighting& last = slots.try_emplace(card_address(device.info), now).first->second;
+        const CardInSlot now{&device.info, groups[place], start, start};
+        CardInSlot& last = slots.try_emplace(card_address(device.info), now).first->second;
         if (is_other_card(*last.info, device.info)) {
           if (last.has_failed && last.group != now.group)
             changes.push_back(std::midpoint(last.last_seen, start));
@@ -210,7 +210,7 @@ class Namesakes {
         if (is_new) {
           fleet_.members.push_back(std::move(device));
         } else {
-          absorb(fleet_.members[entry->second], std::move(device));
+          merge_into(fleet_.members[entry->second], std::move(device));
         }
       }
     }
@@ -234,11 +234,11 @@ bool supersedes(const Member& newer, const Member& older, const std::vector<Run>
          start_of(runs[newer.newest_run]) - start_of(last) >= kSecondsToReplace;
 }
 
-void hand_on_wrong_results(const Member& former, Member& heir) {
+void hand_on_wrong_results(const Member& former, Member& successor) {
   for (Record failure : former.failures) {
     failure.partner = -1;
     failure.outdated = true;
-    if (failure.wrong) heir.failures.push_back(failure);
+    if (failure.wrong) successor.failures.push_back(failure);
   }
 }
 
@@ -252,7 +252,7 @@ void identify_devices(FleetResults& fleet, std::vector<std::vector<Member>> devi
   std::map<std::string, Indices> by_name;
   for (const std::size_t run : order) by_name[to_lower(fleet.runs[run].host)].push_back(run);
   for (const auto& [name, runs] : by_name)
-    Namesakes(fleet, devices, name, runs).add_members(by_name.size() == 1);
+    SameNameRuns(fleet, devices, name, runs).add_members(by_name.size() == 1);
 }
 
 void forget_former_cards(FleetResults& fleet) {

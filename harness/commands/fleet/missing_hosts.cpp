@@ -46,7 +46,7 @@ class HostFinder {
 };
 
 // A host's GPUs of its commonest model.
-struct Complement {
+struct HostGpus {
   std::string model;
   int measured = 0;
   int seen = 0;  // By the driver, in the run that saw most.
@@ -158,10 +158,10 @@ class MissingResults {
     }
   }
 
-  [[nodiscard]] Complement complement_of(const HostVerdict& host) const {
+  [[nodiscard]] HostGpus gpus_of(const HostVerdict& host) const {
     const auto has_own_case = [&](std::size_t index) { return fleet_.members[index].has_own_case; };
     const bool only_links = std::ranges::none_of(host.members, has_own_case);
-    Complement gpus;
+    HostGpus gpus;
     std::map<std::string, int> models;
     const Run* newest = nullptr;
     for (const std::size_t index : host.members) {
@@ -190,25 +190,25 @@ class MissingResults {
   }
 
   void find_absent_gpus() {
-    std::vector<Complement> complements;
+    std::vector<HostGpus> all_gpus;
     std::map<std::string, std::vector<int>> counts;  // A host that has no GPU is held to all.
     for (const HostVerdict& host : hosts_) {
-      const Complement& gpus = complements.emplace_back(complement_of(host));
+      const HostGpus& gpus = all_gpus.emplace_back(gpus_of(host));
       if (gpus.measured == 0) continue;
       counts[gpus.model].push_back(gpus.measured);
       counts[""].push_back(gpus.measured);
     }
     std::map<std::string, int> usual;
     for (const auto& [model, each] : counts) usual[model] = usual_count(each);
-    std::set<std::string> blamed;
-    for (const Finding& finding : found_) blamed.insert(finding.host);
+    std::set<std::string> reported;
+    for (const Finding& finding : found_) reported.insert(finding.host);
     for (std::size_t place = 0; place < hosts_.size(); ++place) {
       const HostVerdict& host = hosts_[place];
-      const Complement& gpus = complements[place];
+      const HostGpus& gpus = all_gpus[place];
       const std::string has = fmt::format("it has results for {}{}", counted(gpus.measured, "GPU"),
                                           gpus.of_other_models > 0 ? " of its model" : "");
       if (host.members.empty()) {
-        if (blamed.contains(host.name)) continue;
+        if (reported.contains(host.name)) continue;
         add_about(host, "it has no results", "see whether its job started, and what it printed");
       } else if (gpus.measured < usual[gpus.model]) {
         add_about(host, fmt::format("{}, and its peers for {}", has, usual[gpus.model]),

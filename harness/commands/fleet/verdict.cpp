@@ -17,12 +17,13 @@ bool is_defective(const FleetResults& fleet, const Symptom& symptom) {
 }
 
 // One host's symptoms of one kind, sorted by the component that they point to.
-class Blame {
+class ComponentSorter {
  public:
   // A member, and the other end of its link. Neither is there for the host as a whole.
   using Component = std::pair<std::optional<std::size_t>, std::optional<std::size_t>>;
 
-  Blame(const FleetResults& fleet, const HostVerdict& host) : fleet_(fleet), host_(host) {}
+  ComponentSorter(const FleetResults& fleet, const HostVerdict& host)
+      : fleet_(fleet), host_(host) {}
 
   std::map<Component, std::vector<Symptom>> sort(std::vector<Symptom> symptoms) && {
     std::vector<Symptom> patterns;
@@ -35,7 +36,7 @@ class Blame {
         sorted_[{symptom.member, {}}].push_back(std::move(symptom));
       }
     }
-    blame_links();
+    assign_links();
     if (patterns.empty()) return std::move(sorted_);
     // One bad GPU or link slows every pattern that it is part of.
     const bool of_one = std::ranges::count(patterns, patterns.front().member, &Symptom::member) ==
@@ -58,20 +59,20 @@ class Blame {
   }
 
   // A GPU is to blame for its links if it has several bad ones, or symptoms of its own.
-  void blame_links() {
+  void assign_links() {
     while (!links_.empty()) {
-      std::map<std::size_t, int> suspicion;
+      std::map<std::size_t, int> bad_links;
       for (const auto& [ends, symptoms] : links_) {
         for (const std::size_t end : {ends.first, ends.second}) {
-          suspicion.try_emplace(end, sorted_.contains({end, {}}) ? 1 : 0).first->second += 1;
+          bad_links.try_emplace(end, sorted_.contains({end, {}}) ? 1 : 0).first->second += 1;
         }
       }
-      const auto [suspect, count] =
-          *std::ranges::max_element(suspicion, {}, [](const auto& each) { return each.second; });
+      const auto [gpu, count] =
+          *std::ranges::max_element(bad_links, {}, [](const auto& each) { return each.second; });
       if (count < 2) break;
       for (auto link = links_.begin(); link != links_.end();) {
-        const bool its = link->first.first == suspect || link->first.second == suspect;
-        if (its) std::ranges::move(link->second, std::back_inserter(sorted_[{suspect, {}}]));
+        const bool its = link->first.first == gpu || link->first.second == gpu;
+        if (its) std::ranges::move(link->second, std::back_inserter(sorted_[{gpu, {}}]));
         link = its ? links_.erase(link) : std::next(link);
       }
     }
@@ -160,8 +161,8 @@ class Judge {
         fmt::join(flags, " "));
   }
 
-  void add_component(Kind kind, const HostVerdict& host, const Blame::Component& component,
-                     std::vector<Symptom> symptoms) {
+  void add_component(Kind kind, const HostVerdict& host,
+                     const ComponentSorter::Component& component, std::vector<Symptom> symptoms) {
     std::ranges::stable_sort(symptoms, std::greater(), &Symptom::ratio);
     Finding finding{.kind = kind, .host = host.name, .machine = host.machine};
     const Member& first = fleet_.members[symptoms.front().member];
@@ -197,7 +198,7 @@ class Judge {
     }
     for (auto& [key, symptoms] : by_host) {
       const HostVerdict& host = verdict_.hosts[key.first];
-      for (auto& [component, own] : Blame(fleet_, host).sort(std::move(symptoms))) {
+      for (auto& [component, own] : ComponentSorter(fleet_, host).sort(std::move(symptoms))) {
         add_component(key.second, host, component, std::move(own));
       }
     }

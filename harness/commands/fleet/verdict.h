@@ -29,6 +29,12 @@ struct HostVerdict {
   std::vector<std::size_t> members;
   std::optional<Kind> worst;  // Absent if it has no finding.
   bool judged = false;        // Each of its devices was held to something.
+
+  // "passed", "not_judged", or the kind of its worst finding.
+  [[nodiscard]] std::string_view status() const {
+    if (worst) return name_of(*worst);
+    return judged ? "passed" : "not_judged";
+  }
 };
 
 // It points into the fleet.

@@ -7,6 +7,7 @@
 
 #include "commands/compare/layout.h"
 #include "commands/report/case_text.h"
+#include "core/text.h"
 #include "core/units.h"
 #include "results/imported.h"
 #include "run/outcome.h"
@@ -38,11 +39,11 @@ std::string slowdown_text(const CaseComparison& change) {
                 "; ");
 }
 
-// The worst ground gives the standing, and each adds its reason.
-void add_ground(Finding& finding, TestStatus standing, std::string_view kind,
+// The worst reason gives the status, and each is added to `why`.
+void add_reason(Finding& finding, TestStatus status, std::string_view kind,
                 const std::string& why) {
-  if (standing < finding.standing) {
-    finding.standing = standing;
+  if (status < finding.status) {
+    finding.status = status;
     finding.kind = kind;
   }
   if (finding.why.find(why) != std::string::npos) return;
@@ -52,33 +53,33 @@ void add_ground(Finding& finding, TestStatus standing, std::string_view kind,
 void weigh_change(Finding& finding, const CaseComparison& change) {
   const std::string_view name = name_of(change.verdict);
   if (change.verdict == Change::regressed) {
-    add_ground(finding, TestStatus::failure, name, slowdown_text(change));
+    add_reason(finding, TestStatus::failure, name, slowdown_text(change));
   } else if (change.verdict <= Change::incomparable) {
-    add_ground(finding, TestStatus::error, name, change.reason);
+    add_reason(finding, TestStatus::error, name, change.reason);
   } else if (change.unresolved) {
-    add_ground(finding, TestStatus::failure, "unresolved", slowdown_text(change));
+    add_reason(finding, TestStatus::failure, "unresolved", slowdown_text(change));
   } else if (change.verdict == Change::removed) {
-    add_ground(finding, TestStatus::skipped, name, change.reason);
+    add_reason(finding, TestStatus::skipped, name, change.reason);
   }
 }
 
 void weigh_case(Finding& finding, const Case& item) {
   const std::string reason = item.reason.value_or(Note{}).message;
   if (item.status == Status::failed) {
-    add_ground(finding, TestStatus::error, "failed", reason);
+    add_reason(finding, TestStatus::error, "failed", reason);
   } else if (item.status == Status::skipped && item.required) {
-    add_ground(finding, TestStatus::error, "required but skipped", reason);
+    add_reason(finding, TestStatus::error, "required but skipped", reason);
   } else if (item.status == Status::skipped) {
-    add_ground(finding, TestStatus::skipped, "skipped", reason);
+    add_reason(finding, TestStatus::skipped, "skipped", reason);
   }
   if (item.status != Status::ok) return;
   for (const Expectation& expectation : item.expectations) {
     const ExpectationResult& result =
         finding.expectations.emplace_back(judge_expectation(expectation, finding));
     if (result.verdict == Fulfilment::missed) {
-      add_ground(finding, TestStatus::failure, "missed expectation", result.message);
+      add_reason(finding, TestStatus::failure, "missed expectation", result.message);
     } else if (result.verdict == Fulfilment::not_judged) {
-      add_ground(finding, TestStatus::error, "expectation not judged", result.message);
+      add_reason(finding, TestStatus::error, "expectation not judged", result.message);
     }
   }
 }
@@ -105,15 +106,6 @@ class RemarkList {
 };
 
 }  // namespace
-
-std::string joined(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string text;
-  for (const std::string& piece : pieces) {
-    if (!text.empty() && !piece.empty()) text += separator;
-    text += piece;
-  }
-  return text;
-}
 
 RunVerdict verdict_of(const Results& results) {
   Outcome outcome = results.comparison
@@ -160,7 +152,7 @@ std::vector<Finding> findings_of(const Results& results) {
     if (finding.change != nullptr) weigh_change(finding, *finding.change);
     if (finding.item == nullptr) continue;
     if (was_filtered_out(results, finding)) {
-      add_ground(finding, TestStatus::skipped, "left out", "it is no part of the comparison");
+      add_reason(finding, TestStatus::skipped, "left out", "it is no part of the comparison");
     } else {
       weigh_case(finding, *finding.item);
     }
@@ -178,7 +170,7 @@ std::vector<const Finding*> worst_first(std::span<const Finding> findings) {
     if (finding.kind == "failed") return 0;
     if (finding.kind == "regressed") return 1;
     if (finding.kind == "missed expectation") return 2;
-    return finding.standing == TestStatus::error ? 3 : 4;
+    return finding.status == TestStatus::error ? 3 : 4;
   };
   std::ranges::stable_sort(bad, [&](const Finding* a, const Finding* b) {
     return rank(*a) != rank(*b) ? rank(*a) < rank(*b) : std::less()(a->change, b->change);
@@ -222,7 +214,7 @@ std::vector<std::string> notes_of(const Results& results) {
   if (!results.comparison) return notes;
   const std::vector<BaselineRun>& runs = results.comparison->baseline;
   if (results.comparison->paired) {
-    notes.emplace_back("The two sides took turns within one run.");
+    notes.emplace_back("The two sides alternated rounds within one run.");
   } else if (runs.size() == 1) {
     notes.push_back("Baseline: " + describe_baseline(runs.front()));
   } else if (!runs.empty()) {

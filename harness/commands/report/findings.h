@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,11 +33,11 @@ struct Finding : CaseFigures {
   const CaseComparison* change = nullptr;  // Null if it was not compared.
   std::vector<ExpectationResult> expectations;
 
-  TestStatus standing = TestStatus::passed;
+  TestStatus status = TestStatus::passed;
   std::string kind;  // "regressed", "missed expectation"; empty if it passed.
   std::string why;
 
-  [[nodiscard]] bool is_bad() const { return standing <= TestStatus::failure; }
+  [[nodiscard]] bool is_bad() const { return status <= TestStatus::failure; }
 };
 
 // The run's cases in the suite's order, then those that only the baseline has.
@@ -65,7 +64,5 @@ std::vector<std::string> notes_of(const Results& results);
 
 // Each run's verdict, from the newest.
 Table tabulate_runs(std::span<const Results> runs);
-// The pieces that are not empty.
-std::string joined(const std::vector<std::string>& pieces, std::string_view separator = ", ");
 
 }  // namespace gpubench

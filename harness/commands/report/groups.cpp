@@ -4,6 +4,7 @@
 #include <map>
 
 #include "commands/report/case_text.h"
+#include "core/text.h"
 #include "results/imported.h"
 
 namespace gpubench {

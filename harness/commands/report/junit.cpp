@@ -1,5 +1,3 @@
-#include "commands/report/junit.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,8 @@
 #include "commands/compare/layout.h"
 #include "commands/report/case_text.h"
 #include "commands/report/findings.h"
+#include "commands/report/results_formats.h"
+#include "core/text.h"
 #include "core/units.h"
 #include "document/escaping.h"
 
@@ -82,10 +82,10 @@ std::string test_case(const Results& run, const Finding& finding) {
   if (finding.is_bad()) {
     // Some readers show only the attribute, and others only the text.
     xml += fmt::format("<{0} type=\"{1}\" message=\"{2}\">{2}\n{3}</{0}>",
-                       finding.standing == TestStatus::error ? "error" : "failure",
+                       finding.status == TestStatus::error ? "error" : "failure",
                        escape_xml(finding.kind), message, details);
   } else {
-    if (finding.standing == TestStatus::skipped) xml += "<skipped message=\"" + message + "\"/>";
+    if (finding.status == TestStatus::skipped) xml += "<skipped message=\"" + message + "\"/>";
     if (!details.empty()) xml += "<system-out>" + details + "</system-out>";
   }
   return xml + "</testcase>\n";
@@ -100,9 +100,9 @@ struct Tally {
 
   void add(const Finding& finding) {
     ++tests;
-    failures += finding.standing == TestStatus::failure ? 1 : 0;
-    errors += finding.standing == TestStatus::error ? 1 : 0;
-    skipped += finding.standing == TestStatus::skipped ? 1 : 0;
+    failures += finding.status == TestStatus::failure ? 1 : 0;
+    errors += finding.status == TestStatus::error ? 1 : 0;
+    skipped += finding.status == TestStatus::skipped ? 1 : 0;
     seconds += seconds_spent(finding);
   }
   [[nodiscard]] std::string attributes() const {
@@ -117,7 +117,7 @@ std::string test_suite(const Results& run, const std::string& name, Tally& total
   if (!verdict.passed && std::ranges::none_of(findings, &Finding::is_bad)) {
     findings.push_back({.id = "verdict",
                         .benchmark = "gpubench",
-                        .standing = TestStatus::error,
+                        .status = TestStatus::error,
                         .kind = verdict.headline,
                         .why = verdict.detail});
   }

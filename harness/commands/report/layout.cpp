@@ -26,7 +26,7 @@ doc::Lines tallies_of(const Results& run, Findings findings) {
     if (kind.empty() && finding.item != nullptr && finding.item->is_unverified())
       kind = "unverified";
     if (kind.empty()) kind = run.imported() ? word_for_ok(run) : "passed";
-    ++counts[{finding.standing, kind}];
+    ++counts[{finding.status, kind}];
   }
   doc::Lines tallies;
   for (const auto& [key, count] : counts) {

@@ -1,5 +1,4 @@
-#include "commands/report/listings_json.h"
-
+#include "commands/report/listings.h"
 #include "formats/formats.h"
 #include "formats/model_fields.h"
 #include "suite/capabilities.h"
@@ -58,7 +57,7 @@ void write_devices_json(std::ostream& out, const Machine& machine) {
   json.end();
 }
 
-void write_workloads_json(std::ostream& out, Workloads workloads) {
+void write_workloads_json(std::ostream& out, const Workloads& workloads) {
   JsonWriter json(out, JsonLayout::indented);
   json.object().add("format", "gpubench-workloads").add("version", 1).array("workloads");
   for (const Workload* each : workloads) add_workload(json, each->schema());

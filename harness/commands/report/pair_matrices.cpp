@@ -4,6 +4,7 @@
 #include <set>
 
 #include "commands/report/case_text.h"
+#include "core/text.h"
 
 namespace gpubench {
 namespace {

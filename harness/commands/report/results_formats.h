@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "commands/report/junit.h"
 #include "commands/report/layout.h"
 #include "formats/formats.h"
 #include "output/formats.h"
@@ -10,6 +9,10 @@
 namespace gpubench {
 
 using Runs = std::span<const Results>;
+
+// A testsuite for each run, and a testcase for each case. A run that did not pass has at least one
+// failure or error.
+void write_junit(std::ostream& out, Runs runs);
 
 // Those of `run` and `report`. Each kind of JSON holds one run.
 inline constexpr Formats<Runs> kResultsFormats{

@@ -7,11 +7,14 @@
 #include <cstring>
 #include <set>
 
+#include "commands/report/case_text.h"
 #include "commands/report/facets.h"
 #include "commands/report/figure_columns.h"
-#include "commands/report/levels_table.h"
 #include "commands/report/pair_matrices.h"
+#include "core/text.h"
+#include "core/units.h"
 #include "document/grid.h"
+#include "results/cache_levels.h"
 
 namespace gpubench {
 namespace {
@@ -45,7 +48,7 @@ BenchmarkTable tabulate_benchmark(const Results& results, std::span<const Case* 
     figure_columns.add_cells(row, figures);
     row.push_back(status_cell(results, figures, marks, footnotes));
   }
-  return {&first, fmt::to_string(fmt::join(shared, ", ")), {std::move(columns), std::move(rows)}};
+  return {&first, joined(shared), {std::move(columns), std::move(rows)}};
 }
 
 BenchmarkTable tabulate_matrix(const Results& results, const PairMatrix& matrix, Marks marks,
@@ -87,6 +90,34 @@ bool has_measured_pairs(const Results& results) {
   return !results.only_planned() && std::ranges::any_of(results.plan.cases, [](const Case& item) {
     return gpu_pair_of(item).has_value();
   });
+}
+
+std::string range_text(Interval bytes) {
+  return format_bytes(bytes.low) + " to " + format_bytes(bytes.high);
+}
+
+std::string capacity_text(const CacheLevel& level) {
+  if (level.capacity) return range_text(*level.capacity);
+  return level.is_memory ? "" : "at least " + format_bytes(level.footprints.high);
+}
+
+// "level 1" is the fastest that the sweep reached.
+Table tabulate_levels(std::span<const CacheLevel> levels) {
+  Table table{
+      .columns = {{"plateau"}, {"latency", true}, {"cycles", true}, {"footprints"}, {"capacity"}}};
+  for (const CacheLevel& level : levels) {
+    table.rows.push_back(
+        {{level.is_memory ? "memory" : fmt::format("level {}", table.rows.size() + 1)},
+         {format_seconds(level.seconds), Tone::strong},
+         {level.cycles ? format_metric(metrics::kCyclesPerLoad, *level.cycles) : ""},
+         {range_text(level.footprints)},
+         {capacity_text(level)}});
+  }
+  if (levels.empty()) {
+    table.rows.push_back(
+        {{"none: sweep more footprints, or closer ones", Tone::doubtful}, {}, {}, {}, {}});
+  }
+  return table;
 }
 
 BenchmarkTable tabulate_sweep(const Results& results, const LatencySweep& sweep) {

@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "commands/report/case_text.h"
 #include "commands/report/status_cell.h"
 #include "document/table.h"
 #include "model/results.h"

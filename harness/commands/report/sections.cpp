@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "commands/compare/layout.h"
+#include "commands/report/case_text.h"
 #include "commands/report/results_table.h"
+#include "core/text.h"
 #include "core/units.h"
 
 namespace gpubench {

@@ -9,7 +9,6 @@
 
 #include "core/units.h"
 #include "suite/yaml_tree.h"
-#include "workload/workload.h"
 
 namespace gpubench::reproduce {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "commands/report/findings.h"
 #include "commands/reproduce/recipes.h"
+#include "core/text.h"
 
 namespace gpubench::reproduce {
 namespace {

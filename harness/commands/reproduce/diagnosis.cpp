@@ -8,23 +8,23 @@ namespace gpubench::reproduce {
 namespace {
 
 // What one part of a sum showed is not excluded by another.
-std::vector<Clue> clues_at(const Check& check, const Judgement& judgement, const ClaimPlace& place,
-                           const Results& results) {
-  Distinct<Clue> distinct;
+std::vector<Cause> causes_at(const Check& check, const Judgement& judgement,
+                             const ClaimPlace& place, const Results& results) {
+  Distinct<Cause> distinct;
   for (const std::size_t index : place.cases) {
     const Case& item = results.plan.cases[index];
-    for (const Clue& clue :
-         examine({check, judgement, place, item, results.measurement_of(index).rounds,
-                  results.device_of(item), results.context})) {
-      distinct.add(clue);
+    for (const Cause& cause :
+         find_causes({check, judgement, place, item, results.measurement_of(index).rounds,
+                      results.device_of(item), results.context})) {
+      distinct.add(cause);
     }
   }
-  const std::vector<Clue>& all = distinct.items();
-  std::vector<Clue> kept;
-  std::ranges::copy_if(all, std::back_inserter(kept), [&](const Clue& clue) {
-    return clue.standing != CauseStatus::excluded ||
-           std::ranges::all_of(all, [&](const Clue& other) {
-             return other.topic != clue.topic || other.standing == CauseStatus::excluded;
+  const std::vector<Cause>& all = distinct.items();
+  std::vector<Cause> kept;
+  std::ranges::copy_if(all, std::back_inserter(kept), [&](const Cause& cause) {
+    return cause.status != CauseStatus::excluded ||
+           std::ranges::all_of(all, [&](const Cause& other) {
+             return other.topic != cause.topic || other.status == CauseStatus::excluded;
            });
   });
   return kept;
@@ -32,10 +32,10 @@ std::vector<Clue> clues_at(const Check& check, const Judgement& judgement, const
 
 using Signature = std::set<std::pair<CauseStatus, std::string>>;
 
-Signature signature_of(std::span<const Clue> clues) {
+Signature signature_of(std::span<const Cause> causes) {
   Signature signature;
-  for (const Clue& clue : clues) {
-    if (clue.standing != CauseStatus::conjecture) signature.emplace(clue.standing, clue.topic);
+  for (const Cause& cause : causes) {
+    if (cause.status != CauseStatus::conjecture) signature.emplace(cause.status, cause.topic);
   }
   return signature;
 }
@@ -43,7 +43,7 @@ Signature signature_of(std::span<const Clue> clues) {
 }  // namespace
 
 bool Diagnosis::is_unexplained() const {
-  return std::ranges::count(clues, CauseStatus::observed, &Clue::standing) == 0;
+  return std::ranges::count(causes, CauseStatus::observed, &Cause::status) == 0;
 }
 
 std::vector<Diagnosis> diagnose(std::span<const Check> checks,
@@ -51,26 +51,26 @@ std::vector<Diagnosis> diagnose(std::span<const Check> checks,
   struct Gathered {
     Distinct<std::size_t> checks;
     Distinct<std::string> places;
-    Distinct<Clue> clues;
+    Distinct<Cause> causes;
   };
   std::vector<Gathered> gathered;
   std::map<Signature, std::size_t> known;
   for (std::size_t i = 0; i < checks.size(); ++i) {
     for (const ClaimPlace& place : judgements[i].places) {
       if (!place.falls_short) continue;
-      const std::vector<Clue> clues = clues_at(checks[i], judgements[i], place, results);
-      const auto [found, fresh] = known.try_emplace(signature_of(clues), gathered.size());
+      const std::vector<Cause> causes = causes_at(checks[i], judgements[i], place, results);
+      const auto [found, fresh] = known.try_emplace(signature_of(causes), gathered.size());
       Gathered& alike = fresh ? gathered.emplace_back() : gathered[found->second];
       alike.checks.add(i);
       alike.places.add(place.name());
-      for (const Clue& clue : clues) alike.clues.add(clue);
+      for (const Cause& cause : causes) alike.causes.add(cause);
     }
   }
   std::vector<Diagnosis> diagnoses;
   for (const Gathered& alike : gathered) {
     Diagnosis& diagnosis = diagnoses.emplace_back(
-        Diagnosis{alike.checks.items(), alike.places.items(), alike.clues.items()});
-    std::ranges::stable_sort(diagnosis.clues, {}, &Clue::standing);
+        Diagnosis{alike.checks.items(), alike.places.items(), alike.causes.items()});
+    std::ranges::stable_sort(diagnosis.causes, {}, &Cause::status);
   }
   return diagnoses;
 }

@@ -13,7 +13,7 @@ namespace gpubench::reproduce {
 struct Diagnosis {
   std::vector<std::size_t> checks;  // In rising order.
   std::vector<std::string> places;
-  std::vector<Clue> clues;  // In the order of their standings.
+  std::vector<Cause> causes;  // In the order of their statuses.
 
   [[nodiscard]] bool is_unexplained() const;
 };

@@ -5,9 +5,8 @@
 
 #include <algorithm>
 
-#include "commands/report/findings.h"
-#include "commands/reproduce/layout.h"
 #include "core/json/writer.h"
+#include "core/text.h"
 #include "formats/formats.h"
 
 namespace gpubench::reproduce {
@@ -21,7 +20,7 @@ struct ClaimRecord {
 
 // The published figure that `measured` is held to.
 double target_of(const Reproduction& reproduction, std::size_t index) {
-  const Contest typical{.target = typical_of(reproduction.checks()[index])};
+  const JudgedFigure typical{.target = typical_of(reproduction.checks()[index])};
   return (reproduction.concluded() ? reproduction.judgements()[index].deciding().value_or(typical)
                                    : typical)
       .target.value;
@@ -47,7 +46,7 @@ std::vector<std::string> differences_of(const Claim& claim, const Check& check) 
   return all;
 }
 
-// What a contest shows, or nothing of it.
+// Of a judged figure, or empty if there is none.
 struct Numbers {
   std::optional<double> measured;
   std::optional<double> low;
@@ -61,10 +60,10 @@ Numbers numbers_of(const std::optional<Figure>& figure) {
   return {figure->value, figure->interval->low, figure->interval->high};
 }
 
-Numbers numbers_of(const std::optional<Contest>& contest) {
-  if (!contest) return {};
-  Numbers numbers = numbers_of(contest->figure);
-  numbers.difference = contest->difference();
+Numbers numbers_of(const std::optional<JudgedFigure>& judged) {
+  if (!judged) return {};
+  Numbers numbers = numbers_of(judged->figure);
+  numbers.difference = judged->difference();
   return numbers;
 }
 
@@ -147,12 +146,12 @@ void add_diagnosis(JsonWriter& json, const Diagnosis& diagnosis) {
   json.add("checks", diagnosis.checks);
   json.add("places", diagnosis.places);
   json.add("unexplained", diagnosis.is_unexplained());
-  for (const std::string_view standing : kEnumNames<CauseStatus>) {
-    json.array(standing);
-    for (const Clue& clue : diagnosis.clues) {
-      if (name_of(clue.standing) != standing) continue;
-      json.object().add("topic", clue.topic).add("text", clue.text);
-      json.add_if_any("remedy", clue.remedy).end();
+  for (const std::string_view status : kEnumNames<CauseStatus>) {
+    json.array(status);
+    for (const Cause& cause : diagnosis.causes) {
+      if (name_of(cause.status) != status) continue;
+      json.object().add("topic", cause.topic).add("text", cause.text);
+      json.add_if_any("remedy", cause.remedy).end();
     }
     json.end();
   }
@@ -174,8 +173,8 @@ std::string observed_for(const Reproduction& reproduction, std::size_t check) {
   for (const Diagnosis& diagnosis : reproduction.diagnoses()) {
     if (!std::ranges::binary_search(diagnosis.checks, check)) continue;
     if (diagnosis.is_unexplained()) topics.emplace("unexplained");
-    for (const Clue& clue : diagnosis.clues) {
-      if (clue.standing == CauseStatus::observed) topics.insert(clue.topic);
+    for (const Cause& cause : diagnosis.causes) {
+      if (cause.status == CauseStatus::observed) topics.insert(cause.topic);
     }
   }
   return joined({topics.begin(), topics.end()}, " | ");

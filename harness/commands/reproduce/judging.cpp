@@ -30,7 +30,8 @@ ClaimVerdict verdict_on(const Check& check, Target target, double figure, double
   return slower ? ClaimVerdict::falls_short : ClaimVerdict::met;
 }
 
-Contest contest(const Check& check, Target target, const Figure& figure, double tolerance) {
+JudgedFigure judge_figure(const Check& check, Target target, const Figure& figure,
+                          double tolerance) {
   const auto at = [&](double value) { return verdict_on(check, target, value, tolerance); };
   const ClaimVerdict verdict = at(figure.value);
   // A figure of one or two digits may hide more than the tolerance allows.
@@ -234,13 +235,14 @@ void compare_places(const Check& check, double tolerance, Judgement& judgement) 
     const auto speed = [&](const Figure& figure) { return speed_of(claim, figure.value); };
     if (speed(*place.figure) <= speed(std::ranges::min(figures, {}, speed))) {
       judgement.slowest_place = place.name();
-      judgement.slowest = Contest{.figure = *place.figure};
+      judgement.slowest = JudgedFigure{.figure = *place.figure};
     }
   }
   if (!judgement.slowest) return;
-  const Contest typical = contest(check, typical_of(check), combine(figures, median), tolerance);
+  const JudgedFigure typical =
+      judge_figure(check, typical_of(check), combine(figures, median), tolerance);
   const Target least{slowest_of(check).value, slowest_of(check).rounding};
-  const Contest slowest = contest(check, least, judgement.slowest->figure, tolerance);
+  const JudgedFigure slowest = judge_figure(check, least, judgement.slowest->figure, tolerance);
   judgement.typical = typical;
   judgement.slowest = figures.size() > 1 ? std::optional(slowest) : std::nullopt;
   judgement.verdict = typical.verdict;
@@ -262,17 +264,17 @@ void compare_places(const Check& check, double tolerance, Judgement& judgement) 
 
 }  // namespace
 
-std::optional<double> Contest::difference() const {
+std::optional<double> JudgedFigure::difference() const {
   return target.value > 0 ? std::optional((figure.value / target.value) - 1) : std::nullopt;
 }
 
 bool Judgement::within_noise() const {
   if (!typical || verdict == ClaimVerdict::not_run) return false;
   if (!slowest) return typical->within_noise;
-  const auto is_short = [](const Contest& each) {
+  const auto is_short = [](const JudgedFigure& each) {
     return each.verdict == ClaimVerdict::falls_short;
   };
-  const auto surely_short = [&](const Contest& each) {
+  const auto surely_short = [&](const JudgedFigure& each) {
     return is_short(each) && !each.within_noise;
   };
   if (verdict == ClaimVerdict::falls_short)
@@ -280,7 +282,7 @@ bool Judgement::within_noise() const {
   return typical->within_noise || (slowest->verdict == ClaimVerdict::met && slowest->within_noise);
 }
 
-const std::optional<Contest>& Judgement::deciding() const {
+const std::optional<JudgedFigure>& Judgement::deciding() const {
   return verdict == ClaimVerdict::falls_short && typical && typical->verdict != verdict ? slowest
                                                                                         : typical;
 }

@@ -41,7 +41,7 @@ struct ClaimPlace {
 };
 
 // One figure of ours against one of theirs.
-struct Contest {
+struct JudgedFigure {
   Target target;
   Figure figure;
   ClaimVerdict verdict = ClaimVerdict::not_run;
@@ -55,14 +55,14 @@ struct Judgement {
   ClaimVerdict verdict = ClaimVerdict::not_run;
   std::string reason;  // Why it was not run, or what qualifies the verdict.
   std::vector<ClaimPlace> places;
-  std::optional<Contest> typical;  // The median of the places against that of the claims.
+  std::optional<JudgedFigure> typical;  // The median of the places against that of the claims.
   // The slowest place against the slowest claim, so that a median hides no bad link.
-  std::optional<Contest> slowest;
+  std::optional<JudgedFigure> slowest;
   std::string slowest_place;
 
   [[nodiscard]] bool within_noise() const;
   // The one of the two that gave the verdict.
-  [[nodiscard]] const std::optional<Contest>& deciding() const;
+  [[nodiscard]] const std::optional<JudgedFigure>& deciding() const;
 };
 
 Target typical_of(const Check& check);

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "commands/report/case_text.h"
-#include "commands/report/findings.h"
 #include "commands/reproduce/distinct.h"
 #include "commands/reproduce/recipes.h"
+#include "core/text.h"
 
 namespace gpubench::reproduce {
 namespace {
@@ -106,8 +106,8 @@ Texts other_models(std::span<const Group> groups, const Results& results) {
   for (const Group& group : groups) {
     for (const DeviceInfo& device : results.plan.devices) {
       if (is_of_another_pool(group.checks.front(), device)) continue;
-      const Clue clue = compare_models(group.checks.front(), device);
-      if (clue.standing == CauseStatus::observed) add_once(texts, clue.text);
+      const Cause cause = compare_models(group.checks.front(), device);
+      if (cause.status == CauseStatus::observed) add_once(texts, cause.text);
     }
   }
   return texts.items();
@@ -154,18 +154,19 @@ Section opening_of(const Group& group) {
 }
 
 // Throttling has a phrase for each case.
-void add_clues(Section& section, std::span<const Clue> clues, CauseStatus standing, Tone tone) {
+void add_causes(Section& section, std::span<const Cause> causes, CauseStatus status, Tone tone) {
   constexpr int kMostOfATopic = 3;
-  const std::string label(name_of(standing));
+  const std::string label(name_of(status));
   std::map<std::string, int> seen;
   Texts texts;
-  for (const Clue& clue : clues) {
-    if (clue.standing != standing) continue;
-    const int count = ++seen[clue.topic];
-    if (count <= kMostOfATopic) texts.push_back(clue.text);
-    if (count == kMostOfATopic + 1) texts.push_back("more of the kind " + clue.topic + ", in JSON");
+  for (const Cause& cause : causes) {
+    if (cause.status != status) continue;
+    const int count = ++seen[cause.topic];
+    if (count <= kMostOfATopic) texts.push_back(cause.text);
+    if (count == kMostOfATopic + 1)
+      texts.push_back("more of the kind " + cause.topic + ", in JSON");
   }
-  if (standing == CauseStatus::excluded || standing == CauseStatus::unknown) {
+  if (status == CauseStatus::excluded || status == CauseStatus::unknown) {
     section.add(label, joined(texts, "; "), tone);
     return;
   }
@@ -182,13 +183,13 @@ Section section_of(const Diagnosis& diagnosis, std::span<const Check> checks) {
   if (diagnosis.is_unexplained()) {
     section.add("observed", "nothing that could explain it", Tone::doubtful);
   }
-  add_clues(section, diagnosis.clues, CauseStatus::observed, Tone::bad);
-  for (const CauseStatus standing :
+  add_causes(section, diagnosis.causes, CauseStatus::observed, Tone::bad);
+  for (const CauseStatus status :
        {CauseStatus::excluded, CauseStatus::unknown, CauseStatus::conjecture}) {
-    add_clues(section, diagnosis.clues, standing, Tone::plain);
+    add_causes(section, diagnosis.causes, status, Tone::plain);
   }
   Distinct<std::string> remedies;
-  for (const Clue& clue : diagnosis.clues) add_once(remedies, clue.remedy);
+  for (const Cause& cause : diagnosis.causes) add_once(remedies, cause.remedy);
   section.add("next", joined(remedies.items(), "; "));
   return section;
 }

@@ -1,10 +1,9 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "commands/report/findings.h"
 #include "commands/reproduce/catalogue.h"
 #include "commands/reproduce/layout.h"
+#include "core/text.h"
 
 namespace gpubench::reproduce {
 namespace {

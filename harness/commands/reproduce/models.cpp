@@ -26,14 +26,14 @@ std::set<std::string> words_of_model(std::string_view name) {
   return words;
 }
 
-Clue clue(CauseStatus standing, std::string text) {
-  return {.standing = standing, .topic = "device_model", .text = std::move(text)};
+Cause model_cause(CauseStatus status, std::string text) {
+  return {.status = status, .topic = "device_model", .text = std::move(text)};
 }
 
-Clue another_model(const std::string& theirs, const DeviceInfo& device) {
-  return clue(CauseStatus::observed,
-              fmt::format("the claim is for another device model, {}, and this is {}",
-                          in_quotes(theirs), in_quotes(device.name)));
+Cause another_model(const std::string& theirs, const DeviceInfo& device) {
+  return model_cause(CauseStatus::observed,
+                     fmt::format("the claim is for another device model, {}, and this is {}",
+                                 in_quotes(theirs), in_quotes(device.name)));
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ bool is_of_another_pool(const Check& check, const DeviceInfo& device) {
   return std::ranges::any_of(check.other_models, is_ours) && !is_ours(check.first().device);
 }
 
-Clue compare_models(const Check& check, const DeviceInfo& device) {
+Cause compare_models(const Check& check, const DeviceInfo& device) {
   const Publication& publication = *check.publication;
   if (!publication.matches.empty() && !is_for(publication, device.name)) {
     const std::string& theirs = check.first().device;
@@ -55,14 +55,14 @@ Clue compare_models(const Check& check, const DeviceInfo& device) {
   for (const Claim* claim : check.claims) {
     const std::set<std::string> theirs = words_of_model(claim->device);
     if (!publication.matches.empty() || theirs == ours) continue;
-    if (theirs.empty()) return clue(CauseStatus::unknown, "the publisher's device model");
+    if (theirs.empty()) return model_cause(CauseStatus::unknown, "the publisher's device model");
     if (!std::ranges::includes(ours, theirs)) return another_model(claim->device, device);
     // "H100" may be ours in fewer words, and "RTX 3090" is no "RTX 3090 Ti".
-    return clue(CauseStatus::unknown,
-                fmt::format("whether {} is the same model as {}", in_quotes(claim->device),
-                            in_quotes(device.name)));
+    return model_cause(CauseStatus::unknown,
+                       fmt::format("whether {} is the same model as {}", in_quotes(claim->device),
+                                   in_quotes(device.name)));
   }
-  return clue(CauseStatus::excluded, "another device model");
+  return model_cause(CauseStatus::excluded, "another device model");
 }
 
 }  // namespace gpubench::reproduce

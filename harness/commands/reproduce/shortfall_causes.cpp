@@ -15,12 +15,12 @@ namespace {
 
 using enum CauseStatus;
 
-class Examination : Shortfall {
+class CauseFinder : Shortfall {
  public:
-  explicit Examination(const Shortfall& shortfall) : Shortfall(shortfall) {}
+  explicit CauseFinder(const Shortfall& shortfall) : Shortfall(shortfall) {}
 
-  std::vector<Clue> run() && {
-    clues_.push_back(compare_models(check, device));
+  std::vector<Cause> run() && {
+    causes_.push_back(compare_models(check, device));
     look_at_recipe();
     if (is_rate(claim_) && device.is_gpu && (item.traits.reaches_host || is_peer())) look_at_link();
     if (is_rate(claim_) && stays_on_device()) look_at_peak();
@@ -39,12 +39,12 @@ class Examination : Shortfall {
     }
     look_at_host();
     guess();
-    return std::move(clues_);
+    return std::move(causes_);
   }
 
  private:
-  void add(CauseStatus standing, std::string topic, std::string text, std::string remedy = {}) {
-    clues_.push_back({standing, std::move(topic), std::move(text), std::move(remedy)});
+  void add(CauseStatus status, std::string topic, std::string text, std::string remedy = {}) {
+    causes_.push_back({status, std::move(topic), std::move(text), std::move(remedy)});
   }
 
   [[nodiscard]] const Note* warning(Code code) const {
@@ -313,11 +313,11 @@ class Examination : Shortfall {
 
   const Claim& claim_ = check.first();
   double published_ = typical_of(check).value;
-  std::vector<Clue> clues_;
+  std::vector<Cause> causes_;
 };
 
 }  // namespace
 
-std::vector<Clue> examine(const Shortfall& shortfall) { return Examination(shortfall).run(); }
+std::vector<Cause> find_causes(const Shortfall& shortfall) { return CauseFinder(shortfall).run(); }
 
 }  // namespace gpubench::reproduce

@@ -14,13 +14,13 @@ namespace gpubench::reproduce {
 // `observed` is a fact of this run that could explain a shortfall, and not a proof that it does.
 enum class CauseStatus : std::uint8_t { observed, excluded, unknown, conjecture };
 
-struct Clue {
-  CauseStatus standing = CauseStatus::conjecture;
+struct Cause {
+  CauseStatus status = CauseStatus::conjecture;
   std::string topic;  // A stable code.
   std::string text;
   std::string remedy;
 
-  auto operator<=>(const Clue&) const = default;
+  auto operator<=>(const Cause&) const = default;
 };
 
 // One case of a check that fell short on this machine.
@@ -35,10 +35,10 @@ struct Shortfall {
 };
 
 // Only those that bear on that kind of claim.
-std::vector<Clue> examine(const Shortfall& shortfall);
+std::vector<Cause> find_causes(const Shortfall& shortfall);
 
 // The device that a claim was made on, held against ours.
-Clue compare_models(const Check& check, const DeviceInfo& device);
+Cause compare_models(const Check& check, const DeviceInfo& device);
 
 // Whether the report has figures of this device's model that belong to another check, so that the
 // device is not held to this one.

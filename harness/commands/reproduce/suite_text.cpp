@@ -6,9 +6,9 @@
 #include <bit>
 #include <cctype>
 
-#include "commands/report/findings.h"
 #include "commands/reproduce/judging.h"
 #include "commands/reproduce/recipes.h"
+#include "core/text.h"
 #include "document/escaping.h"
 
 namespace gpubench::reproduce {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "commands/report/findings.h"
 #include "commands/reproduce/layout.h"
+#include "core/text.h"
+#include "core/units.h"
 #include "document/grid.h"
 
 namespace gpubench::reproduce {
@@ -36,27 +37,25 @@ std::string published_text(const Claim& claim, Target target) {
   return text;
 }
 
-Cell verdict_cell(const Check& check, const Contest& contest) {
-  const std::string noise = contest.within_noise ? ", within noise" : "";
+Cell verdict_cell(const Check& check, const JudgedFigure& judged) {
+  const std::string noise = judged.within_noise ? ", within noise" : "";
   if (check.publication->kind == Kind::peak) {
-    const double ratio = contest.figure.value / contest.target.value;
+    const double ratio = judged.figure.value / judged.target.value;
     return {fmt::format("{:.0f}% of the peak", 100 * (is_rate(check.first()) ? ratio : 1 / ratio)),
-            contest.verdict == ClaimVerdict::exceeds ? Tone::doubtful : Tone::plain};
+            judged.verdict == ClaimVerdict::exceeds ? Tone::doubtful : Tone::plain};
   }
-  return {std::string(name_of(contest.verdict)) + noise,
-          contest.verdict == ClaimVerdict::falls_short ? Tone::bad : Tone::good};
+  return {std::string(name_of(judged.verdict)) + noise,
+          judged.verdict == ClaimVerdict::falls_short ? Tone::bad : Tone::good};
 }
 
-std::string percent(double share) { return fmt::format("{:+.1f}%", 100 * share); }
-
 // Of the difference. Two unlike rounds give ends that are orders of magnitude apart.
-std::string interval_text(const Contest& contest) {
+std::string interval_text(const JudgedFigure& judged) {
   constexpr double kWidest = 10;
-  const std::optional<Interval>& interval = contest.figure.interval;
-  if (!interval || !contest.difference()) return "";
+  const std::optional<Interval>& interval = judged.figure.interval;
+  if (!interval || !judged.difference()) return "";
   if (interval->high > kWidest * interval->low) return "very wide";
-  return fmt::format("{} to {}", percent((interval->low / contest.target.value) - 1),
-                     percent((interval->high / contest.target.value) - 1));
+  return fmt::format("{} to {}", format_change(interval->low / judged.target.value),
+                     format_change(interval->high / judged.target.value));
 }
 
 struct Row {
@@ -105,22 +104,23 @@ Row published_row(const Check& check, std::string label, Target target) {
           .counting = counting_text(check.first())};
 }
 
-Row contest_row(const Check& check, std::string label, const Contest& contest) {
-  Row row = published_row(check, std::move(label), contest.target);
-  row.measured = format_figure(check.first().quantity, contest.figure.value);
-  row.verdict = verdict_cell(check, contest);
+Row judged_row(const Check& check, std::string label, const JudgedFigure& judged) {
+  Row row = published_row(check, std::move(label), judged.target);
+  row.measured = format_figure(check.first().quantity, judged.figure.value);
+  row.verdict = verdict_cell(check, judged);
   if (check.publication->kind == Kind::peak) return row;
-  if (const std::optional<double> share = contest.figure.share_of_peak) {
+  if (const std::optional<double> share = judged.figure.share_of_peak) {
     row.share_of_peak = fmt::format("{:.0f}%", 100 * *share);
   }
-  if (const std::optional<double> change = contest.difference()) row.difference = percent(*change);
-  row.interval = interval_text(contest);
+  if (judged.difference())
+    row.difference = format_change(judged.figure.value / judged.target.value);
+  row.interval = interval_text(judged);
   return row;
 }
 
 void add_rows(std::vector<Row>& rows, const Check& check, const Judgement* judgement) {
   Row row = judgement != nullptr && judgement->typical
-                ? contest_row(check, check.label, *judgement->typical)
+                ? judged_row(check, check.label, *judgement->typical)
                 : published_row(check, check.label, typical_of(check));
   if (judgement == nullptr) {
     // A dry run is for seeing that the report was read rightly.
@@ -132,9 +132,9 @@ void add_rows(std::vector<Row>& rows, const Check& check, const Judgement* judge
   rows.push_back(std::move(row));
   if (judgement == nullptr || !judgement->slowest) return;
   const std::string theirs = check.claims.size() > 1 ? slowest_of(check).label + " there, " : "";
-  rows.push_back(contest_row(check,
-                             fmt::format("  slowest: {}{} here", theirs, judgement->slowest_place),
-                             *judgement->slowest));
+  rows.push_back(judged_row(check,
+                            fmt::format("  slowest: {}{} here", theirs, judgement->slowest_place),
+                            *judgement->slowest));
 }
 
 Table published_grid(std::span<const Check> checks) {
@@ -155,7 +155,7 @@ Table measured_grid(std::span<const Check> checks, std::span<const Judgement> ju
   for (std::size_t i = 0; i < checks.size(); ++i) {
     const Claim& claim = checks[i].first();
     const MatrixCell cell = claim.cell.value_or(MatrixCell{});
-    const std::optional<Contest>& typical = judgements[i].typical;
+    const std::optional<JudgedFigure>& typical = judgements[i].typical;
     grid.set(cell.row, cell.column,
              grid_cell(claim, typical ? std::optional(typical->figure) : std::nullopt,
                        judgements[i].verdict == ClaimVerdict::falls_short));

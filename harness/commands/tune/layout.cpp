@@ -1,48 +1,47 @@
-#include "commands/tune/layout.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "commands/report/case_text.h"
+#include "commands/tune/writers.h"
 #include "core/units.h"
 
 namespace gpubench::tune {
 namespace {
 
-std::vector<Cell> row_of(const Params& values, const Placing& placing) {
+std::vector<Cell> row_of(const Params& values, const CandidateResult& result) {
   constexpr std::array kTones{Tone::good,  Tone::good, Tone::plain,
                               Tone::faint, Tone::bad,  Tone::doubtful};
   std::string lag;
-  if (placing.interval) {
-    lag = fmt::format("{} ({} to {})", format_change(placing.ratio.value_or(1)),
-                      format_change(placing.interval->low), format_change(placing.interval->high));
-  } else if (placing.ratio && !placing.seconds) {
-    lag = "about " + format_change(*placing.ratio);
+  if (result.interval) {
+    lag = fmt::format("{} ({} to {})", format_change(result.ratio.value_or(1)),
+                      format_change(result.interval->low), format_change(result.interval->high));
+  } else if (result.ratio && !result.seconds) {
+    lag = "about " + format_change(*result.ratio);
   }
   return {{describe(values)},
-          {std::string(name_of(placing.standing)),
-           kTones.at(static_cast<std::size_t>(placing.standing))},
-          {placing.seconds ? format_seconds(*placing.seconds) : ""},
+          {std::string(name_of(result.status)), kTones.at(static_cast<std::size_t>(result.status))},
+          {result.seconds ? format_seconds(*result.seconds) : ""},
           {lag},
-          {placing.reason ? "" : std::to_string(placing.samples)},
-          {placing.reason.value_or(Note{}).message}};
+          {result.reason ? "" : std::to_string(result.samples)},
+          {result.reason.value_or(Note{}).message}};
 }
 
 std::string verdict_of(const TunedCase& tuned) {
   if (!tuned.winner) return "no candidate can win";
-  const auto ties = std::ranges::count(tuned.placings, CandidateStatus::tied, &Placing::standing);
+  const auto ties =
+      std::ranges::count(tuned.results, CandidateStatus::tied, &CandidateResult::status);
   return describe(tuned.candidates[*tuned.winner]) +
          (ties > 0 ? ", tied with " + counted(ties, "other") : "") +
          (tuned.item.is_unverified() ? ", unverified" : "");
 }
 
 doc::Section section_of(const TunedCase& tuned, const DeviceInfo& device) {
-  std::vector<std::size_t> order(tuned.placings.size());
+  std::vector<std::size_t> order(tuned.results.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t place) {
-    return std::pair(tuned.placings[place].standing, tuned.placings[place].ratio);
+    return std::pair(tuned.results[place].status, tuned.results[place].ratio);
   });
   Table table{{{"candidate"},
                {"standing"},
@@ -51,7 +50,7 @@ doc::Section section_of(const TunedCase& tuned, const DeviceInfo& device) {
                {"samples", true},
                {"why"}}};
   for (const std::size_t place : order) {
-    table.rows.push_back(row_of(tuned.candidates[place], tuned.placings[place]));
+    table.rows.push_back(row_of(tuned.candidates[place], tuned.results[place]));
   }
   doc::List notes{"note"};
   for (const Substitution& change : tuned.item.substitutions) {

@@ -12,7 +12,7 @@
 namespace gpubench::tune {
 namespace {
 
-// Screenings grow as the field halves. With the final, they take about a quarter of a full run
+// Screenings grow as the candidates halve. With the final, they take about a quarter of a full run
 // of 32.
 constexpr double kFirstShare = 0.05;
 constexpr double kGrowth = 1.6;
@@ -48,53 +48,53 @@ bool has_valid_times(const Round& round) {
 
 class Race {
  public:
-  Race(CandidateRunner& candidate_runner, std::size_t candidates, const MeasureSettings& settings,
+  Race(CandidateRunner& runner, std::size_t candidates, const MeasureSettings& settings,
        std::uint64_t seed)
-      : candidates_runner_(candidate_runner),
+      : runner_(runner),
         settings_(settings),
         random_(seed),
         finalists_(candidates < 24 ? 3 : 4),
-        placings_(candidates),
+        results_(candidates),
         screenings_(candidates),
         rounds_(candidates),
-        field_(candidates) {
-    std::iota(field_.begin(), field_.end(), 0);
+        remaining_(candidates) {
+    std::iota(remaining_.begin(), remaining_.end(), 0);
   }
 
-  std::vector<Placing> run() && {
+  std::vector<CandidateResult> run() && {
     // Compiling and failing come first, since both would disturb a screening.
-    if (field_.size() > finalists_)
+    if (remaining_.size() > finalists_)
       visit_all({.kind = Effort::Kind::check}, [](std::size_t, const Round&) {});
-    candidates_runner_.start_afresh();
+    runner_.start_afresh();
     double share = kFirstShare;
-    while (field_.size() > finalists_) {
+    while (remaining_.size() > finalists_) {
       screen(share);
       share = std::min(share * kGrowth, kLargestShare);
     }
     run_final();
     // If every finalist failed, the last to be dropped get their turn.
-    while (field_.empty() && !dropped_.empty()) {
-      while (field_.size() < finalists_ && !dropped_.empty()) {
-        field_.push_back(dropped_.back());
+    while (remaining_.empty() && !dropped_.empty()) {
+      while (remaining_.size() < finalists_ && !dropped_.empty()) {
+        remaining_.push_back(dropped_.back());
         dropped_.pop_back();
       }
       run_final();
     }
-    if (!field_.empty()) place_all();
-    return std::move(placings_);
+    if (!remaining_.empty()) rank_all();
+    return std::move(results_);
   }
 
  private:
   template <typename Keep>
   void visit_all(const Effort& effort, const Keep& keep) {
-    std::vector<std::size_t> order = field_;
+    std::vector<std::size_t> order = remaining_;
     random_.shuffle(std::span(order));
     for (const std::size_t candidate : order) {
       try {
-        const Round round = candidates_runner_.visit(candidate, effort);
+        const Round round = runner_.visit(candidate, effort);
         if (!has_valid_times(round))
           throw CaseFailure(Failure::bad_timer, "it got a time that cannot be true");
-        placings_[candidate].samples += round.samples.size();
+        results_[candidate].samples += round.samples.size();
         keep(candidate, round);
       } catch (const CaseFailure& failure) {
         drop(candidate, {failure.kind(), failure.what()});
@@ -106,9 +106,9 @@ class Race {
 
   void drop(std::size_t candidate, const Note& reason) {
     const bool skipped = consequence_of(reason.code).severity == Severity::skip;
-    placings_[candidate].standing = skipped ? CandidateStatus::skipped : CandidateStatus::failed;
-    placings_[candidate].reason = reason;
-    std::erase(field_, candidate);
+    results_[candidate].status = skipped ? CandidateStatus::skipped : CandidateStatus::failed;
+    results_[candidate].reason = reason;
+    std::erase(remaining_, candidate);
   }
 
   // Over the screenings that both ran, so that the speed of the machine at the time cancels.
@@ -136,27 +136,28 @@ class Race {
               [&](std::size_t candidate, const Round& round) {
                 screenings_[candidate].push_back(score_of(round, settings_.statistic));
               });
-    if (field_.empty()) return;
+    if (remaining_.empty()) return;
     const auto gap = [&](std::size_t one, std::size_t other) {
       return behind(one, other).value_or(Score{});
     };
-    std::ranges::stable_sort(
-        field_, {}, [&, any = field_.front()](std::size_t each) { return gap(each, any).value; });
-    const std::size_t most = std::max(finalists_, ceil_div<std::size_t>(field_.size(), 2));
+    std::ranges::stable_sort(remaining_, {}, [&, any = remaining_.front()](std::size_t each) {
+      return gap(each, any).value;
+    });
+    const std::size_t most = std::max(finalists_, ceil_div<std::size_t>(remaining_.size(), 2));
     // The runner-up stays in any case, or the final would confirm nothing.
-    for (std::size_t place = field_.size(); place-- > 2;) {
-      const Score lag = gap(field_[place], field_.front());
+    for (std::size_t place = remaining_.size(); place-- > 2;) {
+      const Score lag = gap(remaining_[place], remaining_.front());
       if (place < most && lag.value < (kClearErrors * std::sqrt(lag.variance)) + kBetweenVisits)
         continue;
-      dropped_.push_back(field_[place]);
-      field_.erase(field_.begin() + place);
+      dropped_.push_back(remaining_[place]);
+      remaining_.erase(remaining_.begin() + place);
     }
   }
 
   void run_final() {
     const int rounds = std::max(settings_.rounds, kFewestFinalRounds);
-    for (int number = 1; number <= rounds && !field_.empty(); ++number) {
-      candidates_runner_.start_afresh();
+    for (int number = 1; number <= rounds && !remaining_.empty(); ++number) {
+      runner_.start_afresh();
       visit_all({.is_last = number == rounds}, [&](std::size_t candidate, const Round& round) {
         rounds_[candidate].push_back(round);
       });
@@ -173,59 +174,59 @@ class Race {
     return mean(logs);
   }
 
-  void place_finalist(std::size_t candidate, std::size_t winner) {
-    Placing& placing = placings_[candidate];
-    placing.seconds = std::exp(log_time_of(candidate));
-    placing.ratio = std::exp(log_time_of(candidate) - log_time_of(winner));
-    placing.standing = CandidateStatus::winner;
+  void rank_finalist(std::size_t candidate, std::size_t winner) {
+    CandidateResult& result = results_[candidate];
+    result.seconds = std::exp(log_time_of(candidate));
+    result.ratio = std::exp(log_time_of(candidate) - log_time_of(winner));
+    result.status = CandidateStatus::winner;
     if (candidate == winner) return;
     std::vector<double> ratios = times_of(candidate);
     std::ranges::transform(ratios, times_of(winner), ratios.begin(), std::divides());
-    placing.interval = geometric_mean_interval(ratios);
+    result.interval = geometric_mean_interval(ratios);
     const Round& round = rounds_[winner].front();
     const double tick =
         round.calibration.tick / round.method.launches_per_sample / std::exp(log_time_of(winner));
-    const bool apart = placing.interval && placing.interval->low > 1 &&
-                       *placing.ratio - 1 > std::max(settings_.precision, 1.01 * tick);
+    const bool apart = result.interval && result.interval->low > 1 &&
+                       *result.ratio - 1 > std::max(settings_.precision, 1.01 * tick);
     // Rounds that agree exactly have only shown that they lie within one tick.
-    if (placing.interval) {
-      placing.interval = {std::min(placing.interval->low, *placing.ratio - tick),
-                          std::max(placing.interval->high, *placing.ratio + tick)};
+    if (result.interval) {
+      result.interval = {std::min(result.interval->low, *result.ratio - tick),
+                         std::max(result.interval->high, *result.ratio + tick)};
     }
-    placing.standing = apart ? CandidateStatus::slower : CandidateStatus::tied;
+    result.status = apart ? CandidateStatus::slower : CandidateStatus::tied;
   }
 
-  void place_all() {
+  void rank_all() {
     // Of equals, the first is the one that led the screenings.
     const std::size_t winner =
-        std::ranges::min(field_, {}, [&](std::size_t each) { return log_time_of(each); });
-    for (const std::size_t candidate : field_) place_finalist(candidate, winner);
+        std::ranges::min(remaining_, {}, [&](std::size_t each) { return log_time_of(each); });
+    for (const std::size_t candidate : remaining_) rank_finalist(candidate, winner);
     for (const std::size_t candidate : dropped_) {
       const std::optional<Score> lag = behind(candidate, winner);
       if (!lag) continue;
-      placings_[candidate].ratio = std::exp(lag->value);
-      // Only the size of the field put it out.
-      if (lag->value <= settings_.precision) placings_[candidate].standing = CandidateStatus::tied;
+      results_[candidate].ratio = std::exp(lag->value);
+      // It was dropped only to halve the candidates.
+      if (lag->value <= settings_.precision) results_[candidate].status = CandidateStatus::tied;
     }
   }
 
-  CandidateRunner& candidates_runner_;
+  CandidateRunner& runner_;
   const MeasureSettings& settings_;
   Random random_;
   std::size_t finalists_;
-  std::vector<Placing> placings_;
+  std::vector<CandidateResult> results_;
   std::vector<std::vector<Score>> screenings_;
   std::vector<double> shares_;
   std::vector<std::vector<Round>> rounds_;
-  std::vector<std::size_t> field_;    // Those still in, from the fastest.
-  std::vector<std::size_t> dropped_;  // From the worst.
+  std::vector<std::size_t> remaining_;  // Those still in, from the fastest.
+  std::vector<std::size_t> dropped_;    // From the worst.
 };
 
 }  // namespace
 
-std::vector<Placing> race(CandidateRunner& candidate_runner, std::size_t candidates,
-                          const MeasureSettings& settings, std::uint64_t seed) {
-  return Race(candidate_runner, candidates, settings, seed).run();
+std::vector<CandidateResult> race(CandidateRunner& runner, std::size_t candidates,
+                                  const MeasureSettings& settings, std::uint64_t seed) {
+  return Race(runner, candidates, settings, seed).run();
 }
 
 }  // namespace gpubench::tune

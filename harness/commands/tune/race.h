@@ -39,8 +39,8 @@ class CandidateRunner {
 
 enum class CandidateStatus : std::uint8_t { winner, tied, slower, dropped, failed, skipped };
 
-struct Placing {
-  CandidateStatus standing = CandidateStatus::dropped;
+struct CandidateResult {
+  CandidateStatus status = CandidateStatus::dropped;
   std::optional<Note> reason;     // Why it failed or was skipped.
   std::optional<double> seconds;  // Of a finalist, in the fresh rounds.
   // Its time over the winner's. Of one that was dropped, it is from the screenings and has no
@@ -50,9 +50,9 @@ struct Placing {
   std::size_t samples = 0;
 };
 
-// A placing for each candidate. There is one winner, unless they all failed.
-std::vector<Placing> race(CandidateRunner& candidate_runner, std::size_t candidates,
-                          const MeasureSettings& settings, std::uint64_t seed);
+// A result for each candidate. There is one winner, unless they all failed.
+std::vector<CandidateResult> race(CandidateRunner& runner, std::size_t candidates,
+                                  const MeasureSettings& settings, std::uint64_t seed);
 
 }  // namespace gpubench::tune
 

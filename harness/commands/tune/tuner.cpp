@@ -12,12 +12,13 @@
 namespace gpubench::tune {
 namespace {
 
-std::vector<Placing> race_with_one_timer(WorkerRunner& candidate_runner, std::size_t candidates,
-                                         const MeasureSettings& settings, std::uint64_t seed) {
+std::vector<CandidateResult> race_with_one_timer(WorkerRunner& runner, std::size_t candidates,
+                                                 const MeasureSettings& settings,
+                                                 std::uint64_t seed) {
   // Each change is to a later timer, and the host's is the last.
   while (true) {
     try {
-      return race(candidate_runner, candidates, settings, seed);
+      return race(runner, candidates, settings, seed);
     } catch (const TimerChanged&) {
       continue;
     }
@@ -32,27 +33,27 @@ class Tuner {
 
   TunedCase tune(const Case& item, Progress progress) {
     TunedCase tuned{.item = item, .candidates = candidates_of(benchmark_of(item))};
-    tuned.placings.resize(tuned.candidates.size());
-    std::vector<Case> runners;
+    tuned.results.resize(tuned.candidates.size());
+    std::vector<Case> admitted;
     std::vector<std::size_t> places;
     for (std::size_t place = 0; place < tuned.candidates.size(); ++place) {
-      if (std::optional<Case> runner =
-              admit(item, tuned.candidates[place], tuned.placings[place])) {
-        runners.push_back(*std::move(runner));
+      if (std::optional<Case> candidate =
+              admit(item, tuned.candidates[place], tuned.results[place])) {
+        admitted.push_back(*std::move(candidate));
         places.push_back(place);
       }
     }
-    if (runners.empty()) return tuned;
-    const MeasureSettings settings = runners.front().measure;
-    WorkerRunner candidate_runner(std::move(runners), device_of(item), context_,
-                                  options_.driver_timeout, std::move(progress), observer_);
-    const std::vector<Placing> placings =
-        race_with_one_timer(candidate_runner, places.size(), settings, context_.seed);
-    for (std::size_t runner = 0; runner < places.size(); ++runner) {
-      tuned.placings[places[runner]] = placings[runner];
-      if (placings[runner].standing != CandidateStatus::winner) continue;
-      tuned.winner = places[runner];
-      tuned.item = candidate_runner.candidate(runner);
+    if (admitted.empty()) return tuned;
+    const MeasureSettings settings = admitted.front().measure;
+    WorkerRunner runner(std::move(admitted), device_of(item), context_, options_.driver_timeout,
+                        std::move(progress), observer_);
+    const std::vector<CandidateResult> results =
+        race_with_one_timer(runner, places.size(), settings, context_.seed);
+    for (std::size_t candidate = 0; candidate < places.size(); ++candidate) {
+      tuned.results[places[candidate]] = results[candidate];
+      if (results[candidate].status != CandidateStatus::winner) continue;
+      tuned.winner = places[candidate];
+      tuned.item = runner.candidate(candidate);
     }
     return tuned;
   }
@@ -63,10 +64,10 @@ class Tuner {
     Entry entry = entry_for(benchmark_of(planned), planned, device_of(planned), context_.build);
     entry.choice = tuned.candidates[winner];
     for (std::size_t place = 0; place < tuned.candidates.size(); ++place) {
-      if (tuned.placings[place].standing == CandidateStatus::tied)
+      if (tuned.results[place].status == CandidateStatus::tied)
         entry.ties.push_back(tuned.candidates[place]);
     }
-    entry.seconds = tuned.placings[winner].seconds.value_or(0);
+    entry.seconds = tuned.results[winner].seconds.value_or(0);
     entry.verified = !tuned.item.is_unverified();
     entry.timer = tuned.item.measure.timer;
     entry.date = context_.date;
@@ -81,16 +82,16 @@ class Tuner {
     return planned_.plan.devices[item.device];
   }
 
-  std::optional<Case> admit(const Case& item, const Params& values, Placing& placing) const try {
-    Case runner = with_candidate(benchmark_of(item), item, values, device_of(item));
-    if (runner.status == Status::ok) return runner;
-    placing = {.standing = runner.status == Status::failed ? CandidateStatus::failed
+  std::optional<Case> admit(const Case& item, const Params& values, CandidateResult& result) const
+      try {
+    Case candidate = with_candidate(benchmark_of(item), item, values, device_of(item));
+    if (candidate.status == Status::ok) return candidate;
+    result = {.status = candidate.status == Status::failed ? CandidateStatus::failed
                                                            : CandidateStatus::skipped,
-               .reason = runner.reason};
+              .reason = candidate.reason};
     return std::nullopt;
   } catch (const InputError& error) {
-    placing = {.standing = CandidateStatus::failed,
-               .reason = Note{Failure::bad_launch, error.what()}};
+    result = {.status = CandidateStatus::failed, .reason = Note{Failure::bad_launch, error.what()}};
     return std::nullopt;
   }
 
@@ -134,8 +135,9 @@ Outcome outcome_of(const std::vector<TunedCase>& cases) {
     Case& item = results.plan.cases.emplace_back(tuned.item);
     item.expectations.clear();
     if (tuned.winner) continue;
-    const Placing& worst = *std::ranges::min_element(tuned.placings, {}, &Placing::standing);
-    item.status = worst.standing == CandidateStatus::failed ? Status::failed : Status::skipped;
+    const CandidateResult& worst =
+        *std::ranges::min_element(tuned.results, {}, &CandidateResult::status);
+    item.status = worst.status == CandidateStatus::failed ? Status::failed : Status::skipped;
     item.reason = worst.reason;
     if (item.reason) item.reason->message.insert(0, "no candidate can win; for one, ");
   }

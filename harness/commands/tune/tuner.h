@@ -15,7 +15,7 @@ namespace gpubench::tune {
 struct TunedCase {
   Case item;  // As the winner ran, or else as it was planned.
   std::vector<Params> candidates;
-  std::vector<Placing> placings;
+  std::vector<CandidateResult> results;
   std::optional<std::size_t> winner;
 };
 

@@ -1,21 +1,20 @@
-#include "commands/tune/tuning_json.h"
-
+#include "commands/tune/writers.h"
 #include "formats/model_fields.h"
 
 namespace gpubench::tune {
 namespace {
 
-void add_candidate(JsonWriter& json, const Params& values, const Placing& placing) {
-  const std::optional<Interval>& interval = placing.interval;
-  const std::optional<Note>& reason = placing.reason;
+void add_candidate(JsonWriter& json, const Params& values, const CandidateResult& result) {
+  const std::optional<Interval>& interval = result.interval;
+  const std::optional<Note>& reason = result.reason;
   json.object()
       .add("values", values)
-      .add("standing", placing.standing)
-      .add("seconds", placing.seconds)
-      .add("ratio", placing.ratio)
+      .add("standing", result.status)
+      .add("seconds", result.seconds)
+      .add("ratio", result.ratio)
       .add("ci_low", interval ? std::optional(interval->low) : std::nullopt)
       .add("ci_high", interval ? std::optional(interval->high) : std::nullopt)
-      .add("samples", placing.samples)
+      .add("samples", result.samples)
       .add("reason", reason ? std::optional(reason->message) : std::nullopt)
       .add("reason_code", reason ? std::optional(reason->code) : std::nullopt)
       .end();
@@ -39,7 +38,7 @@ void write_tuning_json(std::ostream& out, const Tuning& tuning) {
         .add("warnings", tuned.item.warnings)
         .array("candidates");
     for (std::size_t place = 0; place < tuned.candidates.size(); ++place) {
-      add_candidate(json, tuned.candidates[place], tuned.placings[place]);
+      add_candidate(json, tuned.candidates[place], tuned.results[place]);
     }
     json.end().end();
   }

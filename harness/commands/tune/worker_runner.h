@@ -11,7 +11,7 @@
 namespace gpubench::tune {
 
 // The timer that `auto` chose proved unsound. Times of two timers are never compared, so the race
-// must start again; the candidate_runner has moved every candidate to the new one.
+// must start again; the runner has moved every candidate to the new one.
 class TimerChanged : public std::exception {};
 
 class WorkerRunner final : public CandidateRunner {

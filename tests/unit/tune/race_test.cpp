@@ -9,9 +9,9 @@
 namespace gpubench::test {
 namespace {
 
+using tune::CandidateResult;
 using tune::CandidateStatus;
 using tune::Effort;
-using tune::Placing;
 
 constexpr int kRoundSamples = 100;
 
@@ -36,7 +36,7 @@ class Simulated final : public tune::CandidateRunner {
     return round;
   }
 
-  std::vector<Placing> race() { return tune::race(*this, times_.size(), {}, 1); }
+  std::vector<CandidateResult> race() { return tune::race(*this, times_.size(), {}, 1); }
 
   std::set<std::size_t> fail_at_the_end;
   std::size_t samples = 0;
@@ -47,10 +47,10 @@ class Simulated final : public tune::CandidateRunner {
   double process_ = 1;
 };
 
-std::ptrdiff_t winner_of(const std::vector<Placing>& placings) {
-  EXPECT_EQ(std::ranges::count(placings, CandidateStatus::winner, &Placing::standing), 1);
-  return std::ranges::find(placings, CandidateStatus::winner, &Placing::standing) -
-         placings.begin();
+std::ptrdiff_t winner_of(const std::vector<CandidateResult>& results) {
+  EXPECT_EQ(std::ranges::count(results, CandidateStatus::winner, &CandidateResult::status), 1);
+  return std::ranges::find(results, CandidateStatus::winner, &CandidateResult::status) -
+         results.begin();
 }
 
 // The hardest field: any other choice is just over 1% slower.
@@ -67,28 +67,27 @@ TEST(Race, FindsTheBestOfThirtyTwoAtAThirdOfTheSamples) {
 }
 
 TEST(Race, DropsClearLosersAfterOneScreening) {
-  const std::vector<Placing> placings = Simulated({2, 1, 3, 1.5, 4, 5, 6, 7}, 1).race();
-  EXPECT_EQ(winner_of(placings), 1);
-  EXPECT_EQ(placings[3].standing, CandidateStatus::slower);
-  EXPECT_EQ(placings[0].standing, CandidateStatus::dropped);
-  EXPECT_EQ(placings[0].samples, 26);
-  EXPECT_NEAR(placings[0].ratio.value_or(0), 2, 0.05);
+  const std::vector<CandidateResult> results = Simulated({2, 1, 3, 1.5, 4, 5, 6, 7}, 1).race();
+  EXPECT_EQ(winner_of(results), 1);
+  EXPECT_EQ(results[3].status, CandidateStatus::slower);
+  EXPECT_EQ(results[0].status, CandidateStatus::dropped);
+  EXPECT_EQ(results[0].samples, 26);
+  EXPECT_NEAR(results[0].ratio.value_or(0), 2, 0.05);
 }
 
 TEST(Race, RarelyCallsAnEqualSlower) {
   std::ptrdiff_t slower = 0;
   for (int seed = 0; seed < 100; ++seed) {
     slower += std::ranges::count(Simulated({1, 1}, seed).race(), CandidateStatus::slower,
-                                 &Placing::standing);
+                                 &CandidateResult::status);
   }
   EXPECT_LE(slower, 5);
 }
 
 TEST(Race, NeverLetsAnImpossibleTimeWin) {
-  const std::vector<Placing> placings = Simulated({-1, 0, NAN, 2, 1}, 1).race();
-  EXPECT_EQ(winner_of(placings), 4);
-  for (const std::size_t bad : {0, 1, 2})
-    EXPECT_EQ(placings[bad].standing, CandidateStatus::failed);
+  const std::vector<CandidateResult> results = Simulated({-1, 0, NAN, 2, 1}, 1).race();
+  EXPECT_EQ(winner_of(results), 4);
+  for (const std::size_t bad : {0, 1, 2}) EXPECT_EQ(results[bad].status, CandidateStatus::failed);
 }
 
 TEST(Race, RecallsTheDroppedIfEveryFinalistFails) {

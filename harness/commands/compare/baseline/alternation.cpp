@@ -232,7 +232,7 @@ class Alternation {
 
 Alternated alternate(const OldSide& old_side, const PlanRequest& request, const Results& planned,
                      const Machine& machine, const RunOptions& options,
-                     const AlternationRules& rules, Observer& observer) {
+                     const AskForRounds& extra_rounds, Observer& observer) {
   Alternation alternation(old_side, request, planned, options, observer);
   const DeviceLocks locks(planned, machine, std::min(options.lock_timeout, seconds_left(options)),
                           observer);
@@ -240,7 +240,7 @@ Alternated alternate(const OldSide& old_side, const PlanRequest& request, const 
   std::optional<Note> cut = alternation.run_other_rounds();
   if (!cut) {
     const Alternated so_far = alternation.close(cut);
-    alternation.want(rules.extra_rounds(so_far.old_side, so_far.fresh));
+    alternation.want(extra_rounds(so_far.old_side, so_far.fresh));
     cut = alternation.run_other_rounds();
   }
   return alternation.close(cut);

@@ -1,4 +1,4 @@
-// Measures an old and a new side in turns, a round at a time, so that both meet the same noise.
+// Alternates rounds between an old and a new side, so that both meet the same noise.
 #pragma once
 
 #include <filesystem>
@@ -22,15 +22,13 @@ struct Alternated {
   Results fresh;
 };
 
-struct AlternationRules {
-  // Asked once, when the planned rounds are done.
-  std::function<ExtraRounds(const Baseline&, const Results&)> extra_rounds;
-};
+// Asked once, when the planned rounds are done.
+using AskForRounds = std::function<ExtraRounds(const Baseline&, const Results&)>;
 
 // `planned` is the new side's plan, from `request`. Returns early if interrupted after a whole
 // round. Throws InputError if the old side refuses its input, and otherwise CouldNotTell.
 Alternated alternate(const OldSide& old_side, const PlanRequest& request, const Results& planned,
                      const Machine& machine, const RunOptions& options,
-                     const AlternationRules& rules, Observer& observer);
+                     const AskForRounds& extra_rounds, Observer& observer);
 
 }  // namespace gpubench

@@ -7,9 +7,8 @@
 #include <set>
 
 #include "commands/compare/baseline/stored.h"
-#include "commands/compare/conclusion.h"
+#include "commands/compare/compare.h"
 #include "commands/compare/pairing.h"
-#include "commands/compare/rerun.h"
 
 namespace gpubench {
 namespace {

@@ -42,8 +42,7 @@ Results run_against(const OldSide& old_side, const PlanRequest& request, const R
   const auto extra_rounds = [&](const Baseline& baseline, const Results& so_far) {
     return rounds_for_doubts(baseline, so_far, rules, observer);
   };
-  Alternated both = alternate(old_side, request, planned, machine, options,
-                              {.extra_rounds = extra_rounds}, observer);
+  Alternated both = alternate(old_side, request, planned, machine, options, extra_rounds, observer);
   both.fresh.comparison = compare(both.old_side, both.fresh, rules.compare);
   return std::move(both.fresh);
 }

@@ -38,35 +38,27 @@ bool is_same_run(const Results& one, const Results& other) {
 }
 
 // Takes runs out of a baseline, and says which and why.
-class Sieve {
- public:
-  explicit Sieve(Baseline& baseline) : baseline_(baseline) {}
-
-  void drop(std::string_view why, const auto& test) {
-    constexpr std::size_t kMostNamed = 5;
-    std::vector<std::string> files;
-    for (const Results& run : baseline_.runs) {
-      if (test(run)) files.push_back(fs::path(run.file).filename());
-    }
-    if (files.empty()) return;
-    std::erase_if(baseline_.runs, test);
-    const std::string count = counted(files.size(), "run");
-    if (files.size() > kMostNamed) {
-      files.resize(kMostNamed);
-      files.emplace_back("...");
-    }
-    baseline_.notes.push_back(
-        {"left_out", fmt::format("left out {} ({}): {}", count, why, fmt::join(files, ", "))});
+void leave_out(Baseline& baseline, std::string_view why, const auto& test) {
+  constexpr std::size_t kMostNamed = 5;
+  std::vector<std::string> files;
+  for (const Results& run : baseline.runs) {
+    if (test(run)) files.push_back(fs::path(run.file).filename());
   }
-
-  // If none would be left they stay, so that the comparison can name what is wrong with them.
-  void drop_unless_all(std::string_view why, const auto& test) {
-    if (!std::ranges::all_of(baseline_.runs, test)) drop(why, test);
+  if (files.empty()) return;
+  std::erase_if(baseline.runs, test);
+  const std::string count = counted(files.size(), "run");
+  if (files.size() > kMostNamed) {
+    files.resize(kMostNamed);
+    files.emplace_back("...");
   }
+  baseline.notes.push_back(
+      {"left_out", fmt::format("left out {} ({}): {}", count, why, fmt::join(files, ", "))});
+}
 
- private:
-  Baseline& baseline_;
-};
+// If none would be left they stay, so that the comparison can name what is wrong with them.
+void leave_out_unless_all(Baseline& baseline, std::string_view why, const auto& test) {
+  if (!std::ranges::all_of(baseline.runs, test)) leave_out(baseline, why, test);
+}
 
 // Each model keeps its own latest runs, however often the others ran.
 void keep_last(Baseline& baseline, const Results& fresh, std::size_t last) {
@@ -85,29 +77,28 @@ void keep_last(Baseline& baseline, const Results& fresh, std::size_t last) {
       ++count;
     }
   }
-  Sieve(baseline).drop(fmt::format("before the last {}", last),
-                       [&](const Results& run) { return !kept.contains(run.file); });
+  leave_out(baseline, fmt::format("before the last {}", last),
+            [&](const Results& run) { return !kept.contains(run.file); });
 }
 
 // Programs may give their cases the same names, so their runs are never pooled.
 void keep_one_program(Baseline& baseline, const Results& fresh) {
   const std::vector<Results>& runs = baseline.runs;
   const std::string program = program_of(fresh);
-  const auto is_namesake = [&](const Results& run) {
+  const auto has_same_name = [&](const Results& run) {
     return fs::path(run.file).filename() == fs::path(fresh.file).filename();
   };
   const auto is_of = [](const std::string& name) {
     return [name](const Results& run) { return program_of(run) == name; };
   };
   const bool matched = std::ranges::any_of(runs, is_of(program));
-  Sieve sieve(baseline);
   if (!fresh.imported()) {
     const bool renamed = runs.empty() || std::ranges::all_of(runs, is_of(program_of(runs.back())));
-    if (!renamed) sieve.drop("of another suite", std::not_fn(is_of(program)));
-  } else if ((program.empty() || !matched) && std::ranges::any_of(runs, is_namesake)) {
-    sieve.drop("not known to be of this program", std::not_fn(is_namesake));
+    if (!renamed) leave_out(baseline, "of another suite", std::not_fn(is_of(program)));
+  } else if ((program.empty() || !matched) && std::ranges::any_of(runs, has_same_name)) {
+    leave_out(baseline, "not known to be of this program", std::not_fn(has_same_name));
   } else {
-    sieve.drop("of another program", std::not_fn(is_of(program)));
+    leave_out(baseline, "of another program", std::not_fn(is_of(program)));
   }
 }
 
@@ -210,19 +201,18 @@ Baseline load_baseline(const fs::path& path, const Results& fresh, std::size_t l
     return baseline;
   }
   baseline.runs = read_results_folder(path, fresh.plan.workloads);
-  Sieve(baseline).drop_unless_all("from another tool", [&](const Results& run) {
-    return run.context.tool != fresh.context.tool;
-  });
+  leave_out_unless_all(baseline, "from another tool",
+                       [&](const Results& run) { return run.context.tool != fresh.context.tool; });
   keep_one_program(baseline, fresh);
   return select_runs(std::move(baseline), fresh, last);
 }
 
 Baseline select_runs(Baseline baseline, const Results& fresh, std::size_t last) {
-  Sieve sieve(baseline);
-  sieve.drop("incomplete", [](const Results& run) { return !run.complete; });
-  sieve.drop_unless_all("on another device model",
-                        [&](const Results& run) { return !shares_a_model(run, fresh); });
-  sieve.drop("the run being judged", [&](const Results& run) { return is_same_run(run, fresh); });
+  leave_out(baseline, "incomplete", [](const Results& run) { return !run.complete; });
+  leave_out_unless_all(baseline, "on another device model",
+                       [&](const Results& run) { return !shares_a_model(run, fresh); });
+  leave_out(baseline, "the run being judged",
+            [&](const Results& run) { return is_same_run(run, fresh); });
   std::set<std::string> copies;
   for (auto run = baseline.runs.begin(); run != baseline.runs.end(); ++run) {
     if (std::any_of(baseline.runs.begin(), run,
@@ -230,7 +220,8 @@ Baseline select_runs(Baseline baseline, const Results& fresh, std::size_t last) 
       copies.insert(run->file);
     }
   }
-  sieve.drop("a copy of another", [&](const Results& run) { return copies.contains(run.file); });
+  leave_out(baseline, "a copy of another",
+            [&](const Results& run) { return copies.contains(run.file); });
   keep_last(baseline, fresh, last);
   return baseline;
 }

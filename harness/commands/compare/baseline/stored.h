@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <vector>
 
 #include "commands/compare/compare.h"
 #include "run/observer.h"

@@ -6,6 +6,7 @@
 #include "commands/report/case_text.h"
 #include "commands/report/charts/sections.h"
 #include "commands/report/pair_matrices.h"
+#include "core/text.h"
 
 namespace gpubench::doc {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "commands/report/charts/sections.h"
 #include "commands/report/groups.h"
+#include "core/text.h"
 
 namespace gpubench::doc {
 namespace {

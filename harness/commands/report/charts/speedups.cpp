@@ -15,10 +15,6 @@ namespace {
 constexpr std::size_t kMostGroups = 8;  // In one chart.
 constexpr std::size_t kMostBars = 12;   // In one group.
 
-bool is_substituted(const Case& item, const std::string& param) {
-  return std::ranges::count(item.substitutions, param, &Substitution::param) > 0;
-}
-
 RowChart::Row bar_of(const Finding& finding, const Finding& base, const std::string& param) {
   const Summary own = finding.summary.value_or(Summary{});
   const Summary other = base.summary.value_or(Summary{});
@@ -28,7 +24,7 @@ RowChart::Row bar_of(const Finding& finding, const Finding& base, const std::str
   if (row.label == kAuto && finding.item->params.has(param)) {
     row.label += " (" + to_text(*finding.item->params.find(param)) + ")";
   }
-  if (is_substituted(*finding.item, param)) {
+  if (std::ranges::count(finding.item->substitutions, param, &Substitution::param) > 0) {
     row.label += ", substituted";
     row.mark = RowChart::Mark::hollow_bar;
   }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "commands/report/charts/sections.h"
+#include "core/text.h"
 #include "core/units.h"
 #include "workload/case_hashes.h"
 

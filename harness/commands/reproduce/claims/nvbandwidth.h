@@ -13,7 +13,6 @@
 #include "commands/reproduce/claims/command.h"
 #include "commands/reproduce/claims/lines.h"
 #include "commands/reproduce/claims/matrix.h"
-#include "commands/reproduce/claims/scan.h"
 
 namespace gpubench::claims {
 

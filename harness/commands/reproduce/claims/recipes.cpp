@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "commands/reproduce/claims/scan.h"
 #include "core/text.h"
 #include "core/units.h"
 

@@ -10,7 +10,6 @@
 #include "commands/reproduce/claims/collector.h"
 #include "commands/reproduce/claims/command.h"
 #include "commands/reproduce/claims/matrix.h"
-#include "commands/reproduce/claims/scan.h"
 
 namespace gpubench::claims::rocm {
 

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <ostream>
-#include <string_view>
 
 #include "commands/fleet/verdict.h"
+#include "document/document.h"
 
 namespace gpubench::fleet {
 
-// "passed", "not_judged", or the kind of the host's worst finding.
-std::string_view standing_of(const HostVerdict& host);
+// Each finding with its evidence, and a heat map of every device.
+Document lay_out(const FleetResults& fleet, const FleetVerdict& verdict);
 
 void write_fleet_json(std::ostream& out, const FleetResults& fleet, const FleetVerdict& verdict);
 
