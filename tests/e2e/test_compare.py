@@ -1,5 +1,6 @@
 """`compare` and `accept`, on results whose times are known."""
 
+import json
 import shlex
 
 from made_up import H100, T4, MadeUpTest, failed, skipped
@@ -100,6 +101,15 @@ class Verdicts(MadeUpTest):
         words = shlex.split(case["rerun"])
         self.assertEqual(words[:5], ["gpubench", "run", "suite.yaml", "--device", "cuda:0"])
         self.assertIn("1 case:", self.gpubench("plan", *words[2:], "--assume", "t4"))
+
+    def test_the_rerun_command_keeps_the_load_that_the_case_ran_under(self):
+        self.store("base.json", [self.case(1)])
+        new = self.results(self.store("new.json", [self.case(1, 0.5)]))
+        flags = ["--device", "all", "--soak", "1s", "--concurrent"]
+        new["context"]["command"] = ["gpubench", "run", "suite.yaml", *flags]
+        (self.folder / "new.json").write_text(json.dumps(new))
+        (case,) = self.compare("base.json", "new.json", status=1).values()
+        self.assertEqual(shlex.split(case["rerun"])[3:], [*flags, "--filter", FIRST])
 
 
 class NoAccidents(MadeUpTest):
