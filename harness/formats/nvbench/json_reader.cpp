@@ -1,7 +1,7 @@
 // Files since 2022 hold lists of named things; earlier ones hold objects, keyed by a display name.
 #include <fmt/format.h>
 
-#include <charconv>
+#include <algorithm>
 #include <cmath>
 
 #include "formats/nvbench/run.h"
@@ -29,12 +29,9 @@ template <typename Number>
 Number number_in(const JsonValue& json) {
   const std::string text =
       json.is_number() ? fmt::to_string(json.number()) : std::string(json.text());
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    json.refuse("must be a number, but is " + in_quotes(text));
-  }
-  return number;
+  const std::optional<Number> number = nvbench::number_from<Number>(text);
+  if (!number) json.refuse("must be a number, but is " + in_quotes(text));
+  return *number;
 }
 
 // Absent if it has no value, or has text.
@@ -97,6 +94,14 @@ DeviceInfo read_device(const JsonValue& json) {
                        .peak_bytes_per_s = size("global_memory_bus_bandwidth", INT64_MAX)});
 }
 
+// A CPU-only benchmark has null for its list of devices. Its states still have a `device`, which is
+// an arbitrary number: nvbench takes it from a device that is not there.
+bool is_cpu_only(const JsonValue& benchmark) {
+  return std::ranges::any_of(benchmark.members(), [](const auto& member) {
+    return member.first == "devices" && member.second.kind() == Kind::null;
+  });
+}
+
 void read_meta(const JsonValue& meta, nvbench::Run& run) {
   const std::optional<JsonValue> versions = meta.find("version");
   if (const auto version = versions ? versions->find("json") : std::nullopt;
@@ -111,7 +116,6 @@ void read_meta(const JsonValue& meta, nvbench::Run& run) {
 }  // namespace
 
 Results read_nvbench(const JsonValue& top) {
-  using nvbench::kHost;
   nvbench::Run run;
   if (const auto meta = top.find("meta")) read_meta(*meta, run);
   for (const JsonValue& json : top.items_at("devices")) {
@@ -119,13 +123,15 @@ Results read_nvbench(const JsonValue& top) {
     run.devices[device.index] = device;
   }
   for (const JsonValue& benchmark : top.at("benchmarks").items()) {
-    for (const auto& [name, state] : named_things(benchmark, "states", "name")) {
-      const std::optional<JsonValue> device = state.find("device");
-      const std::int64_t index = device ? device->integer(kHost, INT32_MAX) : kHost;
-      if (index != kHost && !run.devices.contains(index)) {
-        state.refuse("ran on a device that 'devices' lacks");
+    const bool cpu_only = is_cpu_only(benchmark);
+    for (const auto& [name, json] : named_things(benchmark, "states", "name")) {
+      nvbench::State state = read_state(benchmark.at("name").text(), json);
+      const bool on_host = cpu_only || state.summaries.contains(nvbench::kCpuOnly.mean);
+      const std::int64_t index = on_host ? nvbench::kHost : json.at("device").integer(0, INT32_MAX);
+      if (!on_host && !run.devices.contains(index)) {
+        json.refuse("ran on a device that 'devices' lacks");
       }
-      run.states[index].push_back(read_state(benchmark.at("name").text(), state));
+      run.states[index].push_back(std::move(state));
     }
   }
   return nvbench::results_of(std::move(run));

@@ -41,13 +41,6 @@ std::string plain(std::string_view line) {
   return text.erase(0, text.find_first_not_of("> \t"));
 }
 
-template <typename Number>
-std::optional<Number> number_from(std::string_view text) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 // A table has "2^20 = 1048576", and the log "2^20".
 Value axis_value(std::string_view text) {
   constexpr int kLargestExponent = 62;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -15,6 +16,14 @@
 namespace gpubench::nvbench {
 
 inline constexpr int kHost = -1;
+
+// Absent unless the whole text is one.
+template <typename Number>
+std::optional<Number> number_from(std::string_view text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
 
 // A benchmark with one value of each axis, on one device.
 struct State {

@@ -139,6 +139,33 @@ TEST(NvbenchReader, TheOldLayoutGivesTheSameCase) {
   EXPECT_EQ(results.plan.cases[0].work.counted_bytes(), 8192);
 }
 
+// `kind` is the middle of the tag of the state's time.
+std::string nvbench_state(const std::string& device, const std::string& kind) {
+  return R"({"devices": [{"id": 0}], "benchmarks": [{"name": "a", "states": [{"device": )" +
+         device + R"(, "summaries": [{"tag": "nv/)" + kind +
+         R"(/mean", "data": [{"name": "value", "value": "1e-4"}]}]}]}]})";
+}
+
+TEST(NvbenchReader, ACpuOnlyStateIsOnTheCpuWhateverDeviceItNames) {
+  for (const char* device : {"0", "32767", "-1204", "null"}) {
+    const Results results = results_of(nvbench_state(device, "cpu_only/time/cpu"));
+    EXPECT_EQ(results.plan.devices.at(0).id, "cpu") << device;
+  }
+  const Results skipped = results_of(R"({"devices": [{"id": 0}], "benchmarks": [
+      {"name": "a", "devices": null, "states": [{"device": 0, "is_skipped": true}]}]})");
+  EXPECT_EQ(skipped.plan.devices.at(0).id, "cpu");
+}
+
+TEST(NvbenchReader, AGpuTimeNeedsItsDevice) {
+  EXPECT_EQ(results_of(nvbench_state("0", "cold/time/gpu")).plan.devices.at(0).id, "cuda:0");
+  for (const char* device : {"null", "NaN"}) {
+    EXPECT_THAT(refusal_of(nvbench_state(device, "cold/time/gpu")),
+                HasSubstr("states[0] lacks 'device'"));
+  }
+  EXPECT_THAT(refusal_of(nvbench_state("-1", "cold/time/gpu")), HasSubstr("must be from 0"));
+  EXPECT_THAT(refusal_of(nvbench_state("1", "cold/time/gpu")), HasSubstr("that 'devices' lacks"));
+}
+
 TEST(NvbenchReader, RefusesANewerFormat) {
   EXPECT_THAT(
       refusal_of(

@@ -64,11 +64,14 @@ TEST(PrintedResults, JsonMayHaveALogAroundIt) {
 }
 
 TEST(PrintedResults, NvbenchsCountersAreKept) {
-  const Results results = results_of(R"json({"benchmarks": [{"name": "a", "states": [
-      {"summaries": {"Average GPU Time (Cold)": {"value": {"value": "1e-4"}},
+  const Results results = results_of(R"json({"devices": [{"id": 0}],
+      "benchmarks": [{"name": "a", "states": [
+      {"device": 0,
+       "summaries": {"Average GPU Time (Cold)": {"value": {"value": "1e-4"}},
                      "L2 Cache Hit Rate (HW)": {"value": {"value": "0.25"}},
                      "Element Throughput": {"value": {"value": "2e10"}}}},
-      {"summaries": [{"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "1e-4"}]},
+      {"device": 0,
+       "summaries": [{"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "1e-4"}]},
                      {"tag": "nv/cold/bw/item_rate", "data": [{"name": "value", "value": "3e10"}]},
                      {"tag": "probes", "data": [{"name": "value", "value": "7"}]},
                      {"tag": "mode", "data": [{"name": "value", "type": "string", "value": "x"}]}]}
