@@ -26,6 +26,7 @@ std::vector<char*> null_terminated(const std::vector<std::string>& words) {
 
 // The child borrows our memory until exec, so it makes only system calls. Returns its id, or -1.
 // posix_spawn cannot tie a child's life to ours, and fork would copy a driver's mappings.
+// Errors come back through a pipe, since under qemu the memory is not shared.
 pid_t spawn(const char* program, char* const* words, char* const* variables,
             const ProcessOptions& options, int error_pipe) {
   const pid_t parent = getpid();
@@ -75,7 +76,11 @@ Process::Process(const std::vector<std::string>& command, const ProcessOptions& 
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw CouldNotTell(failure());
   const Descriptor errors(ends[0]);
   {
-    const Descriptor theirs(ends[1]);
+    Descriptor theirs(ends[1]);
+    for (const auto& [number, source] : options.descriptors) {  // None may replace the pipe.
+      if (number < theirs.get()) continue;
+      theirs = Descriptor(fcntl(theirs.get(), F_DUPFD_CLOEXEC, number + 1));
+    }
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // Ignored, it would hide how a child ended.
     pid_ = spawn(program.c_str(), null_terminated(command).data(), null_terminated(settings).data(),
                  options, theirs.get());

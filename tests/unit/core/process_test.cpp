@@ -36,5 +36,14 @@ TEST(Process, AProgramThatCannotStartIsNamedWithTheCause) {
             "'/absent' cannot be started: No such file or directory");
 }
 
+TEST(Process, AFailureToStartIsReportedWhicheverDescriptorsTheChildGets) {
+  const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  ProcessOptions options;
+  for (int theirs = 3; theirs < 64; ++theirs)
+    options.descriptors.emplace_back(theirs, nowhere.get());
+  EXPECT_EQ(error_from([&] { Process({"/absent"}, options).wait(); }),
+            "'/absent' cannot be started: No such file or directory");
+}
+
 }  // namespace
 }  // namespace gpubench::test
