@@ -5,6 +5,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <set>
 #include <sstream>
@@ -24,6 +25,18 @@ constexpr std::int64_t kBytesPerNode = 64;
 std::string_view describe(Kind kind) {
   return names("nothing", "a single value", "a list", "a mapping of 'key: value'")
       .at(static_cast<std::size_t>(kind));
+}
+
+// yaml-cpp gives the escapes \_ and \N, which PyYAML writes, as single bytes of Latin-1.
+std::string with_escapes_in_utf8(std::string_view value) {
+  std::string text;
+  int awaited = 0;  // Bytes of the current character.
+  for (const char byte : value) {
+    if (awaited == 0 && is_utf8_continuation(byte)) text += '\xc2';
+    text += byte;
+    awaited = std::max(awaited > 0 ? awaited : std::countl_one<unsigned char>(byte), 1) - 1;
+  }
+  return text;
 }
 
 }  // namespace
@@ -109,8 +122,8 @@ class Document::Builder : public YAML::EventHandler {
     const bool null =
         !quoted && (value.empty() || (value.size() == 4 && to_lower(value) == "null"));
     Node& node = *start(source_.offset_of(mark), null ? Kind::nothing : Kind::scalar, anchor).node;
-    if (!is_utf8(value)) document_.refuse(node, "this is not UTF-8; save the file as UTF-8");
-    node.text = value;
+    node.text = quoted && all_utf8_ ? with_escapes_in_utf8(value) : value;
+    if (!is_utf8(node.text)) document_.refuse(node, "this is not UTF-8; save the file as UTF-8");
     account(node, std::ssize(value) / kBytesPerNode, -1);
     finish();
   }
@@ -265,6 +278,7 @@ class Document::Builder : public YAML::EventHandler {
 
   Document& document_;
   const Source& source_;
+  bool all_utf8_ = is_utf8(source_.text());
   const Node* root_ = nullptr;
   std::vector<Open> open_;
   std::map<Anchor, Anchored> anchored_;

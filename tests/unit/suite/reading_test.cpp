@@ -200,6 +200,12 @@ TEST_F(SuiteFile, ColumnsCountCharactersInEveryEncoding) {
   }
 }
 
+TEST_F(SuiteFile, EscapesOfANoBreakSpaceAndANextLineBecomeUtf8) {
+  const std::string rest = "\"\nbenchmarks: [{workload: memset}]\n";
+  EXPECT_EQ(load("name: \"\\_\u00e0\\_\u20ac\\N" + rest).name, "\u00a0\u00e0\u00a0\u20ac\xc2\x85");
+  EXPECT_THAT(error_from([&] { load("name: \"a\xa0" + rest); }), HasSubstr("this is not UTF-8"));
+}
+
 TEST_F(SuiteFile, WhatIsNotASuiteIsRefusedByName) {
   const auto refusal = [&](const std::string& bytes) { return error_from([&] { load(bytes); }); };
   EXPECT_THAT(refusal("\xff\xfe\xdc\xdc"), HasSubstr("s.yaml: this starts as UTF-16, but is not"));
