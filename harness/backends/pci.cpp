@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <sstream>
 
 #include "core/files.h"
@@ -34,9 +33,8 @@ std::string pci_fact(const std::string& address, const char* file, const fs::pat
 
 void find_nearest_processors(DeviceInfo& device, const std::filesystem::path& root) {
   device.local_cpus = pci_fact(device.pci_address, "local_cpulist", root);
-  const std::string text = pci_fact(device.pci_address, "numa_node", root);
-  int node = -1;  // As Linux says too, where the firmware does not know.
-  std::from_chars(text.data(), text.data() + text.size(), node);
+  // Linux says -1 too, where the firmware does not know.
+  const int node = leading_number(pci_fact(device.pci_address, "numa_node", root), -1);
   if (node >= 0) device.numa_node = node;
 }
 
@@ -50,10 +48,7 @@ std::string pci_parent(const std::string& address, const fs::path& root) {
 PcieLink read_pcie_link(const std::string& address, const fs::path& root) {
   // A speed reads "16.0 GT/s PCIe", or "Unknown".
   const auto number = [&](const std::string& end, const char* file) {
-    const std::string text = pci_fact(end, file, root);
-    double value = 0;
-    std::from_chars(text.data(), text.data() + text.size(), value);
-    return value;
+    return leading_number(pci_fact(end, file, root), 0.0);
   };
   const std::string slot = pci_parent(address, root);
   const auto most = [&](const char* file) {

@@ -17,18 +17,11 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kLargestFile = std::size_t{16} << 30U;
 constexpr std::size_t kLargestHeader = std::size_t{16} << 20U;
 
-// A tensor as the header lists it.
-struct TensorEntry {
-  std::string type;
-  Shape shape;
-  std::size_t begin = 0;
-  std::size_t end = 0;
-};
+using Tensors = std::map<std::string, Safetensors::Tensor>;
 
-std::map<std::string, TensorEntry> parse_header(std::string text,
-                                                std::map<std::string, std::string>& metadata) {
+Tensors parse_header(std::string text, std::map<std::string, std::string>& metadata) {
   const JsonReader header(std::move(text), JsonRules::strict);
-  std::map<std::string, TensorEntry> entries;
+  Tensors tensors;
   for (const auto& [name, json] : header.top().members()) {
     if (name == "__metadata__") {
       if (json.kind() != JsonValue::Kind::null) json.read(metadata);
@@ -36,22 +29,18 @@ std::map<std::string, TensorEntry> parse_header(std::string text,
     }
     const auto offsets = json.at("data_offsets").as<std::vector<std::size_t>>();
     if (offsets.size() != 2) json.refuse("must have two offsets");
-    TensorEntry entry{json.at("dtype").as<std::string>(), {}, offsets.front(), offsets.back()};
+    Safetensors::Tensor& tensor = tensors[std::string(name)];
+    tensor = {json.at("dtype").as<std::string>(), {}, offsets.front(), offsets.back()};
     for (const JsonValue& extent : json.at("shape").items())
-      entry.shape.push_back(extent.integer(0, INT64_MAX));
-    entries[std::string(name)] = std::move(entry);
+      tensor.shape.push_back(extent.integer(0, INT64_MAX));
   }
-  return entries;
+  return tensors;
 }
 
 }  // namespace
 
 Safetensors::Safetensors(const std::filesystem::path& path)
     : path_(path), content_(read_file(path, kLargestFile)) {
-  read_header();
-}
-
-void Safetensors::read_header() {
   std::uint64_t header_bytes = 0;
   constexpr std::size_t kHeaderStart = sizeof(header_bytes);
   if (content_.size() <= kHeaderStart || content_[kHeaderStart] != '{') {
@@ -62,22 +51,18 @@ void Safetensors::read_header() {
     refuse(fmt::format("it is cut short or damaged: its header claims {} bytes, in a file of {}",
                        header_bytes, content_.size()));
   }
-  const std::size_t data_start = kHeaderStart + header_bytes;
-  const std::size_t data_bytes = content_.size() - data_start;
-  std::map<std::string, TensorEntry> entries;
+  data_start_ = kHeaderStart + header_bytes;
+  const std::size_t data_bytes = content_.size() - data_start_;
   try {
-    entries = parse_header(content_.substr(kHeaderStart, header_bytes), metadata_);
+    tensors_ = parse_header(content_.substr(kHeaderStart, header_bytes), metadata_);
   } catch (const InputError& error) {
     refuse(fmt::format("its safetensors header is damaged: {}", error.what()));
   }
-  for (const auto& [name, entry] : entries) {
-    const auto& [type, shape, begin, end] = entry;
-    if (begin > end || end > data_bytes) {
+  for (const auto& [name, tensor] : tensors_) {
+    if (tensor.begin > tensor.end || tensor.end > data_bytes) {
       refuse(fmt::format("it is cut short or damaged: tensor {} lies at bytes {} to {} of {}",
-                         in_quotes(name), begin, end, data_bytes));
+                         in_quotes(name), tensor.begin, tensor.end, data_bytes));
     }
-    tensors_[name] = {
-        .type = type, .shape = shape, .offset = data_start + begin, .bytes = end - begin};
   }
 }
 
@@ -101,13 +86,14 @@ Dtype Safetensors::float_type(const std::string& name) const {
 
 std::string_view Safetensors::bytes_of(const std::string& name, std::size_t element_bytes) const {
   const Tensor& tensor = at(name);
+  const std::size_t stored = tensor.end - tensor.begin;
   auto bytes = static_cast<double>(element_bytes);  // A damaged shape cannot overflow this.
   for (const std::int64_t extent : tensor.shape) bytes *= static_cast<double>(extent);
-  if (bytes != static_cast<double>(tensor.bytes)) {
+  if (bytes != static_cast<double>(stored)) {
     refuse(fmt::format("tensor {} has {} bytes, but {} of shape {} takes {}", in_quotes(name),
-                       tensor.bytes, tensor.type, tensor.shape, bytes));
+                       stored, tensor.type, tensor.shape, bytes));
   }
-  return std::string_view(content_).substr(tensor.offset, tensor.bytes);
+  return std::string_view(content_).substr(data_start_ + tensor.begin, stored);
 }
 
 std::vector<float> Safetensors::floats(const std::string& name) const {

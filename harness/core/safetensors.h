@@ -19,8 +19,8 @@ class Safetensors {
   struct Tensor {
     std::string type;  // As the file spells it: F32, BF16, I64.
     Shape shape;
-    std::size_t offset = 0;
-    std::size_t bytes = 0;
+    std::size_t begin = 0;  // In bytes, from the end of the header.
+    std::size_t end = 0;
   };
 
   // A view of a tensor of any integer type, which is valid while the file is.
@@ -51,10 +51,9 @@ class Safetensors {
   [[noreturn]] void refuse(const std::string& problem) const;
 
  private:
-  void read_header();
-
   std::filesystem::path path_;
   std::string content_;
+  std::size_t data_start_ = 0;
   std::map<std::string, Tensor> tensors_;
   std::map<std::string, std::string> metadata_;
 };

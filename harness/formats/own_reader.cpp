@@ -176,18 +176,18 @@ std::size_t entry_after(const std::vector<Case>& earlier, const Case& item) {
 
 using Places = std::map<std::pair<std::size_t, std::string>, std::size_t>;
 
-// `twins` holds the `same_as` of each case that has one.
-void link_twins(Results& results, const std::map<std::size_t, std::string>& twins,
-                const Places& places) {
-  for (const auto& twin : twins) {
-    const std::size_t index = twin.first;
+// `duplicates` holds the `same_as` of each case that has one.
+void link_duplicates(Results& results, const std::map<std::size_t, std::string>& duplicates,
+                     const Places& places) {
+  for (const auto& duplicate : duplicates) {
+    const std::size_t index = duplicate.first;
     const auto refusal = [&](std::string_view complaint) {
-      return InputError(
-          fmt::format("cases[{}].same_as is {}, {}", index, in_quotes(twin.second), complaint));
+      return InputError(fmt::format("cases[{}].same_as is {}, {}", index,
+                                    in_quotes(duplicate.second), complaint));
     };
     Case& item = results.plan.cases[index];
-    const auto place = places.find({item.device, twin.second});
-    if (place == places.end() || twins.contains(place->second)) {
+    const auto place = places.find({item.device, duplicate.second});
+    if (place == places.end() || duplicates.contains(place->second)) {
       throw refusal("but must name a case that was itself measured on the same device");
     }
     const std::vector<Round>& shared = results.measurements[place->second].rounds;
@@ -240,7 +240,7 @@ Results read_own_format(const JsonReader& file) {
   }
 
   Places places;
-  std::map<std::size_t, std::string> twins;
+  std::map<std::size_t, std::string> duplicates;
   file.for_each_item([&](const JsonValue& json) {
     StoredCase stored;
     Case item = read_case(json, stored);
@@ -254,11 +254,11 @@ Results read_own_format(const JsonReader& file) {
         !measurement.rounds.empty() && !(measure && measure->find("rounds"))) {
       item.measure.rounds = static_cast<int>(measurement.rounds.size());
     }
-    if (stored.same_as) twins.emplace(results.plan.cases.size(), *stored.same_as);
+    if (stored.same_as) duplicates.emplace(results.plan.cases.size(), *stored.same_as);
     results.measurements.push_back(std::move(measurement));
     results.plan.cases.push_back(std::move(item));
   });
-  link_twins(results, twins, places);
+  link_duplicates(results, duplicates, places);
   return results;
 }
 

@@ -24,12 +24,12 @@ void keep_cases(Results& results, const std::function<bool(const Case&)>& wanted
     measurements.push_back(results.measurement_of(index));
   }
   for (std::size_t index = 0; index < plan.cases.size(); ++index) {
-    std::optional<std::size_t>& twin = plan.cases[index].same_as;
-    if (!twin) continue;
-    // One whose twin is gone keeps the measurement as its own.
-    const auto place = case_places.find(*twin);
-    twin = place == case_places.end() ? std::nullopt : std::optional(place->second);
-    if (twin) measurements[index] = {};
+    std::optional<std::size_t>& original = plan.cases[index].same_as;
+    if (!original) continue;
+    // One whose original is gone keeps the measurement as its own.
+    const auto place = case_places.find(*original);
+    original = place == case_places.end() ? std::nullopt : std::optional(place->second);
+    if (original) measurements[index] = {};
   }
   if (results.comparison) {
     std::erase_if(results.comparison->cases, [&](const CaseComparison& row) {

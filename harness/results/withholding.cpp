@@ -68,7 +68,7 @@ void withhold_untrue_times(Results& results) {
     if (std::optional<Note> reason =
             reason_to_withhold(item, results.device_of(item), results.context,
                                results.measurement_of(index).rounds, {})) {
-      // Cases that share a measurement share its fate.
+      // Every case that shares the measurement loses it.
       reasons.emplace(item.same_as.value_or(index), *std::move(reason));
     }
   }

@@ -143,45 +143,45 @@ bool read_whole_line(std::istream& in, std::string& line) {
   return std::getline(in, line) && !in.eof();
 }
 
-// What a journal would be missed for.
-struct Worth {
+// What would be lost with a journal.
+struct Findings {
   std::optional<Fingerprint> plan;  // Absent if the file is no journal.
   std::set<std::size_t> measured;
   std::set<std::size_t> wrong;
   std::set<std::size_t> failed;
 };
 
-Worth worth_of(const fs::path& journal) try {
-  Worth worth;
+Findings findings_of(const fs::path& journal) try {
+  Findings findings;
   std::ifstream in(journal, std::ios::binary);
   std::string line;
   if (!read_whole_line(in, line)) return {};
   const std::optional<Header> header = read_header(line);
   if (!header) return {};
-  worth.plan = header->plan;
+  findings.plan = header->plan;
   while (read_whole_line(in, line)) {
     const JsonReader reader(line, JsonRules::strict);
     const JsonValue entry = reader.top();
     if (!entry.find("case")) continue;
     const auto index = entry.at("case").as<std::size_t>();
     const std::optional<JsonValue> failure = entry.find("failure");
-    (failure ? worth.failed : worth.measured).insert(index);
+    (failure ? findings.failed : findings.measured).insert(index);
     if (failure && consequence_of(failure->at("code").as<Code>()).wrong_output) {
-      worth.wrong.insert(index);
+      findings.wrong.insert(index);
     }
   }
-  return worth;
+  return findings;
 } catch (const InputError&) {
   return {};
 }
 
 bool has_only_a_header(const fs::path& journal) {
-  const Worth worth = worth_of(journal);
-  return worth.plan && worth.measured.empty() && worth.failed.empty();
+  const Findings findings = findings_of(journal);
+  return findings.plan && findings.measured.empty() && findings.failed.empty();
 }
 
 // A finished run of the same plan has measured all that the earlier one did, and found its faults.
-bool supersedes(const Worth& finished, const Worth& earlier) {
+bool supersedes(const Findings& finished, const Findings& earlier) {
   return earlier.plan && finished.plan == earlier.plan &&
          std::ranges::includes(finished.wrong, earlier.wrong) &&
          std::ranges::all_of(earlier.measured, [&](std::size_t index) {
@@ -283,9 +283,9 @@ void Journal::append(const std::string& line) {
 void Journal::remove() {
   if (!file_.valid()) return;
   if (std::error_code error; fs::exists(previous_path(), error)) {
-    const Worth finished = worth_of(path_);
+    const Findings finished = findings_of(path_);
     for (const fs::path& earlier : journals_set_aside(path_)) {
-      if (supersedes(finished, worth_of(earlier))) unlink(earlier.c_str());
+      if (supersedes(finished, findings_of(earlier))) unlink(earlier.c_str());
     }
   }
   unlink(path_.c_str());

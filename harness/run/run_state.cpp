@@ -36,12 +36,12 @@ void keep_usual_method(Case& item, std::vector<Round>& rounds) {
 void copy_status_to_duplicates(std::vector<Case>& cases) {
   for (Case& item : cases) {
     if (!item.same_as) continue;
-    const Case& twin = cases[*item.same_as];
-    item.status = twin.status;
-    item.reason = twin.reason;
-    item.params = twin.params;
-    item.measure = twin.measure;
-    merge_warnings(item.warnings, twin.warnings);
+    const Case& original = cases[*item.same_as];
+    item.status = original.status;
+    item.reason = original.reason;
+    item.params = original.params;
+    item.measure = original.measure;
+    merge_warnings(item.warnings, original.warnings);
   }
 }
 

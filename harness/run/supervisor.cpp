@@ -24,7 +24,7 @@ class Stalled : public std::runtime_error {
 };
 
 // What one set of workers runs in a round: a device's own cases, or those of --concurrent.
-using Lineup = std::vector<CaseGroup>;
+using CaseQueue = std::vector<CaseGroup>;
 
 // Roughly how long it would keep a large GPU at full load.
 double weight_of(const Case& item) {
@@ -57,11 +57,11 @@ class Supervisor {
       finished_ += state.rounds_done(index);
       if (state.rounds_done(index) > 0) has_worked_[item.device] = true;
     }
-    lineups_.push_back(concurrent_groups(plan_));
+    queues_.push_back(concurrent_groups(plan_));
     for (const std::vector<std::size_t>& own : cases_on_) {
-      Lineup& lineup = lineups_.emplace_back();
+      CaseQueue& queue = queues_.emplace_back();
       for (const std::size_t index : own) {
-        if (!plan_.cases[index].concurrent) lineup.push_back({index});
+        if (!plan_.cases[index].concurrent) queue.push_back({index});
       }
     }
   }
@@ -73,7 +73,7 @@ class Supervisor {
         run_after_soaks(*seconds);
       }
       for (round_ = 0; forecast_.rounds_left() > 0; ++round_) {
-        for (const Lineup& lineup : lineups_) run_round(lineup);
+        for (const CaseQueue& queue : queues_) run_round(queue);
       }
     } catch (const Interrupted&) {
       return interruption_note();
@@ -94,8 +94,8 @@ class Supervisor {
   // All the rounds of a device follow its soak, since it would cool while others had their turn.
   void run_after_soaks(double seconds) {
     std::set<std::size_t> soaked;
-    for (const Lineup& lineup : lineups_) {
-      Lineup open = lineup;
+    for (const CaseQueue& queue : queues_) {
+      CaseQueue open = queue;
       std::erase_if(open, [&](const CaseGroup& group) { return !is_open(group); });
       if (open.empty()) continue;
       const CaseGroup heaviest = std::ranges::max(
@@ -104,9 +104,9 @@ class Supervisor {
       if (!soaked.contains(plan_.cases[heaviest.front()].device)) soak(heaviest, seconds);
       for (const std::size_t index : heaviest) soaked.insert(plan_.cases[index].device);
       for (round_ = 0;
-           std::ranges::any_of(lineup, [&](const CaseGroup& group) { return is_open(group); });
+           std::ranges::any_of(queue, [&](const CaseGroup& group) { return is_open(group); });
            ++round_) {
-        run_round(lineup);
+        run_round(queue);
       }
     }
   }
@@ -130,7 +130,7 @@ class Supervisor {
     }
   }
 
-  void run_round(Lineup order) {
+  void run_round(CaseQueue order) {
     Random((std::uint64_t{state_.results().context.seed} << 32U) + round_)
         .shuffle(std::span(order));
     Workers workers;
@@ -268,7 +268,7 @@ class Supervisor {
 
   void while_waiting(double silence) {
     throw_if_interrupted();
-    // Silence may have half of the time that was left; the other cases need the rest.
+    // Treat the worker as hung once it has been silent for half of the time that was left.
     if (silence > std::max(usual_silence_, seconds_left(options_))) {
       throw Stalled(fmt::format(
           "it made no progress for {}, and --time-limit cannot wait to see whether it hung",
@@ -291,7 +291,7 @@ class Supervisor {
   Observer& observer_;
   Forecast forecast_;
   std::vector<std::vector<std::size_t>> cases_on_;
-  std::vector<Lineup> lineups_;
+  std::vector<CaseQueue> queues_;
   std::vector<bool> has_worked_;
   std::size_t most_rounds_ = 0;
   std::size_t round_ = 0;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/stopwatch.h"
 #include "core/units.h"
 #include "run/protocol.h"
 

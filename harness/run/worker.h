@@ -34,7 +34,7 @@ class Worker {
   // the report when there is one.
   void start(const RoundRequest& request);
   std::optional<RoundReport> poll(int milliseconds);
-  // It has come to a meeting, and goes on when it is released.
+  // The worker has reached the barrier, and goes on when it is released.
   [[nodiscard]] bool is_waiting() const { return waiting_; }
   void release();
 

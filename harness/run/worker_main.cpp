@@ -10,7 +10,6 @@
 #include "run/host_threads.h"
 #include "run/protocol.h"
 #include "run/worker.h"
-#include "workload/case_code_hash.h"
 
 namespace gpubench {
 namespace {
@@ -25,7 +24,7 @@ class Server {
       if (!line) continue;
       try {
         const JsonReader message(*line, JsonRules::strict);
-        obey(message.top());
+        carry_out(message.top());
       } catch (const CaseFailure& failure) {
         give_up(failure.kind(), failure.what());
       } catch (const std::bad_alloc&) {
@@ -37,7 +36,7 @@ class Server {
   }
 
  private:
-  void obey(const JsonValue& message) {
+  void carry_out(const JsonValue& message) {
     switch (message.at("order").as<Order>()) {
       case Order::list:
         answer(list_backend(message.text_at("with")));
@@ -70,10 +69,10 @@ class Server {
     const Workload& workload = find_workload(workloads_, request.workload);
     return measure_case(*session_,
                         request.recipe ? define(workload, *request.recipe, request) : workload,
-                        request, [this](const auto& keep_busy) { meet(keep_busy); });
+                        request, [this](const auto& keep_busy) { wait_at_barrier(keep_busy); });
   }
 
-  void meet(const std::function<void()>& keep_busy) {
+  void wait_at_barrier(const std::function<void()>& keep_busy) {
     channel_.send(R"({"waiting":true})");
     while (!channel_.receive(0)) {
       if (channel_.closed()) _exit(0);
@@ -87,7 +86,7 @@ class Server {
     std::shared_ptr<const Workload>& defined = defined_[to_json(recipe)];
     try {
       if (!defined) defined = workload.define(recipe);
-      if (code_hash_of(*defined, request.params) == request.kernel_hash) return *defined;
+      if (defined->code_hash(request.params) == request.kernel_hash) return *defined;
     } catch (const InputError& error) {
       throw CaseFailure(Failure::input_changed, error.what());
     }

@@ -28,6 +28,8 @@ inline constexpr std::array kListedDtypes{Dtype::fp64, Dtype::fp32, Dtype::fp16,
 Support dtype_support(const DeviceInfo& device, Dtype dtype);
 // Says why the answers are cautious ones, if the table does not know this device.
 std::optional<std::string> capability_notice(const DeviceInfo& device);
+// A warning, if the device has the dtype and yet the built-in kernels use none of its instructions.
+std::optional<std::string> emulation_by_our_kernels(const DeviceInfo& device, Dtype dtype);
 
 struct DtypeDecision {
   std::optional<Dtype> dtype;  // Absent if the case cannot run.

@@ -43,59 +43,62 @@ std::vector<DeviceInfo> devices_of_kind(const Machine& machine, const std::strin
 DeviceChoice::DeviceChoice(std::string_view list, std::optional<int> warp_size)
     : warp_size_(warp_size) {
   if (list.empty()) return;
-  for (const std::string& item : split(list, ',')) wishes_.push_back(parse(item));
+  for (const std::string& item : split(list, ',')) selectors_.push_back(parse(item));
 }
 
-DeviceChoice::Wish DeviceChoice::parse(const std::string& text) {
+DeviceChoice::Selector DeviceChoice::parse(const std::string& text) {
   const std::size_t colon = text.find(':');
-  Wish wish{.kind = std::string(kKinds.at(choose(text.substr(0, colon), kKinds, "device"))),
-            .wants_cpu = to_lower(text) == "sycl:cpu"};
-  if (colon == std::string::npos || wish.wants_cpu) return wish;
+  Selector selector{.kind = std::string(kKinds.at(choose(text.substr(0, colon), kKinds, "device"))),
+                    .wants_cpu = to_lower(text) == "sycl:cpu"};
+  if (colon == std::string::npos || selector.wants_cpu) return selector;
   const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data() + colon + 1, end, wish.index.emplace());
-  if (error != std::errc() || rest != end || wish.kind == "all") {
+  const auto [rest, error] =
+      std::from_chars(text.data() + colon + 1, end, selector.index.emplace());
+  if (error != std::errc() || rest != end || selector.kind == "all") {
     throw InputError(in_quotes(text) + " is not a device; write, for example, gpu:1 or cuda:0");
   }
-  return wish;
+  return selector;
 }
 
 BackendNames DeviceChoice::backends() const {
   BackendNames needed;
   std::ranges::copy_if(kBackends, std::back_inserter(needed), [&](std::string_view name) {
-    return is_default() || std::ranges::any_of(wishes_, [&](const Wish& wish) {
-             return wish.kind == name || spans_backends(wish.kind);
+    return is_default() || std::ranges::any_of(selectors_, [&](const Selector& selector) {
+             return selector.kind == name || spans_backends(selector.kind);
            });
   });
   return needed;
 }
 
-std::vector<DeviceInfo> DeviceChoice::grant(const Wish& wish, const Machine& machine) {
-  std::vector<DeviceInfo> found = devices_of_kind(machine, wish.kind);
-  if (wish.wants_cpu) std::erase_if(found, [](const DeviceInfo& device) { return device.is_gpu; });
-  const std::size_t index = wish.index.value_or(0);
-  if (spans_backends(wish.kind) && (wish.kind == "all" || index >= found.size()) &&
+std::vector<DeviceInfo> DeviceChoice::devices_matching(const Selector& selector,
+                                                       const Machine& machine) {
+  std::vector<DeviceInfo> found = devices_of_kind(machine, selector.kind);
+  if (selector.wants_cpu)
+    std::erase_if(found, [](const DeviceInfo& device) { return device.is_gpu; });
+  const std::size_t index = selector.index.value_or(0);
+  if (spans_backends(selector.kind) && (selector.kind == "all" || index >= found.size()) &&
       std::ranges::any_of(machine, is_broken)) {
     refuse_broken(machine);
   }
   if (index >= found.size()) {
-    std::string which = wish.wants_cpu ? ":cpu" : "";
-    if (wish.index) which = fmt::format(":{}", index);
-    throw CouldNotTell(fmt::format("--device {}{}: there is no such device ({})", wish.kind, which,
-                                   describe_gpus(machine)));
+    std::string which = selector.wants_cpu ? ":cpu" : "";
+    if (selector.index) which = fmt::format(":{}", index);
+    throw CouldNotTell(fmt::format("--device {}{}: there is no such device ({})", selector.kind,
+                                   which, describe_gpus(machine)));
   }
-  return wish.kind == "all" ? found : std::vector{found[index]};
+  return selector.kind == "all" ? found : std::vector{found[index]};
 }
 
 std::vector<DeviceInfo> DeviceChoice::select(const Machine& machine) const {
-  std::vector<Wish> wishes = wishes_;
+  std::vector<Selector> selectors = selectors_;
   if (is_default()) {
     refuse_if_all_masked(machine);
     const bool has_gpu = !gpus_of(machine).empty() || std::ranges::any_of(machine, is_broken);
-    wishes.push_back({.kind = has_gpu ? "gpu" : "cpu"});
+    selectors.push_back({.kind = has_gpu ? "gpu" : "cpu"});
   }
   std::vector<DeviceInfo> chosen;
-  for (const Wish& wish : wishes) {
-    for (const DeviceInfo& device : grant(wish, machine)) {
+  for (const Selector& selector : selectors) {
+    for (const DeviceInfo& device : devices_matching(selector, machine)) {
       if (std::ranges::count(chosen, device.id, &DeviceInfo::id) == 0) chosen.push_back(device);
     }
   }
@@ -106,7 +109,7 @@ std::vector<DeviceInfo> DeviceChoice::select_or_all(const Machine& machine) cons
   if (!is_default()) return select(machine);
   refuse_if_all_masked(machine);
   std::vector<DeviceInfo> devices = gpus_of(machine);
-  devices.push_back(grant({.kind = "cpu"}, machine).front());
+  devices.push_back(devices_matching({.kind = "cpu"}, machine).front());
   return with_warp_size(std::move(devices));
 }
 

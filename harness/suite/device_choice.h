@@ -16,7 +16,7 @@ class DeviceChoice {
   // every chosen device that has warps. Throws InputError.
   explicit DeviceChoice(std::string_view list, std::optional<int> warp_size = std::nullopt);
 
-  [[nodiscard]] bool is_default() const { return wishes_.empty(); }
+  [[nodiscard]] bool is_default() const { return selectors_.empty(); }
   // Those that must be asked for their devices. No other driver is loaded, so none can interfere.
   [[nodiscard]] BackendNames backends() const;
   // Throws CouldNotTell if one is absent. A broken driver or a mask is never a reason to take
@@ -26,17 +26,17 @@ class DeviceChoice {
   [[nodiscard]] std::vector<DeviceInfo> select_or_all(const Machine& machine) const;
 
  private:
-  struct Wish {
+  struct Selector {
     std::string kind;
     std::optional<std::size_t> index;
     bool wants_cpu = false;  // sycl:cpu.
   };
 
-  static Wish parse(const std::string& text);
-  static std::vector<DeviceInfo> grant(const Wish& wish, const Machine& machine);
+  static Selector parse(const std::string& text);
+  static std::vector<DeviceInfo> devices_matching(const Selector& selector, const Machine& machine);
   [[nodiscard]] std::vector<DeviceInfo> with_warp_size(std::vector<DeviceInfo> devices) const;
 
-  std::vector<Wish> wishes_;
+  std::vector<Selector> selectors_;
   std::optional<int> warp_size_;
 };
 

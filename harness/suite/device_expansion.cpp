@@ -42,15 +42,15 @@ void skip(Case& item, const std::string& why) {
                                kMostCases));
 }
 
-class Spreading {
+class DeviceExpansion {
  public:
-  Spreading(Plan& plan, const Suite& suite, const Machine& machine, const CaseFilter& filter)
+  DeviceExpansion(Plan& plan, const Suite& suite, const Machine& machine, const CaseFilter& filter)
       : plan_(plan), suite_(suite), machine_(machine), filter_(filter) {}
 
   void add(Case item, std::size_t selected) {
     const Benchmark& benchmark = suite_.benchmarks[item.entry];
     item.device = selected;
-    if (!is_to_be_spread(benchmark, item.requested)) {
+    if (!expands_on_device(benchmark, item.requested)) {
       place(plan_.cases.emplace_back(std::move(item)));
       return;
     }
@@ -58,7 +58,7 @@ class Spreading {
     // A pattern may name the case as it was written, or any that it becomes.
     const CaseFilter filter =
         filter_.admits(item.id, benchmark.name) ? CaseFilter{.exclude = filter_.exclude} : filter_;
-    for (Case& part : spread(item, benchmark)) {
+    for (Case& part : expand(item, benchmark)) {
       if (example_.empty()) example_ = part.id;
       ++offered_;
       if (filter.admits(part.id, benchmark.name)) place(plan_.cases.emplace_back(std::move(part)));
@@ -115,7 +115,7 @@ class Spreading {
     return count + static_cast<double>(plan_.cases.size()) > kMostCases ? Sweep{} : axes;
   }
 
-  [[nodiscard]] std::vector<Case> spread(Case item, const Benchmark& benchmark) const {
+  [[nodiscard]] std::vector<Case> expand(Case item, const Benchmark& benchmark) const {
     Sweep sweep;
     try {
       sweep = open_axes(item, benchmark);
@@ -208,33 +208,33 @@ class Spreading {
 
 }  // namespace
 
-bool is_to_be_spread(const Benchmark& benchmark, const Params& written) {
+bool expands_on_device(const Benchmark& benchmark, const Params& written) {
   return std::ranges::any_of(written, [&](const Params::Entry& entry) {
     return std::holds_alternative<std::string>(entry.second) &&
            stands_for_several(*benchmark.workload->schema().find(entry.first), entry.second);
   });
 }
 
-void spread_cases(Plan& plan, const Suite& suite, std::vector<Case> cases, const Machine& machine,
-                  const CaseFilter& filter) {
+void expand_for_devices(Plan& plan, const Suite& suite, std::vector<Case> cases,
+                        const Machine& machine, const CaseFilter& filter) {
   const std::size_t selected = plan.devices.size();
   for (DeviceInfo& device : plan.devices) device.gpus_in_run = gpus_around(device, plan.devices);
-  Spreading spreading(plan, suite, machine, filter);
+  DeviceExpansion expansion(plan, suite, machine, filter);
   const auto multiplies = [&](const Case& item) {
-    return is_to_be_spread(suite.benchmarks[item.entry], item.requested);
+    return expands_on_device(suite.benchmarks[item.entry], item.requested);
   };
   if (selected == 1 && std::ranges::none_of(cases, multiplies)) {
     // A second list would add a third to a large plan's memory.
     plan.cases = std::move(cases);
-    for (Case& item : plan.cases) spreading.place(item);
+    for (Case& item : plan.cases) expansion.place(item);
   } else {
     plan.cases.reserve(cases.size() * selected);
     for (std::size_t device = 0; device < selected; ++device) {
       const bool last = device + 1 == selected;
-      for (Case& item : cases) spreading.add(last ? std::move(item) : item, device);
+      for (Case& item : cases) expansion.add(last ? std::move(item) : item, device);
     }
   }
-  spreading.finish();
+  expansion.finish();
 }
 
 void refuse_empty_selection(std::size_t cases, const std::string& example_id) {

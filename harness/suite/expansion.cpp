@@ -75,8 +75,8 @@ std::vector<Case> expand_suite(const Suite& suite, const CaseFilter& filter) {
           refuse_duplicate(id, *first->second, benchmark, row);
         }
         if (example.empty()) example = id;
-        if (!filter.admits(id, benchmark.name) &&
-            (!is_to_be_spread(benchmark, written) || !only_excluding.admits(id, benchmark.name))) {
+        if (!filter.admits(id, benchmark.name) && (!expands_on_device(benchmark, written) ||
+                                                   !only_excluding.admits(id, benchmark.name))) {
           return;
         }
         if (!benchmark.refused_overrides.empty()) {

@@ -7,11 +7,10 @@
 
 #include "core/files.h"
 #include "core/units.h"
+#include "suite/capabilities.h"
 #include "suite/device_expansion.h"
 #include "suite/expect_entries.h"
 #include "suite/footprint.h"
-#include "suite/kernel_emulation.h"
-#include "workload/case_code_hash.h"
 #include "workload/roles.h"
 
 namespace gpubench {
@@ -190,15 +189,15 @@ void share_identical_work(std::vector<Case>& cases) {
       if (item.status != Status::ok || item.substitutions.empty() == substituted) continue;
       const std::size_t hash = hash_of(item);
       const auto [candidates, stop] = measured.equal_range(hash);
-      const auto twin = std::find_if(candidates, stop, [&](const auto& candidate) {
+      const auto original = std::find_if(candidates, stop, [&](const auto& candidate) {
         const Case& other = cases[candidate.second];
         return other.entry == item.entry && other.device == item.device &&
                other.params == item.params;
       });
-      if (twin == stop) {
+      if (original == stop) {
         measured.emplace(hash, i);
       } else {
-        item.same_as = twin->second;
+        item.same_as = original->second;
       }
     }
   }
@@ -209,7 +208,7 @@ void share_identical_work(std::vector<Case>& cases) {
 Plan make_plan(const Suite& suite, std::vector<Case> cases, std::vector<DeviceInfo> devices,
                const Machine& machine, const CaseFilter& filter) {
   Plan plan{.name = suite.name, .devices = std::move(devices), .workloads = suite.workloads};
-  spread_cases(plan, suite, std::move(cases), machine, filter);
+  expand_for_devices(plan, suite, std::move(cases), machine, filter);
   std::map<std::pair<const KernelImage*, std::size_t>, std::string> hashes;
   for (Case& item : plan.cases) {
     const Benchmark& benchmark = suite.benchmarks[item.entry];
@@ -218,7 +217,7 @@ Plan make_plan(const Suite& suite, std::vector<Case> cases, std::vector<DeviceIn
     const KernelImage* image = benchmark.workload->schema().image;
     const auto [hash, fresh] = hashes.try_emplace({image, item.device});
     if (fresh) hash->second = kernel_hash(image, plan.devices[item.device]);
-    item.kernel_hash = item.recipe ? code_hash_of(*benchmark.workload, item.params) : hash->second;
+    item.kernel_hash = item.recipe ? benchmark.workload->code_hash(item.params) : hash->second;
   }
   share_identical_work(plan.cases);
   return plan;
@@ -250,7 +249,7 @@ Case with_candidate(const Benchmark& benchmark, const Case& planned, const Param
     if (settled && value != nullptr) item.params.set(spec.name, *value);
   }
   fit(item, benchmark, device);
-  if (item.recipe) item.kernel_hash = code_hash_of(*benchmark.workload, item.params);
+  if (item.recipe) item.kernel_hash = benchmark.workload->code_hash(item.params);
   if (item.status != Status::ok) item.warnings.clear();
   return item;
 }

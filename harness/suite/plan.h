@@ -1,7 +1,6 @@
 // Cases fitted to devices: given a dtype, resolved, and skipped where they cannot run.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "core/statistics.h"

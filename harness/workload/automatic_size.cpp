@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/measure_settings.h"
+
 namespace gpubench {
 
 double cache_to_outgrow(const DeviceInfo& device) {
-  constexpr double kLargestKnown = 256 << 20;
-  return device.cache_bytes > 0 ? static_cast<double>(device.cache_bytes) : kLargestKnown;
+  return static_cast<double>(cache_bytes_to_evict(device));
 }
 
 std::int64_t automatic_size(const SizeRule& rule, const DeviceInfo& device) {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -102,8 +101,9 @@ class Workload {
       const KernelRecipe& /*recipe*/) const {
     return nullptr;
   }
-  // Of that workload's files and recipe, as they were when it was defined.
-  [[nodiscard]] virtual std::string code_hash() const { return ""; }
+  // Of that workload's recipe, and the files that a case with these values runs: a variable may
+  // name a header's folder. Throws InputError.
+  [[nodiscard]] virtual std::string code_hash(const Params& /*params*/) const { return ""; }
 };
 
 // In any letter case. Throws InputError, naming the nearest.

@@ -1,10 +1,9 @@
-#include "kernels/cache_latency/workload.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/units.h"
+#include "kernels/builtin.h"
 #include "kernels/cache_latency/args.h"
 #include "kernels/cache_latency/trials.h"
 #include "kernels/common/param_specs.h"

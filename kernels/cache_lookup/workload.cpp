@@ -1,5 +1,3 @@
-#include "kernels/cache_lookup/workload.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <map>
 
 #include "core/arithmetic.h"
+#include "kernels/builtin.h"
 #include "kernels/cache_lookup/engine.h"
 #include "kernels/cache_lookup/trial.h"
 #include "kernels/common/data_files.h"

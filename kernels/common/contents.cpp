@@ -19,6 +19,12 @@ void for_each_block(std::size_t offset, std::span<std::byte> bytes, const BlockV
   });
 }
 
+void make_contents(const Contents& contents, std::size_t offset, std::span<std::byte> bytes) {
+  for (std::size_t at = 0; at < bytes.size(); at += kContentsPiece) {
+    contents(offset + at, bytes.subspan(at, std::min(kContentsPiece, bytes.size() - at)));
+  }
+}
+
 // Two windows that take turns along a range.
 class Windows {
  public:
@@ -63,12 +69,6 @@ class Windows {
 };
 
 }  // namespace
-
-void make_contents(const Contents& contents, std::size_t offset, std::span<std::byte> bytes) {
-  for (std::size_t at = 0; at < bytes.size(); at += kContentsPiece) {
-    contents(offset + at, bytes.subspan(at, std::min(kContentsPiece, bytes.size() - at)));
-  }
-}
 
 std::optional<WrongByte> first_difference(const Contents& contents, std::size_t offset,
                                           std::span<const std::byte> bytes) {

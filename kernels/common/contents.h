@@ -17,15 +17,13 @@ namespace gpubench {
 using Contents = std::function<void(std::size_t offset, std::span<std::byte> piece)>;
 inline constexpr std::size_t kContentsPiece = std::size_t{16} << 10U;
 
-// These two take the bytes that lie at `offset`, and work on the calling thread.
-void make_contents(const Contents& contents, std::size_t offset, std::span<std::byte> bytes);
-
 struct WrongByte {
   std::int64_t offset;  // From the start of the range, so it is negative before it.
   std::byte found;
   std::byte expected;
 };
 
+// Takes the bytes that lie at `offset`, and works on the calling thread.
 std::optional<WrongByte> first_difference(const Contents& contents, std::size_t offset,
                                           std::span<const std::byte> bytes);
 

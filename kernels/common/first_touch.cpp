@@ -28,14 +28,14 @@ std::vector<cpu_set_t> read_nodes() {
 
 }  // namespace
 
-TeamHomes TeamHomes::for_work_on(std::size_t bytes) {
+TeamNodes TeamNodes::for_work_on(std::size_t bytes) {
   constexpr std::size_t kFewestBytes = std::size_t{64} << 20U;
-  if (bytes < kFewestBytes || omp_get_proc_bind() != omp_proc_bind_false) return TeamHomes({});
+  if (bytes < kFewestBytes || omp_get_proc_bind() != omp_proc_bind_false) return TeamNodes({});
   static const std::vector<cpu_set_t> kNodes = read_nodes();
-  return TeamHomes(kNodes);
+  return TeamNodes(kNodes);
 }
 
-TeamHomes::TeamHomes(std::span<const cpu_set_t> nodes) {
+TeamNodes::TeamNodes(std::span<const cpu_set_t> nodes) {
   if (nodes.empty()) return;
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
@@ -46,12 +46,12 @@ TeamHomes::TeamHomes(std::span<const cpu_set_t> nodes) {
   }
 }
 
-bool TeamHomes::go_home(TeamMember member, cpu_set_t& before) const {
-  const std::size_t seat = member.rank * processors_ / member.size;
-  std::size_t seats = 0;
+bool TeamNodes::bind_to_node(TeamMember member, cpu_set_t& before) const {
+  const std::size_t processor = member.rank * processors_ / member.size;
+  std::size_t processors_so_far = 0;
   for (const cpu_set_t& node : nodes_) {
-    seats += CPU_COUNT(&node);
-    if (seat < seats) {
+    processors_so_far += CPU_COUNT(&node);
+    if (processor < processors_so_far) {
       return sched_getaffinity(0, sizeof(before), &before) == 0 &&
              sched_setaffinity(0, sizeof(node), &node) == 0;
     }
@@ -61,7 +61,7 @@ bool TeamHomes::go_home(TeamMember member, cpu_set_t& before) const {
 
 void touch_by_team(std::span<std::byte> bytes, int threads) {
   constexpr std::size_t kPageBytes = 4096;
-  TeamHomes::for_work_on(bytes.size()).run(threads, [&](TeamMember member) {
+  TeamNodes::for_work_on(bytes.size()).run(threads, [&](TeamMember member) {
     const auto [begin, end] = member.share(bytes.size(), kPageBytes);
     touch_pages(bytes.subspan(begin, end - begin));
   });

@@ -1,10 +1,9 @@
-#include "kernels/launch_latency/workload.h"
-
 #include <fmt/format.h>
 
 #include <atomic>
 
 #include "device/threads.h"
+#include "kernels/builtin.h"
 #include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"
 #include "kernels/launch_latency/args.h"

@@ -1,5 +1,3 @@
-#include "kernels/memcpy/workload.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <omp.h>
@@ -9,6 +7,7 @@
 #include <set>
 
 #include "device/staging_pool.h"
+#include "kernels/builtin.h"
 #include "kernels/common/cpu_loop_params.h"
 #include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"

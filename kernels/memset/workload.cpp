@@ -1,10 +1,9 @@
 // The smallest workload, and the one to copy. Its Trial is one case on a device, which allocates,
 // launches and checks. Its Workload describes the cases, and needs no device until `prepare`.
 // The kernels are in simt_kernels.cu and cpu_kernel.cpp, and their arguments in args.h.
-#include "kernels/memset/workload.h"
-
 #include <cstring>
 
+#include "kernels/builtin.h"
 #include "kernels/common/guarded_buffer.h"
 #include "kernels/common/launch_shapes.h"
 #include "kernels/common/param_specs.h"

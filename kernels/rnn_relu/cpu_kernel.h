@@ -1,7 +1,6 @@
 // The CPU's tuned kernel. It multiplies words: a float, or for bf16_dot two neighbouring bf16.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "device/threads.h"

@@ -17,8 +17,6 @@
 //   simt_kernels.cu        The projection, stepwise and persistent_block, for every back end
 //   grid_kernels.cu        persistent_grid (simt_grid.h), for CUDA and HIP
 //   tensor_kernels.cu      The projection and both persistent kernels, on NVIDIA's tensor cores
-#include "kernels/rnn_relu/workload.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -26,6 +24,7 @@
 
 #include "core/arithmetic.h"
 #include "device/arithmetic_units.h"
+#include "kernels/builtin.h"
 #include "kernels/common/data_files.h"
 #include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"

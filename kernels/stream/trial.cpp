@@ -178,12 +178,12 @@ class CpuTrial final : public StreamTrial {
            int threads)
       : StreamTrial(problem, params, device, stream),
         threads_(threads),
-        homes_(TeamHomes::for_work_on(problem.bytes)),
+        nodes_(TeamNodes::for_work_on(problem.bytes)),
         loops_(loops_for(params)),
         loop_(loop_of(loops_.empty() ? params : loops_.front())) {}
 
   void launch() override {
-    homes_.run(threads_, [&](TeamMember member) { run_share(problem(), args(), loop_, member); });
+    nodes_.run(threads_, [&](TeamMember member) { run_share(problem(), args(), loop_, member); });
   }
   [[nodiscard]] std::vector<Params> alternatives() const override { return loops_; }
   void choose(const Params& loop) override { loop_ = loop_of(loop); }
@@ -194,7 +194,7 @@ class CpuTrial final : public StreamTrial {
   }
 
   int threads_;
-  TeamHomes homes_;
+  TeamNodes nodes_;
   std::vector<Params> loops_;
   CpuLoop loop_;
 };

@@ -1,7 +1,6 @@
-#include "kernels/stream/workload.h"
-
 #include <fmt/format.h>
 
+#include "kernels/builtin.h"
 #include "kernels/common/cpu_loop_params.h"
 #include "kernels/common/param_specs.h"
 #include "kernels/common/thread_count.h"

@@ -48,25 +48,6 @@ std::string replace_identifiers(std::string_view code,
   return result;
 }
 
-}  // namespace
-
-bool is_macro(const KernelRecipe& recipe, const CodeFiles& files, const std::string& variable) {
-  const bool capitals = std::ranges::none_of(variable, [](char c) { return c >= 'a' && c <= 'z'; });
-  return (capitals || recipe.first_candidate.has(variable)) &&
-         (files.mentioned.contains(variable) || !files.complete) &&
-         std::ranges::count(identifiers_in(recipe.routine.entry), variable) == 0 &&
-         std::ranges::count(recipe.args, variable, &Argument::name) == 0 &&
-         std::ranges::count(recipe.macros, variable, &Macro::name) == 0;
-}
-
-std::vector<std::string> identifiers_in(std::string_view code) {
-  std::vector<std::string> found;
-  replace_identifiers(code, [&](const std::string& word) { return found.emplace_back(word); });
-  return found;
-}
-
-namespace {
-
 // Absent unless it is arithmetic on variables. A value stays one term wherever the source uses it.
 std::optional<std::string> value_of_formula(const std::string& text, const Params& params,
                                             const DeviceInfo& device) try {
@@ -134,6 +115,21 @@ CompileJob job_for(const KernelRecipe& recipe, const Routine& routine, const Cod
 }
 
 }  // namespace
+
+bool is_macro(const KernelRecipe& recipe, const CodeFiles& files, const std::string& variable) {
+  const bool capitals = std::ranges::none_of(variable, [](char c) { return c >= 'a' && c <= 'z'; });
+  return (capitals || recipe.first_candidate.has(variable)) &&
+         (files.mentioned.contains(variable) || !files.complete) &&
+         std::ranges::count(identifiers_in(recipe.routine.entry), variable) == 0 &&
+         std::ranges::count(recipe.args, variable, &Argument::name) == 0 &&
+         std::ranges::count(recipe.macros, variable, &Macro::name) == 0;
+}
+
+std::vector<std::string> identifiers_in(std::string_view code) {
+  std::vector<std::string> found;
+  replace_identifiers(code, [&](const std::string& word) { return found.emplace_back(word); });
+  return found;
+}
 
 Compiled build(const KernelRecipe& recipe, const Routine& routine, const CodeFiles& common,
                const Params& params, const DeviceInfo& device) {

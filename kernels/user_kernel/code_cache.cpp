@@ -7,7 +7,6 @@
 #include <chrono>
 
 #include "core/environment.h"
-#include "core/errors.h"
 #include "core/files.h"
 
 namespace gpubench::user_kernel {

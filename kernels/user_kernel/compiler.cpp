@@ -10,6 +10,7 @@
 
 #include "core/heartbeat.h"
 #include "core/stopwatch.h"
+#include "kernels/common/data_files.h"
 #include "kernels/user_kernel/compiler_library.h"
 #include "kernels/user_kernel/toolchain.h"
 
@@ -137,12 +138,9 @@ std::string_view remedy_for(std::string_view log) {
 std::string compiler_identity(const DeviceInfo& device) {
   const CompilerLibrary compiler(device);
   // Patch releases share a version, and not a file.
-  std::error_code error;
-  std::string identity = fmt::format(
-      "{} {} {} {} {} {}", compiler.path().string(), compiler.version(),
-      std::filesystem::file_size(compiler.path(), error),
-      std::filesystem::last_write_time(compiler.path(), error).time_since_epoch().count(),
-      device.arch, options_for({}, device, compiler));
+  std::string identity =
+      fmt::format("{} {} {} {}", stamp_of_file(compiler.path()), compiler.version(), device.arch,
+                  options_for({}, device, compiler));
   for (const Header& header : compiler.toolchain().headers())
     identity.append(header.name).append(header.text);
   return identity;

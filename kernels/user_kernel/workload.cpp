@@ -1,5 +1,3 @@
-#include "kernels/user_kernel/workload.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,13 +7,13 @@
 
 #include "core/files.h"
 #include "device/arithmetic_units.h"
+#include "kernels/builtin.h"
 #include "kernels/user_kernel/build.h"
 #include "kernels/user_kernel/identity.h"
 #include "kernels/user_kernel/operand.h"
 #include "kernels/user_kernel/toolchain.h"
 #include "kernels/user_kernel/trial.h"
 #include "model/case.h"
-#include "workload/case_code_hash.h"
 #include "workload/case_hashes.h"
 
 namespace gpubench::user_kernel {
@@ -147,13 +145,12 @@ struct CaseCode {
   std::vector<std::string> unused;
 };
 
-class Defined final : public Workload, public CodeOfCases {
+class Defined final : public Workload {
  public:
   explicit Defined(const KernelRecipe& recipe)
       : definition_{recipe, read_runnable(recipe, recipe.routine),
                     recipe.reference ? read_runnable(recipe, *recipe.reference) : CodeFiles{}},
-        schema_(bare_schema()),
-        hash_(hash_of(definition_)) {
+        schema_(bare_schema()) {
     check_independent(definition_.reference_code.linked, definition_.code.linked);
     if (recipe.reference && recipe.reference->entry == recipe.routine.entry)
       shared_part_ = find_shared_part(definition_.reference_code.linked, definition_.code.linked);
@@ -167,8 +164,7 @@ class Defined final : public Workload, public CodeOfCases {
   Defined& operator=(const Defined&) = delete;
 
   [[nodiscard]] const WorkloadSchema& schema() const override { return schema_; }
-  [[nodiscard]] std::string code_hash() const override { return hash_; }
-  [[nodiscard]] std::string code_hash_for(const Params& params) const override {
+  [[nodiscard]] std::string code_hash(const Params& params) const override {
     return code_for(hints_for(params)).hash;
   }
 
@@ -202,8 +198,8 @@ class Defined final : public Workload, public CodeOfCases {
     choose_peak(needs.work, slots, device);
     if (needs.work.counted_bytes() == 0 || needs.work.peak_flop_per_s) needs.footprint_bytes = 0;
     if (recipe.routine.kind == CodeKind::library) {
-      constexpr int kGuessedLaunches =
-          16;  // So that a batch of calls still fits the driver's queue.
+      // So that a batch of calls still fits the driver's queue.
+      constexpr int kGuessedLaunches = 16;
       needs.traits.operations += kGuessedLaunches;
       needs.traits.foreign = device.is_gpu;
     }
@@ -305,7 +301,6 @@ class Defined final : public Workload, public CodeOfCases {
 
   Definition definition_;
   WorkloadSchema schema_;  // Its names are the definition's.
-  std::string hash_;
   std::optional<std::string> shared_part_;
   mutable std::map<Hints, CaseCode> case_codes_;
   mutable TensorFiles files_;

@@ -109,7 +109,9 @@ BackendReport none_found(const std::string& detail) {
   return without_devices(BackendState::no_devices, detail);
 }
 
-BackendReport list_or_throw() {
+}  // namespace
+
+BackendReport list_cuda_devices() try {
   if (api().library.absent()) {
     if (std::error_code error; std::filesystem::exists("/dev/nvidiactl", error)) {
       return without_devices(BackendState::broken,
@@ -148,16 +150,8 @@ BackendReport list_or_throw() {
     report.devices.push_back(describe_device(index, count, version_text));
   }
   return report;
-}
-
-}  // namespace
-
-BackendReport list_cuda_devices() {
-  try {
-    return list_or_throw();
-  } catch (const CaseFailure& failure) {
-    return without_devices(BackendState::broken, failure.what());
-  }
+} catch (const CaseFailure& failure) {
+  return without_devices(BackendState::broken, failure.what());
 }
 
 }  // namespace gpubench

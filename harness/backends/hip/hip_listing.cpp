@@ -89,7 +89,26 @@ BackendReport without_runtime(const Runtime& runtime) {
                          "there is an AMD GPU, but " + problem);
 }
 
-BackendReport list_or_throw() {
+}  // namespace
+
+BackendReport explain_no_hip_device(const std::filesystem::path& root) {
+  if (const std::optional<std::string> stranded = hip::find_unreachable_gpu(root)) {
+    return without_devices(BackendState::broken, *stranded);
+  }
+  const hip::Presence found = hip::find_amd_gpus(root);
+  const std::string masks = describe_masks(Runtime::kBackend);
+  if (!masks.empty() && found != hip::Presence::none) {
+    return masked_backend(Runtime::kBackend, masks);
+  }
+  if (found == hip::Presence::accelerator) {
+    return without_devices(BackendState::broken,
+                           "there is an AMD accelerator, but the runtime does not see it; this "
+                           "ROCm may be too old for it");
+  }
+  return without_devices(BackendState::no_devices, "the runtime sees no GPU");
+}
+
+BackendReport list_hip_devices() try {
   const Runtime& runtime = Runtime::get();
   if (!runtime.library.loaded()) return without_runtime(runtime);
   // Without a GPU, ROCm 5 calls the first device invalid.
@@ -111,33 +130,8 @@ BackendReport list_or_throw() {
   }
   hip::name_partitions(report.devices);
   return report;
-}
-
-}  // namespace
-
-BackendReport explain_no_hip_device(const std::filesystem::path& root) {
-  if (const std::optional<std::string> stranded = hip::find_unreachable_gpu(root)) {
-    return without_devices(BackendState::broken, *stranded);
-  }
-  const hip::Presence found = hip::find_amd_gpus(root);
-  const std::string masks = describe_masks(Runtime::kBackend);
-  if (!masks.empty() && found != hip::Presence::none) {
-    return masked_backend(Runtime::kBackend, masks);
-  }
-  if (found == hip::Presence::accelerator) {
-    return without_devices(BackendState::broken,
-                           "there is an AMD accelerator, but the runtime does not see it; this "
-                           "ROCm may be too old for it");
-  }
-  return without_devices(BackendState::no_devices, "the runtime sees no GPU");
-}
-
-BackendReport list_hip_devices() {
-  try {
-    return list_or_throw();
-  } catch (const CaseFailure& failure) {
-    return without_devices(BackendState::broken, failure.what());
-  }
+} catch (const CaseFailure& failure) {
+  return without_devices(BackendState::broken, failure.what());
 }
 
 }  // namespace gpubench

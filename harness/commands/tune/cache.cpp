@@ -13,7 +13,6 @@
 #include "core/files.h"
 #include "formats/model_fields.h"
 #include "suite/encoding.h"
-#include "workload/case_code_hash.h"
 #include "workload/case_hashes.h"
 
 namespace gpubench {
@@ -138,7 +137,7 @@ std::string hash_of_candidates(const Benchmark& benchmark, const Case& item) {
       if (!std::holds_alternative<std::string>(value)) continue;
       Params params = item.params;
       params.set(axis.spec->name, value);
-      hashes.insert(code_hash_of(*benchmark.workload, params));
+      hashes.insert(benchmark.workload->code_hash(params));
     }
   }
   std::string all;

@@ -2,10 +2,10 @@
 #include <set>
 
 #include "core/dtype.h"
+#include "kernels/builtin.h"
 #include "kernels/cache_lookup/engine.h"
 #include "kernels/cache_lookup/reference.h"
 #include "kernels/cache_lookup/trial.h"
-#include "kernels/cache_lookup/workload.h"
 #include "workload_fixture.h"
 
 namespace gpubench::test {

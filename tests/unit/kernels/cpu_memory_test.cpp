@@ -67,7 +67,7 @@ std::vector<int> allowed_processors() {
   return processors;
 }
 
-TEST(TeamHomes, HoldEachThreadToItsNodeAndThenLetGo) {
+TEST(TeamNodes, HoldEachThreadToItsNodeAndThenLetGo) {
   const std::vector<int> all = allowed_processors();
   if (all.size() < 2) GTEST_SKIP() << "two made-up nodes need two processors";
   // The first has memory alone, and the second also a processor that is not ours.
@@ -78,7 +78,7 @@ TEST(TeamHomes, HoldEachThreadToItsNodeAndThenLetGo) {
 
   std::vector<std::vector<int>> found(4);
   const auto look = [&](TeamMember member) { found[member.rank] = allowed_processors(); };
-  TeamHomes(nodes).run(4, look);
+  TeamNodes(nodes).run(4, look);
   EXPECT_EQ(found, (std::vector<std::vector<int>>{{all[0]}, {all[0]}, {all[1]}, {all[1]}}));
   run_team(4, look);
   EXPECT_THAT(found, testing::Each(all));

@@ -3,11 +3,10 @@
 #include <bit>
 #include <set>
 
+#include "kernels/builtin.h"
 #include "kernels/cache_latency/cpu_kernel.h"
 #include "kernels/cache_latency/huge_pages.h"
 #include "kernels/cache_latency/reference.h"
-#include "kernels/cache_latency/workload.h"
-#include "kernels/launch_latency/workload.h"
 #include "kernels/workload_fixture.h"
 
 namespace gpubench::test {

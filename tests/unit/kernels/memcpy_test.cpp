@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "device/staging_pool.h"
-#include "kernels/memcpy/workload.h"
+#include "kernels/builtin.h"
 #include "workload_fixture.h"
 
 namespace gpubench::test {

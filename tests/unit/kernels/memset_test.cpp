@@ -1,4 +1,4 @@
-#include "kernels/memset/workload.h"
+#include "kernels/builtin.h"
 #include "workload_fixture.h"
 
 namespace gpubench::test {

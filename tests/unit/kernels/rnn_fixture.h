@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/rnn_relu/workload.h"
+#include "kernels/builtin.h"
 #include "workload_fixture.h"
 
 namespace gpubench::test {

@@ -1,8 +1,8 @@
 #include <cstring>
 #include <set>
 
+#include "kernels/builtin.h"
 #include "kernels/stream/reference.h"
-#include "kernels/stream/workload.h"
 #include "workload_fixture.h"
 
 namespace gpubench::test {
