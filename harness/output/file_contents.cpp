@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kLargestFile = std::size_t{2} << 30U;
 constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kCsvStart = "id,benchmark,workload,";
 constexpr std::size_t kNowhere = std::string_view::npos;
 
 // Our JSON starts with its `format`, so a large plan need not be read.
@@ -121,6 +122,28 @@ std::size_t count_unmeasured(std::string_view text) {
   return count;
 }
 
+std::size_t count_cases(std::string_view text) {
+  std::size_t count = 0;
+  // A CSV has one line for each case. JUnit and Google Benchmark's JSON mark each.
+  if (text.starts_with(kCsvStart)) {
+    return static_cast<std::size_t>(std::ranges::count(trim(text), '\n'));
+  }
+  for (const std::string_view mark : {"<testcase ", "\"repetition_index\":0,"}) {
+    for_each_place(text, mark, [&](std::size_t /*at*/) { ++count; });
+  }
+  if (count > 0) return count;
+  // A run's summary starts "3 cases: ".
+  for (const std::string_view mark : {" case: ", " cases: "}) {
+    for_each_place(text, mark, [&](std::size_t at) {
+      std::size_t stated = 0;
+      std::from_chars(text.data() + (text.substr(0, at).find_last_not_of(kDigits) + 1),
+                      text.data() + at, stated);
+      count = std::max(count, stated);
+    });
+  }
+  return count;
+}
+
 std::set<std::string> gpus_named_in(std::string_view text) {
   std::set<std::string> ids;
   for (const std::string_view backend : {"cuda:", "hip:", "sycl:"}) {
@@ -149,7 +172,7 @@ bool has_a_time(std::string_view csv) {
 }
 
 std::string kind_of_text(std::string_view text) {
-  if (text.starts_with("id,benchmark,workload,")) return has_a_time(text) ? "results" : "plan";
+  if (text.starts_with(kCsvStart)) return has_a_time(text) ? "results" : "plan";
   // Markdown and HTML have a Document's kind in their title.
   for (const std::string kind :
        {"catalogue", "devices", "doctor", "fleet", "plan", "reproduction", "tune", "workloads"}) {
@@ -181,6 +204,7 @@ FileContents read_text(const fs::path& file) {
   return {.kind = kind_of_text(text),
           .is_disposable = trim(text).empty(),
           .devices = gpus_named_in(text),
+          .case_count = count_cases(text),
           .unmeasured = count_unmeasured(text),
           .hash = content_hash(text)};
 }

@@ -27,7 +27,8 @@ struct FileContents {
   std::map<DeviceAndCase, Coverage> cases;
   std::set<DeviceAndCase> wrong_results;
 
-  // Of the other formats we know only this count, and the ids of the GPUs.
+  // Of the other formats we know only these counts, and the ids of the GPUs.
+  std::size_t case_count = 0;  // Zero if the file does not say.
   std::size_t unmeasured = 0;
   std::string hash;
 };

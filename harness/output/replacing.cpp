@@ -69,7 +69,8 @@ void weigh(Pending& pending, Source source) {
     pending.loss = loss_of_cases(earlier, fresh, source);
   } else if (source != Source::stored) {
     pending.in_doubt = true;
-    if (fresh.unmeasured > earlier.unmeasured) pending.loss = kMoreCases;
+    const bool is_narrower = fresh.case_count > 0 && fresh.case_count < earlier.case_count;
+    if (is_narrower || fresh.unmeasured > earlier.unmeasured) pending.loss = kMoreCases;
     if (!std::ranges::includes(fresh.devices, earlier.devices)) pending.loss = kOtherDevice;
   }
 }

@@ -77,6 +77,13 @@ class EarlierFiles(Earlier, CpuTest):
         self.run_to(ENDINGS[1:], "--set", "bytes=1,100TiB")
         self.check_kept(earlier)
 
+    def test_a_filtered_rerun_shows_in_each_format(self):
+        self.run_to(ENDINGS[1:])
+        earlier = self.age(*ENDINGS[1:])
+        for _ in range(2):
+            self.run_to(ENDINGS[1:], "--filter", "*bytes=1*")
+            self.assertEqual(self.kept(), earlier)
+
     def interrupt(self, endings):
         """Once the first case has been measured."""
         self.suite(SIZES, {**ENGINE_COPY, "measure": {"rounds": 1000}}, rounds=1)
