@@ -53,6 +53,16 @@ class Fleet(Judges, CpuTest):
                 case["expectations"] = [floor] if case["id"] == "copy0" else []
         self.assertEqual(len(self.judge(status=1)), 64)
         self.assertIn("but >= 12 GB/s is expected", self.out)
+        self.assertEqual({(each["kind"], each["summary"]) for each in self.findings},
+                         {("slow", "1 case missed an expectation")})
+        self.assertIn("0 passed, 8 off target;", self.out)
+
+    def test_a_measured_case_is_not_called_skipped(self):
+        self.hosts["node01"]["cases"][0]["expectations"] = [
+            {"metric": "flops", "text": ">= 1 GFLOP/s", "low": 1e9}]
+        self.assertEqual(self.judge(status=3), [("node01", "cuda:0", "skipped")])
+        self.assertIn("1 case could not be judged", self.out)
+        self.assertNotIn("skipped", self.out)
 
     def test_what_is_absent_never_passes_and_stops_nothing(self):
         self.hosts["node01"] = host("node01", gpus=7, links=True)

@@ -51,30 +51,30 @@ doc::Lines details_of(const Finding& finding) {
 }
 
 doc::HeatMap::Tile tile_of(const Member& member, std::optional<double> ratio,
-                           std::optional<Kind> kind) {
+                           std::string_view label) {
   constexpr double kDarkest = 0.15;
   return {.figure = {ratio ? format_change(*ratio) : "?"},
-          .caption = {std::string(kind ? name_of(*kind) : ""), Tone::bad},
+          .caption = {std::string(label), Tone::bad},
           .shade = std::clamp((ratio.value_or(1) - 1) / kDarkest, 0.0, 1.0),
           .tooltip = place_of(member.info)};
 }
 
 doc::HeatMap heat_map(const FleetResults& fleet, const FleetVerdict& verdict) {
-  std::map<const Member*, std::optional<Kind>> kinds;
+  std::map<const Member*, std::string_view> labels;
   for (const Finding& finding : verdict.findings) {
     for (const Member* member : {finding.member, finding.partner})
-      kinds.try_emplace(member, finding.kind);
+      labels.try_emplace(member, finding.label);
   }
   std::vector<HostVerdict> hosts = verdict.hosts;
   std::ranges::stable_partition(hosts,
                                 [](const HostVerdict& host) { return host.worst || !host.judged; });
   doc::HeatMap map{.rows_title = "host", .columns = {"status"}};
   for (const HostVerdict& host : hosts) {
-    std::vector<doc::HeatMap::Tile> tiles{
-        {{std::string(host.status()), host.worst ? Tone::bad : Tone::faint}}};
+    std::vector<doc::HeatMap::Tile> tiles{{{std::string(host.worst ? host.label : host.status()),
+                                            host.worst ? Tone::bad : Tone::faint}}};
     for (const std::size_t index : host.members) {
       const Member& member = fleet.members[index];
-      tiles.push_back(tile_of(member, verdict.worst_ratio[index], kinds[&member]));
+      tiles.push_back(tile_of(member, verdict.worst_ratio[index], labels[&member]));
     }
     while (map.columns.size() < tiles.size()) {
       map.columns.push_back(fmt::format("device {}", map.columns.size() - 1));
@@ -95,7 +95,7 @@ Document lay_out(const FleetResults& fleet, const FleetVerdict& verdict) {
 
   doc::List findings{.noun = "finding", .style = doc::List::Style::cards, .most_on_page = 200};
   for (const Finding& finding : verdict.findings) {
-    findings.items.push_back({.badge = std::string(name_of(finding.kind)),
+    findings.items.push_back({.badge = std::string(finding.label),
                               .title = title_of(finding),
                               .lines = details_of(finding)});
   }

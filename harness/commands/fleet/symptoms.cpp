@@ -180,7 +180,13 @@ class Examiner {
 
   void add(Kind kind, const Entry& entry, std::string message, std::optional<double> ratio = {}) {
     found_.symptoms.push_back({kind, entry.member, entry.record, fleet_.texts[entry.record->id],
-                               std::move(message), ratio});
+                               std::move(message), ratio,
+                               kind == Kind::skipped && entry.record->status == Status::ok});
+  }
+
+  void add_missed(const Entry& entry, std::string message, std::optional<double> ratio = {}) {
+    add(Kind::slow, entry, std::move(message), ratio);
+    found_.symptoms.back().is_unlike_kind = true;
   }
 
   void examine_entry(const Entry& entry, const Cohort& cohort) {
@@ -216,7 +222,7 @@ class Examiner {
     if (!has_peers && !record.expectation) unjudged_.insert(record.family);
     const bool is_split_off = cohort.slow_from && record.seconds >= *cohort.slow_from;
     if ((!has_peers && !is_split_off) || record.method != cohort.method) {
-      if (missed) add(Kind::slow, entry, message);
+      if (missed) add_missed(entry, message);
       return;
     }
     constexpr double kWorthSaying = 0.1;
@@ -229,8 +235,8 @@ class Examiner {
     examine_speed(entry, ratio, limit);
     found_.worst_ratio[entry.member] =
         std::max(found_.worst_ratio[entry.member], std::optional(ratio));
-    if (ratio - 1 <= limit && !missed && !is_split_off) {
-      examine_rounds(entry, cohort, limit);
+    if (ratio - 1 <= limit && !is_split_off) {
+      missed ? add_missed(entry, message, ratio) : examine_rounds(entry, cohort, limit);
       return;
     }
     const std::string peers =

@@ -22,6 +22,8 @@ struct Symptom {
   std::string id;
   std::string message;
   std::optional<double> ratio;  // Of its time to the median of its peers.
+  // It was measured, though its kind is `skipped`, or only missed a limit, though that is `slow`.
+  bool is_unlike_kind = false;
 };
 
 struct Examination {

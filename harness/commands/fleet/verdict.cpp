@@ -16,6 +16,25 @@ bool is_defective(const FleetResults& fleet, const Symptom& symptom) {
   return is_defect(Code::read(fleet.texts[symptom.record->reason_code]));
 }
 
+// For findings whose symptoms are all unlike their kind.
+std::string_view other_label(Kind kind) { return kind == Kind::slow ? "off target" : "not judged"; }
+
+std::string summary_of(Kind kind, const std::vector<Symptom>& symptoms) {
+  const auto unlike =
+      static_cast<std::size_t>(std::ranges::count_if(symptoms, &Symptom::is_unlike_kind));
+  std::vector<std::string> parts;
+  if (const std::size_t like = symptoms.size() - unlike; like > 0) {
+    const std::string_view verb = like == 1 ? " is" : " are";
+    parts.push_back(fmt::format("{}{} {}", counted(like, "case"), kind == Kind::failed ? "" : verb,
+                                name_of(kind)));
+  }
+  if (unlike > 0) {
+    parts.push_back(counted(unlike, "case") +
+                    (kind == Kind::slow ? " missed an expectation" : " could not be judged"));
+  }
+  return fmt::to_string(fmt::join(parts, ", and "));
+}
+
 // One host's symptoms of one kind, sorted by the component that they point to.
 class ComponentSorter {
  public:
@@ -106,7 +125,8 @@ class Judge {
       add({.kind = Kind::skipped,
            .summary = std::move(summary),
            .next = "run it again on idle nodes, make the case longer, or leave it out with "
-                   "--exclude"});
+                   "--exclude",
+           .label = other_label(Kind::skipped)});
     }
     note_contrasts();
     std::ranges::stable_sort(verdict_.findings, {},
@@ -117,9 +137,15 @@ class Judge {
 
  private:
   void add(Finding finding) {
+    const bool is_like_kind = finding.label.empty();
+    if (is_like_kind) finding.label = name_of(finding.kind);
     if (const auto place = places_.find(finding.machine); place != places_.end()) {
-      std::optional<Kind>& worst = verdict_.hosts[place->second].worst;
-      worst = std::min(worst.value_or(finding.kind), finding.kind);
+      HostVerdict& host = verdict_.hosts[place->second];
+      if (!host.worst || finding.kind < host.worst ||
+          (finding.kind == host.worst && is_like_kind)) {
+        host.worst = finding.kind;
+        host.label = finding.label;
+      }
     }
     verdict_.findings.push_back(std::move(finding));
   }
@@ -177,9 +203,8 @@ class Judge {
           norms_.contrasts_of(*finding.member, took_part ? number : finding.member->newest_run);
     }
     if (component.second) finding.partner = &fleet_.members[*component.second];
-    finding.summary = fmt::format("{} {} {}", counted(symptoms.size(), "case"),
-                                  symptoms.size() == 1 ? "is" : "are", name_of(kind));
-    if (kind == Kind::failed) finding.summary = counted(symptoms.size(), "case") + " failed";
+    finding.summary = summary_of(kind, symptoms);
+    if (std::ranges::all_of(symptoms, &Symptom::is_unlike_kind)) finding.label = other_label(kind);
     std::string advice = kind == Kind::slow ? advice_for(finding.contrasts) : "";
     if (kind == Kind::slow && advice.empty()) advice = "nothing that was recorded explains it";
     finding.next = (advice.empty() ? "" : advice + "; ") +
@@ -212,9 +237,11 @@ class Judge {
     std::vector<std::string> parts{fmt::format(
         "{} passed",
         std::ranges::count(hosts, std::optional<Kind>(), &HostVerdict::worst) - unjudged)};
-    for (const Kind kind : {Kind::slow, Kind::failed, Kind::skipped, Kind::missing}) {
-      if (const auto count = std::ranges::count(hosts, kind, &HostVerdict::worst))
-        parts.push_back(fmt::format("{} {}", count, name_of(kind)));
+    for (const std::string_view label :
+         {name_of(Kind::slow), other_label(Kind::slow), name_of(Kind::failed),
+          name_of(Kind::skipped), other_label(Kind::skipped), name_of(Kind::missing)}) {
+      if (const auto count = std::ranges::count(hosts, label, &HostVerdict::label))
+        parts.push_back(fmt::format("{} {}", count, label));
     }
     if (unjudged > 0) parts.push_back(fmt::format("{} with nothing to be held to", unjudged));
     verdict_.summary = fmt::format("{}, {}: {}; {}.", counted(hosts.size(), "host"),

@@ -21,6 +21,7 @@ struct Finding {
   std::vector<Symptom> symptoms;  // From the worst.
   std::vector<Contrast> contrasts;
   std::string next;
+  std::string_view label;  // The kind, in words that are true of this finding.
 };
 
 struct HostVerdict {
@@ -28,6 +29,7 @@ struct HostVerdict {
   std::string machine;
   std::vector<std::size_t> members;
   std::optional<Kind> worst;  // Absent if it has no finding.
+  std::string_view label;     // Of such a finding.
   bool judged = false;        // Each of its devices was held to something.
 
   // "passed", "not_judged", or the kind of its worst finding.
