@@ -86,6 +86,8 @@ class Selection(CpuTest):
         self.assertEqual(cases[3]["params"]["ways"], 64)
         self.assertEqual(self.planned("--assume", "mi300x")[2]["params"]["dtype"], "bf16")
         self.assertRegex(self.gpubench("plan", "suite.yaml", "--assume", "h100"), r"roughly \d")
+        self.suite({"workload": "memset", "params": {"bytes": 1}}, rounds=1)
+        self.assertIn("roughly 1 s.", self.gpubench("plan", "suite.yaml", "--device", "cpu"))
 
     def test_nothing_measured_or_a_required_skip_exits_3(self):
         upload = {"name": "up", "workload": "memcpy", "params": {"direction": "h2d"}}

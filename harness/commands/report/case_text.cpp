@@ -84,8 +84,10 @@ std::string closing_line(const Results& results) {
   if (!results.only_planned())
     return results.complete ? line : line + " " + incompleteness(results);
   const Interval estimate = estimate_duration(results.plan);
-  return fmt::format("{} A run would take roughly {} to {}.", line, format_duration(estimate.low),
-                     format_duration(estimate.high));
+  const std::string low = format_duration(estimate.low);
+  const std::string high = format_duration(estimate.high);
+  return fmt::format("{} A run would take roughly {}.", line,
+                     low == high ? low : low + " to " + high);
 }
 
 std::string convention_text(const Results& results, const Work& work) {
