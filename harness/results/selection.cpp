@@ -1,9 +1,28 @@
 #include "results/selection.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
+#include "model/metric.h"
+#include "results/speedups.h"
+
 namespace gpubench {
+namespace {
+
+// The libraries' cases that the limits on the admitted cases' speed-ups are judged by.
+std::set<const Case*> needed_libraries(const Results& results, const CaseFilter& filter) {
+  std::set<const Case*> needed;
+  for (const auto& [index, speedup] : find_speedups(results)) {
+    const Case& item = results.plan.cases[index];
+    const auto limits = std::ranges::count(item.expectations, metrics::kSpeedup.key_in_expect,
+                                           &Expectation::metric);
+    if (limits > 0 && filter.admits(item.id, item.benchmark)) needed.insert(speedup.over);
+  }
+  return needed;
+}
+
+}  // namespace
 
 void keep_cases(Results& results, const std::function<bool(const Case&)>& wanted) {
   Plan plan{.name = results.plan.name, .workloads = results.plan.workloads};
@@ -52,7 +71,10 @@ void keep_admitted(Results& results, const CaseFilter& filter) {
            "the verdict also covers " + counted(hidden, "case") + " that a filter hides"});
     }
   }
-  keep_cases(results, [&](const Case& item) { return filter.admits(item.id, item.benchmark); });
+  const std::set<const Case*> needed = needed_libraries(results, filter);
+  keep_cases(results, [&](const Case& item) {
+    return filter.admits(item.id, item.benchmark) || needed.contains(&item);
+  });
 }
 
 }  // namespace gpubench

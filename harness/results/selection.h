@@ -12,6 +12,7 @@ namespace gpubench {
 void keep_cases(Results& results, const std::function<bool(const Case&)>& wanted);
 
 // The same for a user's filter, which also hides a comparison's missing cases, and leaves a note.
+// A library's case stays if a limit on the speed-up of an admitted case is judged by it.
 void keep_admitted(Results& results, const CaseFilter& filter);
 
 }  // namespace gpubench

@@ -9,7 +9,7 @@
 
 namespace gpubench {
 
-std::string to_utf8(std::string bytes) {
+std::string to_utf8(std::string bytes, CutShort cut) {
   if (bytes.starts_with("\ufeff")) bytes.erase(0, 3);
   if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
 
@@ -26,6 +26,9 @@ std::string to_utf8(std::string bytes) {
   const bool damaged = iconv(converter, &from, &unread, &to, &room) != 0 && errno != EINVAL;
   iconv_close(converter);
   if (damaged) throw InputError("this starts as UTF-16, but is not; save the file as UTF-8");
+  if (unread > 0 && cut == CutShort::refuse) {
+    throw InputError("this UTF-16 file is cut short, in the middle of a character");
+  }
   text.resize(text.size() - room);
   return text;
 }

@@ -65,7 +65,7 @@ class RecipeReader {
     read_launch(kernel, recipe_.routine);
     const std::vector<const Node*> args = limited_items(kernel, "args", kMostArguments);
     for (const Node* argument : args) recipe_.args.push_back(read_argument(*argument));
-    if (const Node* check = kernel.given("check")) read_check(*check, args);
+    if (const Node* check = document_.unless_null(kernel, "check")) read_check(*check, args);
     for (const Node* argument : args) {
       if (argument->given("expected") != nullptr && !has_expected_file_) {
         document_.refuse(*argument,

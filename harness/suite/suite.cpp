@@ -194,7 +194,7 @@ class SuiteReader {
     read_into("on_unsupported", benchmark.on_unsupported,
               [](const auto& text) { return parse_enum<OnUnsupported>(text, "on_unsupported"); });
 
-    if (const Node* expect = node.given("expect")) {
+    if (const Node* expect = document_.unless_null(node, "expect")) {
       benchmark.expect = read_expect(document_, *expect, schema, value_budget_);
     }
     if (const Node* params = node.given("params")) benchmark.params = read_sweep(*params, schema);

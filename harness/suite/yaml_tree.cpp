@@ -112,7 +112,9 @@ class Document::Builder : public YAML::EventHandler {
         if (source_.node_at(dash).line <= mark.line) offset = dash + 1;
       }
     }
-    start(offset, Kind::nothing, anchor);
+    const std::string word = to_lower(source_.from(mark).substr(0, 4));
+    start(offset, Kind::nothing, anchor).node->is_written_null =
+        word == "null" || word.starts_with('~');
     finish();
   }
 
@@ -315,6 +317,16 @@ void Document::expect(const Node& node, Kind kind, std::string_view what) const 
   if (node.kind == kind) return;
   refuse(node, fmt::format("{} must be {}, but is {}", what, describe(kind),
                            node.kind == Kind::scalar ? in_quotes(node.text) : describe(node.kind)));
+}
+
+const Node* Document::unless_null(const Node& owner, std::string_view key) const {
+  const Node* node = owner.find(key);
+  if (node != nullptr && node->kind == Kind::nothing && !node->is_written_null) {
+    refuse(*node, fmt::format("'{0}' has nothing after it; is the file cut short? To have none, "
+                              "remove the key or write '{0}: null'",
+                              key));
+  }
+  return owner.given(key);
 }
 
 void Document::expect_keys(const Node& node, std::span<const std::string_view> keys,

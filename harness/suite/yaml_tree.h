@@ -27,6 +27,7 @@ struct Entry {
 
 struct Node {
   Kind kind = Kind::nothing;
+  bool is_written_null = false;  // As `null` or `~`, and not just left out.
   int line = 0;
   int column = 0;
   std::string text;
@@ -55,6 +56,8 @@ class Document {
 
   // `what` names the node in the error.
   void expect(const Node& node, Kind kind, std::string_view what) const;
+  // Like Node::given, for a key whose loss would let more pass: only `null` counts as absent.
+  [[nodiscard]] const Node* unless_null(const Node& owner, std::string_view key) const;
   void expect_keys(const Node& node, std::span<const std::string_view> keys,
                    std::string_view what) const;
   // The result of `parse` on a scalar's text.

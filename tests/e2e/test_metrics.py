@@ -30,6 +30,18 @@ class ExpectOnMetrics(CpuTest):
         self.assertEqual(verdicts(self.measure(status=3)[0]), ["not_judged"])
         self.assertIn("no vendor's library was measured", self.err)
 
+    def test_a_key_that_lost_its_lines_is_refused(self):
+        (self.folder / "k.c").touch()
+        for key, start in (("expect", "workload: memset\n  "),
+                           ("check", "workload: kernel\n  kernel:\n    library: k.c\n"
+                                     "    entry: k\n    ")):
+            for rest in ("", "\n", " # none\n- workload: memset", " null", " ~\n"):
+                with self.subTest(key=key, rest=rest):
+                    (self.folder / "suite.yaml").write_text(f"benchmarks:\n- {start}{key}:{rest}")
+                    _, err = self.start("plan", "suite.yaml", "--assume", "t4").communicate()
+                    self.assertEqual(f"'{key}' has nothing after it" in err,
+                                     rest.strip() not in ("null", "~"), err)
+
     def test_limits_that_cannot_be_meant_are_refused(self):
         for benchmark, expect, error in (
                 ({"workload": "memcpy"}, {"hit_rate": ">= 1%"}, "unknown key 'hit_rate'"),
@@ -62,13 +74,15 @@ class ExpectOnStoredSpeedups(MadeUpTest):
                 name = self.store(f"{verdict}/run.json", [ours, theirs])
                 self.gpubench("report", name, "-o", "out.json", "-o", "out.xml")
                 self.assertEqual(verdicts(self.results()["cases"][0]), [verdict])
+                self.gpubench("report", name, "--filter", "*stepwise", "-o", "part.json")
+                self.assertEqual(verdicts(self.results("part.json")["cases"][0]), [verdict])
                 tests = ET.parse(self.folder / "out.xml").getroot()
                 self.assertEqual((tests.get("failures"), tests.get("errors")),
                                  (str(int(status == 1)), str(int(status == 3))))
                 self.compare(self.store("base.json", [self.rnn("stepwise", 0), theirs]), name,
                              status=status)
-                self.assertEqual("speedup" in self.finish(self.start("fleet", verdict), status),
-                                 status != 0)
+                fleet = self.finish(self.start("fleet", verdict), status)
+                self.assertEqual("speedup" in fleet, status != 0)
 
 
 class ImportedMetrics(CpuTest):

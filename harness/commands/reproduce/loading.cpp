@@ -58,9 +58,11 @@ bool is_catalogue(const std::filesystem::path& file, const std::string& text) {
 std::vector<Publication> from_file(const std::filesystem::path& file, const std::string& origin,
                                    Workloads workloads) {
   const std::string bytes = read_file(file, kLargestReportBytes);
-  const std::string text = at_location({origin}, [&] { return to_utf8(bytes); });
-  if (is_catalogue(file, text)) {
-    std::vector<Publication> entries = parse_catalogue(text, origin);
+  const auto text = [&](CutShort cut) {
+    return at_location({origin}, [&] { return to_utf8(bytes, cut); });
+  };
+  if (is_catalogue(file, text(CutShort::accept))) {
+    std::vector<Publication> entries = parse_catalogue(text(CutShort::refuse), origin);
     for (const Publication& entry : entries) check_recipes(entry, origin, workloads);
     return entries;
   }

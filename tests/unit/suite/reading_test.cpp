@@ -209,6 +209,7 @@ TEST_F(SuiteFile, EscapesOfANoBreakSpaceAndANextLineBecomeUtf8) {
 TEST_F(SuiteFile, WhatIsNotASuiteIsRefusedByName) {
   const auto refusal = [&](const std::string& bytes) { return error_from([&] { load(bytes); }); };
   EXPECT_THAT(refusal("\xff\xfe\xdc\xdc"), HasSubstr("s.yaml: this starts as UTF-16, but is not"));
+  EXPECT_THAT(refusal("\xff\xfe#"), HasSubstr("s.yaml: this UTF-16 file is cut short"));
   EXPECT_THAT(refusal(std::string("n\0a\0", 4)), HasSubstr("s.yaml:1:2: invalid YAML: a NUL byte"));
   EXPECT_THAT(refusal("\xff\xfe"), HasSubstr("s.yaml:1:1: the suite is empty"));
   EXPECT_THAT(refusal(""), HasSubstr("s.yaml:1:1: the suite is empty"));

@@ -302,7 +302,7 @@ std::vector<Line> clean_lines(std::string_view bytes) {
     throw InputError(
         fmt::format("it is over {} MiB; cut the tool's output from it", kMostBytes >> 20U));
   }
-  std::vector<Line> lines = split_lines(to_utf8(std::string(bytes)));
+  std::vector<Line> lines = split_lines(to_utf8(std::string(bytes), CutShort::accept));
   std::vector<Found> found;
   for (Line& line : lines) {
     found.push_back(first_anchor(line.text));
