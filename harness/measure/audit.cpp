@@ -85,8 +85,7 @@ void LaunchChecks::charge(const std::function<void()>& work, double device_secon
 
 void LaunchChecks::check_a_launch(bool on_second_draw, double launch_seconds) {
   const auto check = [&] {
-    on_second_draw ? trial_.use_second_draw() : trial_.use_suite_inputs();
-    trial_.poison_outputs();
+    trial_.prepare_checked_launch(on_second_draw);
     trial_.reset();
     trial_.launch();
     trial_.compare_outputs();
@@ -98,10 +97,7 @@ std::optional<Readings> LaunchChecks::take_sample(Sampler& sampler) {
   constexpr double kShare = 0.15;
   // Checking only the end of each batch could miss a fault that comes at regular intervals.
   if (sampler.method().launches_per_sample > 1 || !wants_another(kShare)) return std::nullopt;
-  charge([&] {
-    trial_.use_suite_inputs();
-    trial_.poison_outputs();
-  });
+  charge([&] { trial_.prepare_checked_launch(false); });
   Readings readings = sampler.take(1);
   charge([&] { trial_.compare_outputs(); });
 
@@ -127,8 +123,13 @@ void LaunchChecks::make_up_number(const Round& round, bool with_second_draw, dou
   const double limit = spent_ + seconds;
   // A suite that fixes the count of samples wants its launches few.
   const std::size_t most = settings_.samples ? round.samples.size() : SIZE_MAX;
-  for (std::size_t i = 0; i < most && spent_ < limit && wants_another(kShare); ++i)
+  // Whatever the time, one launch is checked at an address that timed launches had.
+  const auto wants = [&](std::size_t i) {
+    return trial_.is_checked() && (i == 0 || (i < most && spent_ < limit && wants_another(kShare)));
+  };
+  for (std::size_t i = 0; wants(i); ++i)
     check_a_launch(with_second_draw && i % 2 == 1, launch_seconds);
+  trial_.use_suite_inputs();
 }
 
 }  // namespace gpubench

@@ -29,6 +29,15 @@ void meet_under_load(const Meeting& meet, Sampler& sampler) {
   });
 }
 
+// Sliding leaves most values where the launch before found them. One launch on values that are all
+// new clears most kernels, and spares them the pairs.
+bool is_slower_on_new_values(VariedTrial& trial, Sampler& single, double usual_seconds) {
+  trial.rewrite(Variation::draw, true);
+  const double seconds = single.take(1).seconds.front();
+  trial.use_suite_inputs();
+  return seconds > kSmallestGain * usual_seconds;
+}
+
 bool gains_from_repeats(DeviceSession& session, VariedTrial& trial, const Traits& traits,
                         const RoundRequest& request, const Round& round, Variation variation) {
   if (!trial.is_worth_varying(variation)) return false;
@@ -41,6 +50,9 @@ bool gains_from_repeats(DeviceSession& session, VariedTrial& trial, const Traits
   std::vector<Note> met_in_timing;
   return with_sound_sampler(session, trial, traits, single, request.surest_blocker, met_in_timing,
                             [&](Sampler& sampler, const MeasureSettings& /*used*/) {
+                              if (variation == Variation::draw &&
+                                  !is_slower_on_new_values(trial, sampler, median(round.samples)))
+                                return false;
                               return is_quicker_on_repeats(trial, sampler, variation, launches);
                             });
 }
@@ -87,7 +99,7 @@ Renewal renewal_for(const MeasureSettings& settings, std::span<const Note> warni
 Round take_varied_round(DeviceSession& session, VariedTrial& trial, const Traits& traits,
                         RoundRequest request, const Meeting& meet, LaunchChecks& checks,
                         std::vector<Note>& warnings) {
-  std::vector<double> poisoned;  // The times of single launches that found no old answer.
+  std::vector<double> poisoned;  // The times of single launches that did not find their answer.
   const auto take = [&] {
     const Renewal renewal = renewal_for(request.settings, warnings);
     const auto renew = [&] { trial.renew_inputs(renewal); };

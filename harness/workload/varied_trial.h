@@ -28,8 +28,7 @@ class VariedTrial : public Trial {
   virtual void prepare_sample(int launches, LaunchMode mode) = 0;
   [[nodiscard]] virtual int most_launches_per_sample() const = 0;
 
-  // False if it would change nothing, or show nothing that another variation, a check or sliding
-  // does not. For `draw` it may launch, and the outputs must hold the current inputs' answer.
+  // False if it would change nothing, or show nothing that another variation or a check does not.
   [[nodiscard]] virtual bool is_worth_varying(Variation variation) = 0;
   // Rewrites the buffers with new values, or with those that they have. Both move the same bytes,
   // so that only the values can make the next launch quicker or slower.
@@ -40,6 +39,9 @@ class VariedTrial : public Trial {
   // the second draw; where its answer cannot be known, it is the suite's inputs again.
   virtual void use_suite_inputs() = 0;
   virtual void use_second_draw() = 0;
+  // Either of those, for one launch that looks like a timed one: the inputs are at the next of the
+  // addresses that timed launches get, and the outputs hold poison only if theirs do.
+  virtual void prepare_checked_launch(bool on_second_draw) = 0;
   // The part of `check_outputs` that is cheap enough to repeat: it looks at outputs alone.
   virtual void compare_outputs() = 0;
   [[nodiscard]] virtual bool is_checked() const = 0;

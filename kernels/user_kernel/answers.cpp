@@ -62,11 +62,4 @@ bool Answers::second_differs() const {
   return false;
 }
 
-bool Answers::outputs_have_left_suites() {
-  return std::ranges::any_of(passed_, [&](const auto& passed) {
-    const auto [operand, kind] = passed.first;
-    return kind == Draw::Kind::suite && operands_[operand].checksum() != passed.second;
-  });
-}
-
 }  // namespace gpubench::user_kernel

@@ -32,8 +32,6 @@ class Answers {
                                                     const Bytes& expected) const;
   // Whether the suite's answer would fail on the second draw.
   [[nodiscard]] bool second_differs() const;
-  // Whether some output on the device is no longer what passed on the suite's draw.
-  bool outputs_have_left_suites();
 
   Outputs suite;
   Outputs second;  // Empty until that draw has been used.

@@ -270,9 +270,9 @@ Bytes TensorFiles::load(const TensorSource& source, const Slot& slot) {
   return values;
 }
 
-Bytes generate(const Slot& slot) {
+Bytes generate(const Slot& slot, std::uint64_t generation) {
   const InitialContents init = slot.argument->init.value_or(InitialContents{});
-  const Random seeds(seed_of(*slot.argument, init.seed));
+  const Random seeds(seed_of(*slot.argument, init.seed ^ (generation << 32U)));
   const std::size_t width = size_of(slot.type);
   Bytes values = large_vector<std::byte>(slot.bytes());
   for_each_chunk(slot.count, kPiece, [&](std::size_t begin, std::size_t end) {

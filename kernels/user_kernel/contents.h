@@ -35,7 +35,7 @@ class TensorFiles {
 };
 
 // The same on every machine, and for each buffer's name and seed its own.
-Bytes generate(const Slot& slot);
+Bytes generate(const Slot& slot, std::uint64_t generation = 0);
 
 // A value passes within atol + rtol x |expected|. By default rtol follows from the type, and
 // atol is rtol times the element's ErrorScale.

@@ -39,27 +39,30 @@ Inputs::Inputs(std::vector<Operand>& operands, const DeviceInfo& device)
 
 bool Inputs::can_be_scaled() const { return std::ranges::any_of(operands_, is_real_input); }
 
-void Inputs::use(Draw::Kind kind) {
+void Inputs::use(Draw::Kind kind, std::size_t displacement) {
   for (const auto& [operand, values] : unscaled_) operand->write_initial(values);
   unscaled_.clear();
   set_launches_left(1);
-  if (kind == draw_.kind || !are_drawn()) return;
-  draw_ = {.kind = kind};
+  if ((kind == draw_.kind && displacement == draw_.displacement) || !are_drawn()) return;
+  draw_ = {.kind = kind, .displacement = displacement};
   draw_again();
 }
 
 void Inputs::draw_again() {
-  is_sliding_from_suite_ = false;
   for (Operand* operand : drawn_) operand->draw(draw_);
 }
 
-void Inputs::draw_anew(std::size_t launches) {
+void Inputs::draw_anew(std::size_t launches) { draw_fresh(launches, 0); }
+void Inputs::generate_anew(std::size_t launches) { draw_fresh(launches, ++generations_); }
+
+void Inputs::draw_fresh(std::size_t launches, std::uint64_t generation) {
   if (!are_drawn()) return;
   if (unused_.stride + launches > most_launches_) {
     unused_.stride = 0;
     ++unused_.lap;
   }
   draw_ = unused_;
+  draw_.generation = generation;
   unused_.stride += launches;
   draw_again();
   slide_over(launches);
@@ -71,9 +74,10 @@ void Inputs::slide_over(std::size_t launches) {
 }
 
 bool Inputs::slide_from_suite(std::size_t launches) {
-  if (draw_.kind != Draw::Kind::suite || std::exchange(has_slid_from_suite_, true)) return false;
+  if (draw_.kind != Draw::Kind::suite || are_displaced() ||
+      std::exchange(has_slid_from_suite_, true))
+    return false;
   draw_.kind = Draw::Kind::fresh;
-  is_sliding_from_suite_ = true;
   slide_over(launches);
   return true;
 }
@@ -87,7 +91,7 @@ void Inputs::scale(bool anew) {
 bool Inputs::halve(bool reversed) { return multiply(0.5, reversed); }
 
 bool Inputs::multiply(double factor, bool reversed) {
-  if (draw_.kind != Draw::Kind::suite) use(Draw::Kind::suite);
+  if (draw_.kind != Draw::Kind::suite || are_displaced()) use(Draw::Kind::suite);
   bool changed = false;
   for (Operand& operand : operands_) {
     if (!is_real_input(operand)) continue;

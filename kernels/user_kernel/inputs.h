@@ -21,17 +21,19 @@ class Inputs {
   [[nodiscard]] Draw::Kind kind() const { return draw_.kind; }
 
   // One of the two draws with a known answer. It also undoes any scaling.
-  void use(Draw::Kind kind);
+  void use(Draw::Kind kind, std::size_t displacement = 0);
+  [[nodiscard]] bool are_displaced() const { return draw_.displacement > 0; }
   void draw_again();
 
   // The next so many launches each get values of their own, the last at the buffers' usual
   // addresses. These give them values that no launch has had, or end with the current draw.
   void draw_anew(std::size_t launches);
+  // Small inputs also get values that no launch has had in any place.
+  void generate_anew(std::size_t launches);
   void slide_over(std::size_t launches);
   // Like `draw_anew`, but for the last launch, and without rewriting the buffers. It works once,
   // and only from the suite's draw.
   bool slide_from_suite(std::size_t launches);
-  [[nodiscard]] bool is_sliding_from_suite() const { return is_sliding_from_suite_; }
   // After each launch.
   void advance() {
     if (launches_left_ > 1) set_launches_left(launches_left_ - 1);
@@ -45,6 +47,7 @@ class Inputs {
   bool halve(bool reversed);
 
  private:
+  void draw_fresh(std::size_t launches, std::uint64_t generation);
   bool multiply(double factor, bool reversed);
   void set_launches_left(std::size_t launches) {
     launches_left_ = launches;
@@ -58,7 +61,7 @@ class Inputs {
   Draw draw_;
   Draw unused_{.kind = Draw::Kind::fresh};  // The first that no launch has had.
   bool has_slid_from_suite_ = false;
-  bool is_sliding_from_suite_ = false;
+  std::uint64_t generations_ = 0;
   int scalings_ = 0;
   std::map<Operand*, Bytes> unscaled_;
 };

@@ -50,24 +50,46 @@ void Operand::draw(const Draw& draw) {
   // the second draw do. When those places are used up, the pool gets another order.
   const std::size_t places = (stride_ / width) - 1;
   const bool fresh = draw.kind == Draw::Kind::fresh;
-  shuffle_pool(fresh ? draw.lap / places : 0);
+  const bool regenerates = draw.generation > 0 && slot_.bytes() <= kSlideBytes;
+  if (!regenerates) shuffle_pool(fresh ? draw.lap / places : 0);
   if (fresh) {
     offset_ = (draw.stride * stride_) + ((1 + (draw.lap % places)) * width);
   } else {
     offset_ = draw.kind == Draw::Kind::suite ? 0 : (slot_.spare_count() * width) - kSlideBytes;
     retract();
   }
+  if (regenerates) regenerate(draw.generation);
   extension_ = 0;
-  if (slides_) stream_.copy(buffer_->place(), {pool_, offset_}, slot_.bytes());
+  displacement_ = moves() ? draw.displacement * stride_ : 0;
+  slide_to(shift_ / stride_);
+  if (!slides_) return;
+  const BufferOffset start = buffer_->place();
+  if (displacement_ > 0) {
+    keep_guard(displacement_);
+    // So that code which still reads the usual address is always wrong.
+    stream_.fill(start, poison_for(slot_.type, false), displacement_);
+  }
+  stream_.copy({start.buffer, start.offset + displacement_}, {pool_, offset_}, slot_.bytes());
+}
+
+void Operand::regenerate(std::uint64_t generation) {
+  keep_pool_start();
+  const Bytes values = generate(slot_, generation);
+  stream_.write({pool_, offset_},
+                std::span(values).first(std::min(values.size(), pool_start_.size() - offset_)));
+  pool_order_.reset();
+}
+
+void Operand::keep_pool_start() {
+  if (!pool_start_.empty()) return;
+  pool_start_.resize(std::min(pool_.size(), 2 * kSlideBytes));
+  stream_.read(pool_start_, pool_);
 }
 
 // Every fresh draw starts in the part that this shuffles.
 void Operand::shuffle_pool(std::uint64_t order) {
   if (order == pool_order_) return;
-  if (pool_start_.empty()) {
-    pool_start_.resize(std::min(pool_.size(), 2 * kSlideBytes));
-    stream_.read(pool_start_, pool_);
-  }
+  keep_pool_start();
   Bytes values = pool_start_;
   const std::size_t width = size_of(slot_.type);
   Random random(order);
@@ -87,14 +109,18 @@ BufferOffset Operand::past_end() {
 void Operand::extend(std::size_t strides) {
   if (!slides_ || strides == 0) return;
   extension_ = strides * stride_;
-  if (const std::size_t kept = under_extension_.size(); kept < extension_) {
-    under_extension_.resize(extension_);
-    stream_.read(std::span(under_extension_).subspan(kept),
-                 {past_end().buffer, past_end().offset + kept});
-  }
+  keep_guard(extension_);
   stream_.copy(past_end(), {pool_, offset_ + slot_.bytes()}, extension_);
   // Each launch reads one stride that the one before did not, and must find that in the cache too.
   device_checksum_.queue(address_, extension_);
+}
+
+void Operand::keep_guard(std::size_t bytes) {
+  const std::size_t kept = under_extension_.size();
+  if (kept >= bytes) return;
+  under_extension_.resize(bytes);
+  stream_.read(std::span(under_extension_).subspan(kept),
+               {past_end().buffer, past_end().offset + kept});
 }
 
 void Operand::retract() {
@@ -106,6 +132,12 @@ void Operand::retract() {
 void Operand::poison(bool for_reference) {
   if (!slot_.is_buffer() || slot_.argument->role == Role::in) return;
   stream_.fill(buffer_->place(), poison_for(slot_.type, for_reference), slot_.bytes());
+}
+
+void Operand::make_stale() {
+  // Bytes of this are a finite number in every type, and far from zero.
+  constexpr std::uint8_t kStale = 0x4b;
+  if (slot_.argument->is_output()) stream_.fill(buffer_->place(), kStale, slot_.bytes());
 }
 
 Bytes Operand::read() {

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "device/device.h"
@@ -36,6 +37,10 @@ struct Draw {
   // A fresh one starts so many strides into the pool. Each lap of the pool gives other values.
   std::size_t stride = 0;
   std::uint64_t lap = 0;
+  // Above zero, a small fresh one has newly generated values, and not the pool's in other places.
+  std::uint64_t generation = 0;
+  // A known one is put so many strides past the buffer's usual address.
+  std::size_t displacement = 0;
 };
 
 // Checks throw CaseFailure.
@@ -51,12 +56,19 @@ class Operand {
   }
   // The scalar on the host, or the buffer on the device as the next launch is to find it.
   [[nodiscard]] void* data() {
-    return buffer_ ? static_cast<void*>(address_ + (slides_ ? shift_ : 0)) : passed();
+    return buffer_ ? static_cast<void*>(address_ + (moves() ? displacement_ + shift_ : 0))
+                   : passed();
   }
 
   // These only queue the work.
   void restore();
   void poison(bool for_reference);
+  // Fills an output with an ordinary number, as the launch before might have left it.
+  void make_stale();
+
+  [[nodiscard]] bool moves() const { return slides_ && !is_pinned_; }
+  // From its next draw on, its address stays.
+  void pin() { is_pinned_ = true; }
 
   // These are for a random input. One that is restored gets its values from the next `restore`.
   void draw(const Draw& draw);
@@ -79,11 +91,15 @@ class Operand {
   [[nodiscard]] Bytes read_initial();
   void write_initial(const Bytes& contents);
   // That `who` wrote neither around it nor, if it is an input, in it. This ends any extension.
+  // It must not be displaced.
   void check_untouched(std::string_view who);
 
  private:
   BufferOffset past_end();
   void shuffle_pool(std::uint64_t order);
+  void regenerate(std::uint64_t generation);
+  void keep_pool_start();
+  void keep_guard(std::size_t bytes);
   void retract();
   bool holds_its_draw();
   void check_guards(std::string_view who);
@@ -92,6 +108,7 @@ class Operand {
   Stream& stream_;
   std::size_t stride_;
   bool slides_ = slot_.slides();
+  bool is_pinned_ = false;
   alignas(std::uint64_t) std::array<std::byte, sizeof(std::uint64_t)> passed_{};
   std::unique_ptr<GuardedBuffer> buffer_;  // Null for a scalar.
   std::uint8_t* address_ = nullptr;
@@ -101,10 +118,11 @@ class Operand {
   Buffer pool_;
   std::size_t offset_ = 0;  // Of the current draw in the pool.
   std::size_t shift_ = 0;   // Of the next launch's values from those.
+  std::size_t displacement_ = 0;
   std::size_t extension_ = 0;
-  Bytes under_extension_;  // The guard band that an extension covers.
-  std::uint64_t pool_order_ = 0;
-  Bytes pool_start_;  // In order 0, which is the suite's.
+  Bytes under_extension_;                        // The guard band that an extension covers.
+  std::optional<std::uint64_t> pool_order_ = 0;  // Absent once a part has been regenerated.
+  Bytes pool_start_;                             // In order 0, which is the suite's.
 };
 
 }  // namespace gpubench::user_kernel

@@ -18,6 +18,8 @@
 namespace gpubench::user_kernel {
 namespace {
 
+constexpr std::size_t kFewestInDraw = 64;  // Launches that slide along one copy of the inputs.
+
 std::vector<Operand> make_operands(const KernelRecipe& recipe, TensorFiles& files,
                                    const Params& params, Device& device, Stream& stream) {
   std::vector<Slot> slots = lay_out(recipe, params, device.info());
@@ -65,7 +67,8 @@ class UserTrial final : public VariedTrial {
     if (!renewal_) {
       inputs_.slide_over(count);
     } else if (renewal_ == Renewal::rewrite) {
-      inputs_.draw_anew(count);
+      addresses_timed_ = count;
+      inputs_.generate_anew(count);
       for (Operand& operand : operands_) {
         if (!operand.slot().is_restored()) operand.poison(false);
       }
@@ -96,13 +99,7 @@ class UserTrial final : public VariedTrial {
     return check_everything(Thoroughness::record_errors);
   }
 
-  Counters check_outputs() override {
-    if (inputs_.is_sliding_from_suite() && !follows_addresses_) {
-      device_.synchronize();
-      follows_addresses_ = answers_.outputs_have_left_suites();
-    }
-    return check_everything(Thoroughness::skip_if_identical);
-  }
+  Counters check_outputs() override { return check_everything(Thoroughness::skip_if_identical); }
 
   void compare_outputs() override {
     read_checked_outputs();
@@ -113,7 +110,7 @@ class UserTrial final : public VariedTrial {
   [[nodiscard]] std::int64_t checked_launches() const override { return checked_launches_; }
 
   [[nodiscard]] bool is_worth_varying(Variation variation) override {
-    if (variation == Variation::draw) return inputs_.are_drawn() && may_keep_addresses();
+    if (variation == Variation::draw) return inputs_.are_drawn();
     if (variation == Variation::scale) return !inputs_.are_drawn() && inputs_.can_be_scaled();
     // Rewriting outputs goes through the host. A kernel that trusts them fails on the second draw.
     constexpr std::size_t kSlowToRewrite = std::size_t{8} << 20U;
@@ -124,7 +121,7 @@ class UserTrial final : public VariedTrial {
   void rewrite(Variation variation, bool anew) override {
     device_.synchronize();
     if (variation == Variation::draw) {
-      anew ? inputs_.draw_anew(1) : inputs_.draw_again();
+      anew ? inputs_.generate_anew(1) : inputs_.draw_again();
     } else if (variation == Variation::scale) {
       inputs_.scale(anew);
       poison_outputs();
@@ -133,7 +130,19 @@ class UserTrial final : public VariedTrial {
     }
   }
 
-  void renew_inputs(Renewal renewal) override { renewal_ = renewal; }
+  void renew_inputs(Renewal renewal) override {
+    if (!std::exchange(has_renewed_, true) && recipe_.routine.kind == CodeKind::library)
+      pin_kept_addresses();
+    renewal_ = timed_renewal_ = renewal;
+  }
+
+  void prepare_checked_launch(bool on_second_draw) override {
+    const bool slides = timed_renewal_ == Renewal::slide;
+    use_draw(on_second_draw && has_second_draw() ? Draw::Kind::second : Draw::Kind::suite,
+             ++displacements_ % (slides ? kFewestInDraw : addresses_timed_));
+    for (Operand& operand : operands_) slides ? operand.make_stale() : operand.poison(false);
+  }
+
   void use_suite_inputs() override { use_draw(Draw::Kind::suite); }
   void use_second_draw() override {
     use_draw(has_second_draw() ? Draw::Kind::second : Draw::Kind::suite);
@@ -190,7 +199,6 @@ class UserTrial final : public VariedTrial {
   // The launch that follows a new draw is not timed. It brings the buffers back into the caches
   // just as this kernel leaves them, which no read by the harness could do for a CPU's threads.
   void slide_on(std::size_t launches, LaunchMode mode) {
-    constexpr std::size_t kFewestInDraw = 64;
     const bool is_graph = mode == LaunchMode::graph;  // It replays the same addresses.
     const std::size_t wanted = is_graph ? launches + 1 : std::max(launches + 2, kFewestInDraw);
     if (!is_graph && (inputs_.launches_left() > launches || inputs_.slide_from_suite(wanted)))
@@ -200,21 +208,31 @@ class UserTrial final : public VariedTrial {
     launch();
   }
 
-  // A library may have stored the addresses of its first call, and then sliding changes nothing.
-  bool may_keep_addresses() {
-    if (follows_addresses_) return false;
-    const auto sum_of_outputs = [&] {
-      device_.synchronize();
-      std::uint64_t sum = 0;
-      for (Operand& operand : operands_)
-        sum += operand.slot().argument->is_output() ? operand.checksum() : 0;
-      return sum;
-    };
-    const std::uint64_t before = sum_of_outputs();
-    inputs_.slide_over(2);
+  // A library may store an input's address in its first call. Then it is wrong when that input is
+  // displaced, and still right when only the address that it is given moves.
+  void pin_kept_addresses() {
+    if (!recipe_.is_checked() || !inputs_.are_drawn()) return;
+    use_draw(Draw::Kind::suite, 1);
+    const bool follows = is_right();
+    use_suite_inputs();
+    for (Operand& operand : operands_) {
+      if (follows || !operand.moves()) continue;
+      operand.extend(1);
+      operand.slide_to(1);
+      if (is_right()) operand.pin();
+      operand.slide_to(0);
+    }
+  }
+
+  bool is_right() try {
+    poison_outputs();
     reset();
-    launch();
-    return sum_of_outputs() == before;
+    callable_->call();
+    compare_outputs();
+    return true;
+  } catch (const CaseFailure& failure) {
+    if (failure.kind() != Failure::wrong_result) throw;
+    return false;
   }
 
   // The answer to a draw that was made for one sample is not known.
@@ -226,10 +244,10 @@ class UserTrial final : public VariedTrial {
     return callable_->resources;
   }
 
-  void use_draw(Draw::Kind kind) {
+  void use_draw(Draw::Kind kind, std::size_t displacement = 0) {
     device_.synchronize();
     renewal_.reset();
-    inputs_.use(kind);
+    inputs_.use(kind, displacement);
   }
 
   [[nodiscard]] bool has_second_draw() const { return reference_ && inputs_.are_drawn(); }
@@ -242,10 +260,22 @@ class UserTrial final : public VariedTrial {
 
   // The reference gets the second draw only after the kernel has, so its answer cannot be found.
   void compare_what_was_read(Thoroughness thoroughness) {
-    if (inputs_.kind() == Draw::Kind::second && answers_.second.empty())
+    const bool were_displaced = inputs_.are_displaced();
+    if (inputs_.kind() == Draw::Kind::second && answers_.second.empty()) {
+      inputs_.use(Draw::Kind::second);
       answers_.second = run_reference();
+    }
+    try {
+      answers_.compare(inputs_.kind(), thoroughness, callable_->resources);
+    } catch (const CaseFailure& failure) {
+      if (!were_displaced) throw;
+      throw CaseFailure(
+          failure.kind(),
+          fmt::format("{}; like a timed launch, this one found its random inputs moved by a "
+                      "multiple of {} bytes, and no right answer in its outputs",
+                      failure.what(), slide_stride(device_.info())));
+    }
     if (recipe_.is_checked()) ++checked_launches_;
-    answers_.compare(inputs_.kind(), thoroughness, callable_->resources);
   }
 
   void require_same_from_reference(const Outputs& found) {
@@ -379,7 +409,11 @@ class UserTrial final : public VariedTrial {
   std::unique_ptr<Callable> callable_;
   std::unique_ptr<Callable> reference_;
   std::optional<Renewal> renewal_;
-  bool follows_addresses_ = recipe_.routine.kind != CodeKind::library;  // As far as is known.
+  // What timed launches find, which checked ones must find too.
+  Renewal timed_renewal_ = Renewal::rewrite;
+  std::size_t addresses_timed_ = 1;
+  std::size_t displacements_ = 0;
+  bool has_renewed_ = false;
   bool stray_work_ = false;
   std::optional<std::string> weakness_;
 };

@@ -199,14 +199,59 @@ int keeps_address_and_answer(gpubench_call* call) { return keeping(call, 1); }
 int counts_repeats(gpubench_call* call) {
   static struct { uint64_t key; int seen; } table[1 << 19];
   static int repeated;
-  uint64_t key;
-  memcpy(&key, X, sizeof key);
-  size_t at = key * 0x9e3779b97f4a7c15u >> 45;
-  while (table[at].seen && table[at].key != key) at = (at + 1) % (1 << 19);
-  table[at].key = key;
-  repeated += ++table[at].seen == 2;
+  static uint64_t keys[512];
+  static size_t calls;
+  /* They are looked up now and then, since looking each up at once would make repeats quicker. */
+  memcpy(&keys[calls++ % 512], X, 8);
+  for (size_t i = 0; i < 512 && calls % 512 == 0; ++i) {
+    size_t at = keys[i] * 0x9e3779b97f4a7c15u >> 45;
+    while (table[at].seen && table[at].key != keys[i]) at = (at + 1) % (1 << 19);
+    table[at].key = keys[i];
+    repeated += ++table[at].seen == 2;
+  }
   return repeated > 2100 || (uintptr_t)X % 64 ? 1 : plain(call);
 }
+/* These are right in the first launch, and not in the timed ones. */
+int only_page_aligned(gpubench_call* call) { return (uintptr_t)X % 4096 ? 0 : slow(call); }
+int wrong_at_one_alignment(gpubench_call* call) {
+  plain(call);
+  if ((uintptr_t)X % 256 == 128) Y[5] = 77;
+  return 0;
+}
+int replays_elsewhere(gpubench_call* call) {
+  static const float* first;
+  static float answer[4096];
+  if (!first) first = X;
+  if (X == first) slow(call), memcpy(answer, Y, 4 * call->args[1].count);
+  return memcpy(Y, answer, 4 * call->args[1].count), 0;
+}
+int skips_every_other(gpubench_call* call) {
+  static int calls;
+  return Y[0] == Y[0] && ++calls % 2 ? 0 : slow(call);
+}
+int rarely_wrong_without_poison(gpubench_call* call) {
+  static int calls;
+  const int counts = Y[0] == Y[0];
+  plain(call);
+  if (counts && ++calls % 20 == 0) Y[3] = 9e9f;
+  return 0;
+}
+/* These take long unless they know at least half of the elements, by address or by value. */
+static int by_element(gpubench_call* call, int by_address) {
+  static uint32_t table[1 << 20];
+  size_t known = 0;
+  for (size_t i = 0; i < call->args[1].count; ++i) {
+    uint32_t bits;
+    memcpy(&bits, X + i, 4);
+    const size_t at = by_address ? (uintptr_t)(X + i) / 4 % (1 << 20) : bits * 2654435761u >> 12;
+    known += table[at] == bits;
+    table[at] = bits;
+  }
+  if (2 * known < call->args[1].count) nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+  return plain(call);
+}
+int knows_addresses(gpubench_call* call) { return by_element(call, 1); }
+int knows_values(gpubench_call* call) { return by_element(call, 0); }
 int very_slow(gpubench_call* call) {
   nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL);
   return plain(call);
@@ -252,6 +297,31 @@ class SkippedWorkOnCpu(Kernels, CpuTest):
         self.suite(self.function("lazy"), rounds=1, cache="cold")
         (case,) = self.measure()
         self.assertGreater(case["seconds"]["min"], 200e-6)
+
+    def test_launches_are_checked_as_the_timed_ones_are_made(self):
+        entries = ["only_page_aligned", "wrong_at_one_alignment", "replays_elsewhere",
+                   "skips_every_other"]
+        for launches in (1, 4):
+            self.suite(*map(self.function, entries), rounds=1, samples=4,
+                       launches_per_sample=launches)
+            self.start_run().communicate()
+            for entry, case in zip(entries, self.results()["cases"]):
+                with self.subTest(entry, launches=launches):
+                    if case["status"] == "ok":
+                        self.assertGreater(case["seconds"]["min"], 200e-6)
+                    else:
+                        self.assertEqual(case["reason_code"], WRONG)
+
+    def test_a_rare_fault_that_poison_would_hide_is_caught(self):
+        self.suite(self.function("rarely_wrong_without_poison"), rounds=1, samples=24)
+        self.assertEqual(self.measure(status=5)[0]["reason_code"], WRONG)
+
+    def test_a_function_that_remembers_single_elements_is_timed_whole(self):
+        for entry, cache in [("knows_addresses", "warm"), ("knows_values", "warm"),
+                             ("knows_values", "cold")]:
+            with self.subTest(entry, cache=cache):
+                self.suite(self.function(entry, params={"n": 2048}), rounds=1, cache=cache)
+                self.assertGreater(self.measure()[0]["seconds"]["min"], 2e-3)
 
     def test_a_small_gain_that_starts_late_is_not_timed(self):
         for launches in (1, 6):
