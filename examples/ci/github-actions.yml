@@ -10,7 +10,7 @@ permissions:
   contents: read
 
 jobs:
-  # For any runner, even a noisy one: the base and the change take turns within one run.
+  # For any runner, even a noisy one: the base and the change alternate rounds within one run.
   # If it exits 4, raise --max-rounds. --must-resolve none passes what it cannot see.
   paired:
     if: github.event_name == 'pull_request'
@@ -21,7 +21,7 @@ jobs:
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           path: base
-      - run: scripts/quickstart && (cd base && scripts/build)
+      - run: scripts/quickstart && scripts/build && (cd base && scripts/build)
       # Leave out --against-binary if only the suite changes.
       - run: >-
           build/bin/gpubench run suite.yaml

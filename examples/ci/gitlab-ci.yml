@@ -8,7 +8,7 @@
     reports:
       junit: gate.xml
 
-# For any runner, even a noisy one: the base and the change take turns within one run.
+# For any runner, even a noisy one: the base and the change alternate rounds within one run.
 # If it exits 4, raise --max-rounds. --must-resolve none passes what it cannot see.
 paired:
   extends: .gate
@@ -21,7 +21,7 @@ paired:
     - git fetch origin "$base"
     - git worktree add --force --detach base "$base"
     - scripts/quickstart
-    - (cd base && scripts/build)
+    - scripts/build && (cd base && scripts/build)
     # Leave out --against-binary if only the suite changes.
     - >-
       build/bin/gpubench run suite.yaml
