@@ -3,8 +3,6 @@
 gpubench_add_layer(core OPTIMIZE 2
   USES fmt::fmt ${CMAKE_DL_LIBS}
   PRIVATE Boost::headers PkgConfig::rapidjson PkgConfig::xxhash simdjson::simdjson)
-# xxHash's streaming functions do not compile at -Og.
-target_compile_options(gpubench_core PRIVATE $<$<BOOL:${GPUBENCH_SANITIZE}>:-O1>)
 
 gpubench_add_layer(model OPTIMIZE 2
   USES gpubench_core)

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <array>
 #include <fstream>
+#include <memory>
+#include <new>
 
 #include "core/descriptor.h"
 #include "core/errors.h"
@@ -71,12 +71,14 @@ std::string content_hash(std::string_view bytes) {
 }
 
 std::string file_hash(const fs::path& path) {
-  XXH3_state_t state{};
-  XXH3_128bits_reset(&state);
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
+                                                                       XXH3_freeState);
+  if (!state) throw std::bad_alloc();
+  XXH3_128bits_reset(state.get());
   for_each_block(path, [&](std::string_view block) {
-    XXH3_128bits_update(&state, block.data(), block.size());
+    XXH3_128bits_update(state.get(), block.data(), block.size());
   });
-  return hash_text(XXH3_128bits_digest(&state));
+  return hash_text(XXH3_128bits_digest(state.get()));
 }
 
 bool is_pipe_or_device(const fs::path& path) {
