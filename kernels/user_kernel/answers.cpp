@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstring>
 
 namespace gpubench::user_kernel {
@@ -53,7 +52,10 @@ bool Answers::second_differs() const {
   for (std::size_t i = 0; i < second.size(); ++i) {
     if (suite[i].empty()) continue;
     Slot start = operands_[i].slot();
-    start.count = std::min(start.count, kEnough);
+    if (start.count > kEnough) {
+      start.count = kEnough;
+      start.shape = {kEnough};
+    }
     if (find_mismatch(start, std::span(suite[i]).first(start.bytes()),
                       std::span(second[i]).first(start.bytes()), tolerance_)) {
       return true;
