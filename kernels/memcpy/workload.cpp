@@ -204,7 +204,8 @@ class Memcpy final : public Workload {
              threads: all},
             {bytes: 300007, direction: [h2d, d2h], host_memory: [pageable, staged, managed]},
             {bytes: 4099, src_offset: 5, dst_offset: 2, engine: [copy, kernel], threads: all},
-            {bytes: 4099, direction: [h2d, peer], bidirectional: true, engine: [copy, kernel]}])",
+            {bytes: 4099, direction: [h2d, peer], bidirectional: true, timed: all,
+             engine: [copy, kernel]}])",
         .params = with_loop_params(with_shape_params(own_params())),
         .unlisted_params = {{.name = "gpus", .role = ParamRole::gpu_set}}};
     return kSchema;
