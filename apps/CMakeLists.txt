@@ -12,6 +12,10 @@ target_link_libraries(gpubench PRIVATE gpubench_commands)
 set_target_properties(gpubench PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 
 add_subdirectory(sycl-plugin)
+# A sanitizer's runtime must be there from a process's start, and Python has none.
+if(NOT GPUBENCH_SANITIZE)
+  add_subdirectory(python-host)
+endif()
 
 if(GPUBENCH_TESTS)
   find_package(benchmark 1.7 CONFIG REQUIRED)

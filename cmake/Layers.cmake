@@ -13,7 +13,10 @@ endif()
 # Each instruction set costs a compilation of every CPU kernel; these add nothing that we use.
 target_compile_definitions(gpubench_settings INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
-if(GPUBENCH_SANITIZE)
+if(NOT GPUBENCH_SANITIZE)
+  # The same objects make the library that Python loads.
+  target_compile_options(gpubench_settings INTERFACE -fPIC -fno-semantic-interposition)
+else()
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   # With sanitizers, GCC sees uninitialized values within <regex> (its bug 105562).
   target_compile_options(gpubench_settings INTERFACE ${sanitizers} -fno-omit-frame-pointer

@@ -14,7 +14,7 @@ gpubench_add_layer(device OPTIMIZE 1
 if(GPUBENCH_HAS_CUDA)
   set(unused_cuda "^cuda/not_built")
 else()
-  set(unused_cuda "^cuda/(cuda_|driver|nvml|tensor_map)")
+  set(unused_cuda "^cuda/(cuda_|cupti|driver|nvml|tensor_map)")
 endif()
 gpubench_add_layer(backends OPTIMIZE 1
   WITHOUT "${unused_cuda}"

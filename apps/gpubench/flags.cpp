@@ -89,7 +89,7 @@ void MeasureFlags::add_overrides(Command& command) {
                    plan.overrides.push_back({fmt::format("measure.{}={}", key, text), "--" + key});
                  }});
   };
-  add_shortcut("timer", "NAME", "auto, event, globaltimer or host");
+  add_shortcut("timer", "NAME", "auto, event, globaltimer, host or cupti");
   add_shortcut("rounds", "COUNT", "How many fresh processes measure each case");
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 struct Pulse {
   std::function<void()> listener;
+  std::function<void()> on_long_step;
   double interval = 0;
   Stopwatch since_last;
 };
@@ -27,8 +28,19 @@ void heartbeat() {
   current.listener();
 }
 
-HeartbeatListener::HeartbeatListener(double interval, std::function<void()> listener) {
-  pulse() = {.listener = std::move(listener), .interval = interval};
+LongStep::LongStep() {
+  if (pulse().on_long_step) pulse().on_long_step();
+}
+
+LongStep::~LongStep() {
+  if (pulse().on_long_step) pulse().listener();
+}
+
+HeartbeatListener::HeartbeatListener(double interval, std::function<void()> listener,
+                                     std::function<void()> on_long_step) {
+  pulse() = {.listener = std::move(listener),
+             .on_long_step = std::move(on_long_step),
+             .interval = interval};
 }
 
 HeartbeatListener::~HeartbeatListener() { pulse() = {}; }

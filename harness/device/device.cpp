@@ -119,6 +119,8 @@ std::unique_ptr<Module> Device::load_module(const std::string& /*code*/) {
   throw CaseFailure(Failure::declined, info_.id + " cannot load a user's GPU code");
 }
 
+Tracer& Device::tracer() { throw CaseFailure(Failure::bad_timer, info_.id + " has no tracer"); }
+
 Device& Device::open_other(int index) {
   if (index == info_.index) return *this;
   if (!others_.contains(index)) others_.emplace(index, open_sibling(index));

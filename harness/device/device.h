@@ -15,6 +15,7 @@
 #include "device/buffer.h"
 #include "device/kernel_image.h"
 #include "device/module.h"
+#include "device/tracer.h"
 #include "model/device_info.h"
 
 namespace gpubench {
@@ -179,6 +180,9 @@ class Device {
   virtual void push_range(const char* /*name*/) {}
   virtual void pop_range() noexcept {}
   virtual void set_profiling(bool /*is_on*/) {}
+
+  // Starts it, if it has not started. The failure is `bad_timer` if it cannot.
+  virtual Tracer& tracer();
 
   virtual Telemetry read_telemetry() { return {}; }
   // Cheap enough to ask between samples.

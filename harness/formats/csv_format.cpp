@@ -155,6 +155,10 @@ void add_metrics_in_use(std::set<std::string_view>& keys, const Results& results
                         std::size_t index) {
   const Case& item = results.plan.cases[index];
   if (item.work.by_vendor_library || item.variant) keys.insert(metrics::kSpeedup.key);
+  for (const Round& round : results.measurement_of(index).rounds) {
+    if (round.host_seconds) keys.insert(metrics::kHostTime.key);
+    if (round.first_call_seconds) keys.insert(metrics::kFirstCall.key);
+  }
   if (!item.schema) return;
   // A case of no known workload has every workload's metrics, so only those with a value count.
   const bool is_known = !item.schema->name.empty();

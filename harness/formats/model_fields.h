@@ -34,6 +34,18 @@ inline constexpr auto kFields<CompilerInfo> = [](auto& visit, auto& compiler) {
 };
 
 template <>
+inline constexpr auto kFields<PythonInfo> = [](auto& visit, auto& python) {
+  visit(field("version", python.version), field("packages", python.packages),
+        field("modules", python.modules));
+};
+
+template <>
+inline constexpr auto kFields<KernelTime> = [](auto& visit, auto& time) {
+  constexpr FieldRule kAmount{.most = 1e12};
+  visit(field("count", time.count, kAmount), field("seconds", time.seconds, kAmount));
+};
+
+template <>
 inline constexpr auto kFields<Note> = [](auto& visit, auto& note) {
   visit(field("code", note.code), field("message", note.message));
 };
@@ -141,7 +153,9 @@ inline constexpr auto kFields<Round> = [](auto& visit, auto& round) {
         field("preempted_seconds", round.preempted_seconds),
         field("cycles_per_s", round.cycles_per_s), field("peak_flop_per_s", round.peak_flop_per_s),
         field("position", round.position), field("telemetry", round.telemetry),
-        field("turns", round.turns));
+        field("turns", round.turns), field("host_seconds", round.host_seconds, {.most = 1e12}),
+        field("first_call_seconds", round.first_call_seconds, {.most = 1e12}),
+        field("kernels", round.kernels));
 };
 
 }  // namespace gpubench

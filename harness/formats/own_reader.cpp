@@ -143,6 +143,7 @@ Measurement read_measurement(const JsonValue& json, const Case& item, const Stor
   }
   if (const auto hash = json.find("launch_hash")) hash->read(measurement.launch_hash);
   if (const auto compiler = json.find("compiler")) compiler->read(measurement.compiler);
+  if (const auto python = json.find("python")) python->read(measurement.python);
   if (const auto scatter = json.find("scatter")) {
     if (!imported || rounds.size() != 1 || measurement.rounds.front().samples.size() != 1) {
       scatter->refuse("is only for another tool's mean, as one round of one sample");

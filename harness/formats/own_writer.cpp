@@ -4,6 +4,7 @@
 #include "results/cache_levels.h"
 #include "results/expectations.h"
 #include "results/imported.h"
+#include "results/kernel_shares.h"
 #include "suite/plan.h"
 
 namespace gpubench {
@@ -101,6 +102,15 @@ void add_expectations(JsonWriter& json, const CaseFigures& figures, bool only_pl
   json.end();
 }
 
+void add_kernels(JsonWriter& json, const Measurement& measurement) {
+  const std::vector<KernelShare> shares = kernel_shares(measurement.rounds);
+  if (shares.empty()) return;
+  json.array("kernels");
+  for (const KernelShare& each : shares)
+    json.object().add("name", each.name).add_fields(each.per_launch).add("share", each.share).end();
+  json.end();
+}
+
 void add_measurement(JsonWriter& json, const Results& results, const CaseFigures& figures,
                      MetricList all) {
   const Measurement& measurement = *figures.measurement;
@@ -113,6 +123,8 @@ void add_measurement(JsonWriter& json, const Results& results, const CaseFigures
   json.add("counters", measurement.counters);
   if (!measurement.launch_hash.empty()) json.add("launch_hash", measurement.launch_hash);
   if (measurement.compiler) json.add("compiler", *measurement.compiler);
+  if (measurement.python) json.add("python", *measurement.python);
+  add_kernels(json, measurement);
   add_expectations(json, figures, false);
   if (results.imported()) {
     add_imported_rounds(json, measurement);

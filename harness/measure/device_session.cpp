@@ -94,6 +94,9 @@ CalibratedTimer DeviceSession::calibrate(TimerKind kind) {
     device_->info().has_clock() ? check_against_stamps(*timer, kind, empty)
                                 : check_against_host(*timer, kind);
   }
+  // Every reading is checked against the device's clock, but only a long one shows a wrong rate.
+  if (constexpr double kLongWait = 2e-3; kind == TimerKind::cupti)
+    time_waits(*timer, kind, kLongWait, 1);
   if (calibration.tick == 0) calibration.tick = find_tick_from_readings(*timer, kind);
   return {.timer = std::move(timer), .calibration = calibration};
 }

@@ -4,58 +4,17 @@
 
 #include <algorithm>
 
-#include "core/heartbeat.h"
 #include "core/statistics.h"
 #include "core/stopwatch.h"
 #include "device/arithmetic_units.h"
 #include "measure/alternatives.h"
 #include "measure/audit.h"
 #include "measure/saved_mismatch.h"
+#include "measure/stream_use.h"
 #include "measure/take_round.h"
 
 namespace gpubench {
 namespace {
-
-// From an idle device, so with what the host does or waits for. A busy host can only lengthen a
-// call, so one that is quick enough settles it.
-bool every_call_exceeds(DeviceSession& session, Trial& trial, TimerKind kind, double seconds) try {
-  constexpr int kTries = 64;
-  Timer& timer = *session.timer(kind).timer;
-  for (int attempt = 0; attempt < kTries; ++attempt) {
-    heartbeat();
-    trial.reset();
-    session.stream().synchronize();
-    timer.start(0);
-    session.stream().synchronize();
-    trial.launch();
-    timer.stop(0);
-    if (timer.read(1).seconds.front() <= seconds) return false;
-  }
-  return true;
-} catch (const TimerFault&) {
-  return false;
-}
-
-// A function has worked elsewhere if it took no time on its stream, or far more off it.
-void check_stream_was_used(DeviceSession& session, Trial& trial, RoundReport& report) {
-  constexpr double kAsGoodAsEmpty = 1.25;
-  constexpr double kSubmitting = 100e-6;
-  if (has_code(report.warnings, kStrayWorkCode)) return;
-  const Round& round = report.round;
-  const double seconds = median(round.samples);
-  if (seconds * round.method.launches_per_sample <= kAsGoodAsEmpty * round.calibration.empty) {
-    report.warnings.push_back({kStrayWorkCode,
-                               "the timer saw next to nothing on the stream that the library was "
-                               "given, so this is not the time of its work"});
-  } else if (round.method.gate != BlockerKind::none &&
-             every_call_exceeds(session, trial, round.method.timer, (3 * seconds) + kSubmitting)) {
-    report.warnings.push_back(
-        {kStrayWorkCode,
-         "a call takes far longer than its work on the stream, so it works on the host or waits "
-         "for another "
-         "stream, which this time leaves out; 'blocks_host: true' includes it"});
-  }
-}
 
 // A later round's first launch, which may wait for a loader and so is never timed.
 void launch_first(DeviceSession& session, Trial& trial, VariedTrial* varied) {
@@ -108,6 +67,8 @@ RoundReport measure_trial(DeviceSession& session, const Workload& workload, Tria
   as_chosen.update(report.chosen);
   needs.traits = workload.needs(as_chosen, session.device().info()).traits;
   auto* const varied = dynamic_cast<VariedTrial*>(&trial);
+  const bool is_traced = request.settings.timer == TimerKind::cupti;
+  if (varied != nullptr && is_traced) varied->allow_other_streams();
   if (request.verify_before) {
     report.counters = trial.verify();
     report.launch_hash = trial.launch_hash();
@@ -120,9 +81,11 @@ RoundReport measure_trial(DeviceSession& session, const Workload& workload, Tria
   if (varied == nullptr) {
     report.round = take_round(session, trial, needs.traits, request, meet, report.warnings);
   } else {
+    report.python = varied->python();
     LaunchChecks checks(*varied, request, start.clock);
     report.round =
         take_varied_round(session, *varied, needs.traits, request, meet, checks, report.warnings);
+    report.round.first_call_seconds = varied->first_call_seconds();
     const bool in_full = is_verified_in_full(request);
     after_timing([&] {
       checks.make_up_number(report.round, in_full,
@@ -140,7 +103,11 @@ RoundReport measure_trial(DeviceSession& session, const Workload& workload, Tria
   }
   const double cost = processor_seconds() - start.processor;
   std::ranges::move(trial.warnings(), std::back_inserter(report.warnings));
-  if (needs.traits.foreign) check_stream_was_used(session, trial, report);
+  if (varied != nullptr && needs.traits.foreign && !is_traced &&
+      !has_code(report.warnings, kStrayWorkCode)) {
+    if (auto note = find_unwatched_work(session, *varied, needs.traits, report.round))
+      report.warnings.push_back(*std::move(note));
+  }
   const std::optional<std::string> misplaced = session.device().take_misplacement();
   if (misplaced && (needs.traits.reaches_host || !session.device().info().is_gpu)) {
     report.warnings.push_back(
@@ -197,14 +164,19 @@ std::unique_ptr<Trial> prepare_trial(DeviceSession& session, const Workload& wor
   return workload.prepare(params, session.device(), session.stream());
 }
 
-std::vector<TimerCheck> check_timers(DeviceSession& session) {
+std::vector<TimerKind> timers_of(const DeviceInfo& device) {
+  std::vector<TimerKind> timers;
+  if (device.has_events) timers.push_back(TimerKind::event);
+  if (device.has_clock()) timers.push_back(TimerKind::globaltimer);
+  timers.push_back(TimerKind::host);
+  return timers;
+}
+
+std::vector<TimerCheck> check_timers(DeviceSession& session, std::span<const TimerKind> timers) {
   constexpr double kWait = 0.02;
-  const DeviceInfo& device = session.device().info();
   std::vector<TimerCheck> checks;
-  if (device.has_events) checks.push_back({.timer = TimerKind::event});
-  if (device.has_clock()) checks.push_back({.timer = TimerKind::globaltimer});
-  checks.push_back({.timer = TimerKind::host});
-  for (TimerCheck& check : checks) {
+  for (const TimerKind kind : timers) {
+    TimerCheck& check = checks.emplace_back(TimerCheck{.timer = kind});
     try {
       const CalibratedTimer& timer = session.timer(check.timer);
       check.calibration = timer.calibration;

@@ -8,6 +8,7 @@
 #include "measure/sampling.h"
 #include "measure/turns.h"
 #include "model/case.h"
+#include "model/python_info.h"
 #include "workload/workload.h"
 
 namespace gpubench {
@@ -44,6 +45,7 @@ struct RoundReport {
   std::vector<Note> warnings;
   std::string launch_hash;  // Given with the counters.
   std::optional<CompilerInfo> compiler;
+  std::optional<PythonInfo> python;
 };
 
 // Whether it asked for that, or found it necessary.
@@ -71,7 +73,8 @@ struct TimerCheck {
   std::string fault;  // Empty if it gave readings.
 };
 
-// For every timer that the device has.
-std::vector<TimerCheck> check_timers(DeviceSession& session);
+// Those that need nothing but the driver.
+std::vector<TimerKind> timers_of(const DeviceInfo& device);
+std::vector<TimerCheck> check_timers(DeviceSession& session, std::span<const TimerKind> timers);
 
 }  // namespace gpubench

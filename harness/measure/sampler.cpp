@@ -28,12 +28,15 @@ Sampler::Sampler(DeviceSession& session, Trial& trial, const Traits& traits,
 Readings Sampler::take(std::size_t count, const std::function<void()>& meanwhile) {
   Readings readings = time_batches(count, meanwhile);
   for (double& seconds : readings.seconds) {
+    if (seconds == 0 && method_.timer == TimerKind::cupti)
+      throw TimerFault("the cupti timer saw no work on the device");
     if (seconds == 0) {
       throw TimerFault(fmt::format("the {} timer, whose tick is {}, gave a time of zero",
                                    name_of(method_.timer), format_seconds(calibration().tick)));
     }
     seconds /= method_.launches_per_sample;
   }
+  for (double& seconds : readings.on_host) seconds /= method_.launches_per_sample;
   return readings;
 }
 
@@ -49,8 +52,9 @@ void Sampler::prepare_sample() {
 void Sampler::set_batch(int launches) {
   method_.launches_per_sample = std::min(launches, most_launches());
   if (launch_ == LaunchMode::graph) {
+    const auto batch = [this] { launch_batch(); };
     if (varied_ != nullptr) prepare_sample();
-    graph_ = session_.stream().capture([this] { launch_batch(); });
+    graph_ = varied_ != nullptr ? varied_->capture(batch) : session_.stream().capture(batch);
     graph_->launch();  // Its first launch may wait for the device too.
     session_.stream().synchronize();
   }
@@ -91,23 +95,29 @@ Readings Sampler::time_batches(std::size_t count, const std::function<void()>& m
       static_cast<std::size_t>(3 * kMostBlockedOperations / (operations() + kOwnOperations));
   const std::size_t most =
       method_.gate == BlockerKind::none ? kTimerSlots : std::min(queue_holds, kTimerSlots);
+  const bool is_traced = method_.timer == TimerKind::cupti;
+  timer_.timer->ignore_other_streams(traits_.has_background);
   std::optional<ProfilerRange> range;
   const auto before = [&] {
     prepare_sample();
     if (evictor_ != nullptr)
       session_.device().without_persisting_lines(session_.stream(), [this] { evictor_->evict(); });
+    // A function's own streams would not wait for that.
+    if (is_traced && traits_.foreign) session_.device().synchronize();
     range.emplace(session_.device(), "sample");
   };
   const auto after = [&] {
     range.reset();
     trial_.end_sample();
   };
-  return time_burst(*timer_.timer, session_.blocker(method_.gate),
-                    {.count = std::max<std::size_t>(std::min(count, most), 1),
-                     .before = before,
-                     .work = [this] { graph_ ? graph_->launch() : launch_batch(); },
-                     .after = after,
-                     .meanwhile = meanwhile});
+  return time_burst(
+      *timer_.timer, session_.blocker(method_.gate),
+      {.count = std::max<std::size_t>(std::min(count, most), 1),
+       .before = before,
+       .work = [this] { graph_ ? graph_->launch() : launch_batch(); },
+       .after = after,
+       .meanwhile = meanwhile,
+       .times_host = is_traced || (traits_.foreign && method_.timer != TimerKind::host)});
 }
 
 }  // namespace gpubench

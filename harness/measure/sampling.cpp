@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/arithmetic.h"
+#include "core/statistics.h"
 #include "core/stopwatch.h"
 #include "measure/scheduler_wait.h"
 #include "measure/stopping.h"
@@ -44,6 +45,10 @@ class RoundSampling {
                           "the cost of submitting; try 'launch: graph', or a less busy host"});
     }
     round_.method = sampler_.method();
+    if (!on_host_.empty()) round_.host_seconds = median(on_host_);
+    add_scaled(
+        round_.kernels, kernels_,
+        1.0 / round_.method.launches_per_sample / static_cast<double>(round_.samples.size()));
     round_.calibration = sampler_.calibration();
     round_.evicted_bytes = sampler_.evicted_bytes();
     round_.wall_seconds = clock_.seconds();
@@ -149,6 +154,8 @@ class RoundSampling {
       warm_up_times_.insert(warm_up_times_.end(), round_.samples.begin(), round_.samples.end());
       round_.samples.clear();
       late_ = 0;
+      on_host_.clear();
+      kernels_.clear();
     }
     if (automatic_warm_up && !round_.steady.has_value()) round_.steady = judge_warm_up();
     if (cut_short_) round_.stop = StopReason::time_limit;
@@ -187,6 +194,8 @@ class RoundSampling {
       round_.samples.push_back(seconds);
     }
     late_ += readings.late;
+    on_host_.insert(on_host_.end(), readings.on_host.begin(), readings.on_host.end());
+    add_scaled(kernels_, readings.kernels, 1);
   }
 
   bool note_throttling(const ThrottleReasons& reasons) {
@@ -226,6 +235,8 @@ class RoundSampling {
   std::vector<double> warm_up_times_;
   std::size_t latest_burst_ = 0;
   std::size_t late_ = 0;
+  std::vector<double> on_host_;
+  KernelTotals kernels_;
   bool cut_short_ = false;
   ThrottleReasons throttle_reasons_;
 };

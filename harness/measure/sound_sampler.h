@@ -25,7 +25,8 @@ auto with_sound_sampler(DeviceSession& session, Trial& trial, const Traits& trai
            fmt::format("{}; those samples were discarded, and a fixed delay is used as the gate",
                        expiry.what())});
     } catch (const TimerFault& fault) {
-      if (settings.timer == TimerKind::host) throw CaseFailure(Failure::bad_timer, fault.what());
+      if (settings.timer == TimerKind::host || settings.timer == TimerKind::cupti)
+        throw CaseFailure(Failure::bad_timer, fault.what());
       if (settings.timer_forced) {
         throw CaseFailure(Failure::bad_timer,
                           fmt::format("{}; timer 'auto' would change to another", fault.what()));

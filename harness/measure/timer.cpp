@@ -9,6 +9,7 @@
 #include "core/heartbeat.h"
 #include "core/stopwatch.h"
 #include "measure/kernel_args.h"
+#include "measure/trace_timer.h"
 
 namespace gpubench {
 namespace {
@@ -68,7 +69,7 @@ class StampTimer final : public Timer {
   StampTimer(Device& device, Stream& stream)
       : stream_(stream),
         ticks_per_s_(device.info().clock_ticks_per_s),
-        kernel_(device.load<StampArgs>(clock_image(), "measure_stamp")),
+        kernel_(device.load<StampArgs>(clock_image(), kStampKernel)),
         stamps_(device.allocate(Memory::device, 2 * kTimerSlots * sizeof(std::uint64_t))) {
     stream.launch(device.load<StampArgs>(clock_image(), "measure_tick"), {},
                   {stamps_.on<std::uint64_t>(stream)});
@@ -212,30 +213,48 @@ std::unique_ptr<Timer> make_timer(TimerKind kind, Device& device, Stream& stream
     return std::make_unique<UnstampedEventTimer>(stream);
   }
   if (kind == TimerKind::globaltimer) return std::make_unique<StampTimer>(device, stream);
+  if (kind == TimerKind::cupti)
+    return make_trace_timer(device, std::make_unique<StampTimer>(device, stream));
   return std::make_unique<HostTimer>(stream);
 }
 
 Readings time_burst(Timer& timer, StreamBlocker& blocker, const Burst& burst) {
+  // Later calls might have to wait for room in the driver's queue.
+  constexpr std::size_t kMostOnHost = 4;
   std::size_t late = 0;
+  std::vector<double> on_host;
   for (std::size_t slot = 0; slot < burst.count; ++slot) {
     heartbeat();
     if (burst.before) burst.before();
     blocker.close();
+    std::optional<double> queueing;
     try {
       timer.start(slot);
-      if (burst.work) burst.work();
+      if (burst.times_host && slot < kMostOnHost) {
+        const Stopwatch clock;
+        burst.work();
+        queueing = clock.seconds();
+      } else if (burst.work) {
+        burst.work();
+      }
       timer.stop(slot);
       if (burst.after) burst.after();
     } catch (...) {
       blocker.open();  // Destructors are about to wait for the stream.
       throw;
     }
-    if (!blocker.open()) ++late;
+    // A call that outlasts the blocker may have been waiting for it.
+    if (!blocker.open()) {
+      ++late;
+    } else if (queueing) {
+      on_host.push_back(*queueing);
+    }
   }
   if (burst.meanwhile) burst.meanwhile();
   Readings readings = timer.read(burst.count);
   blocker.check();
   readings.late = late;
+  readings.on_host = std::move(on_host);
   return readings;
 }
 

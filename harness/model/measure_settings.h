@@ -13,12 +13,12 @@ enum class CacheState : std::uint8_t { cold, warm };
 template <>
 inline constexpr auto kEnumNames<CacheState> = names("cold", "warm");
 
-enum class TimerKind : std::uint8_t { event, globaltimer, host };
+enum class TimerKind : std::uint8_t { event, globaltimer, host, cupti };
 enum class LaunchMode : std::uint8_t { stream, graph };
 enum class Statistic : std::uint8_t { median, mean, min };
 
 template <>
-inline constexpr auto kEnumNames<TimerKind> = names("event", "globaltimer", "host");
+inline constexpr auto kEnumNames<TimerKind> = names("event", "globaltimer", "host", "cupti");
 template <>
 inline constexpr auto kEnumNames<LaunchMode> = names("stream", "graph");
 template <>

@@ -81,6 +81,18 @@ constexpr Metric kShareOfPeak{.key = "share_of_peak",
                                 return work.counted_bytes() + work.flop_count > 0;
                               }};
 
+constexpr Metric kHostTime{.key = "host_seconds",
+                           .heading = "on host",
+                           .unit = MetricUnit::seconds,
+                           .formula = [](const MetricInputs& in) { return in.host_seconds; },
+                           .key_in_expect = "host_time"};
+
+constexpr Metric kFirstCall{.key = "first_call_seconds",
+                            .heading = "first call",
+                            .unit = MetricUnit::seconds,
+                            .formula = [](const MetricInputs& in) { return in.first_call_seconds; },
+                            .key_in_expect = "first_call"};
+
 constexpr Metric kSecondsPerLoad{
     .key = "seconds_per_load",
     .heading = "one load",

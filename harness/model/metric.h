@@ -38,6 +38,8 @@ struct MetricInputs {
   std::optional<double> cycles;           // Only if the device's clock was measured.
   std::optional<double> peak_flop_per_s;  // Only if no peak of the memory applies.
   std::optional<double> library_seconds;  // A vendor's library took this long at the same work.
+  std::optional<double> host_seconds;
+  std::optional<double> first_call_seconds;
 
   // As the trial's check reported it.
   [[nodiscard]] std::optional<double> counter(const char* name) const;
@@ -70,6 +72,9 @@ extern const Metric kTime;
 extern const Metric kBandwidth;
 extern const Metric kCompute;
 extern const Metric kShareOfPeak;  // Of the memory's peak, or else of the arithmetic's.
+// These too, though they are seldom measured.
+extern const Metric kHostTime;
+extern const Metric kFirstCall;
 
 // A workload has these if it lists them.
 extern const Metric kSecondsPerLoad;

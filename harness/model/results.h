@@ -8,6 +8,7 @@
 #include "model/comparison.h"
 #include "model/compiler_info.h"
 #include "model/plan.h"
+#include "model/python_info.h"
 #include "model/round.h"
 
 namespace gpubench {
@@ -54,6 +55,7 @@ struct Measurement {
   std::optional<Scatter> scatter;
   std::string launch_hash;  // Of the machine code, the launch and the data; empty if not known.
   std::optional<CompilerInfo> compiler;
+  std::optional<PythonInfo> python;
 };
 
 struct Results {

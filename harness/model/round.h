@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "model/measure_settings.h"
@@ -46,6 +48,20 @@ struct Turns {
   double mean = 0;  // Of all their samples, without the waits for a processor.
 };
 
+// Of all the runs of one kernel, or of all copies or fills.
+struct KernelTime {
+  double count = 0;
+  double seconds = 0;
+};
+using KernelTotals = std::map<std::string, KernelTime>;
+
+inline void add_scaled(KernelTotals& to, const KernelTotals& more, double factor) {
+  for (const auto& [name, time] : more) {
+    to[name].count += factor * time.count;
+    to[name].seconds += factor * time.seconds;
+  }
+}
+
 struct Round {
   std::vector<double> samples;  // Seconds for one launch, in the order taken.
   std::vector<int> throttled;   // The indices of samples taken while the device was throttling.
@@ -64,6 +80,10 @@ struct Round {
   std::optional<double> preempted_seconds;
   std::optional<double> cycles_per_s;     // The clock as the workload itself measured it.
   std::optional<double> peak_flop_per_s;  // Likewise, the rate of bare multiply-adds.
+  // What the host takes to queue one launch. Only for users' functions, and a tracing timer.
+  std::optional<double> host_seconds;
+  std::optional<double> first_call_seconds;  // Of Python: importing, setting up and calling once.
+  KernelTotals kernels;                      // In one launch, from a tracing timer.
   Telemetry telemetry;
   int position = 0;  // In the round's shuffled order.
   std::optional<Turns> turns;

@@ -53,6 +53,8 @@ struct Traits {
   bool within_host = false;   // It touches only host memory, even if the device is a GPU.
   bool by_driver = false;     // A call of the driver or the C library does it, and not our kernel.
   bool foreign = false;  // It is a user's function, which may not use the stream that it is given.
+  bool slow_to_call = false;    // It is Python, so a long call is no sign of work elsewhere.
+  bool has_background = false;  // Its other streams carry traffic that is not to be timed.
 };
 
 using Counters = std::map<std::string, double>;

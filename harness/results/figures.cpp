@@ -25,7 +25,7 @@ std::optional<double> evaluate(const CaseFigures& figures, const Summary& summar
 }  // namespace
 
 std::vector<const Metric*> metrics_of(std::span<const WorkloadSchema* const> schemas) {
-  std::vector<const Metric*> all;
+  std::vector<const Metric*> all{&metrics::kHostTime, &metrics::kFirstCall};
   for (const WorkloadSchema* schema : schemas) {
     if (schema == nullptr) continue;
     for (const Metric& metric : schema->metrics) {

@@ -41,6 +41,15 @@ std::optional<double> cycles_of(std::span<const Round> rounds, std::vector<doubl
   return statistic_of(observations, statistic);
 }
 
+std::optional<double> median_of_known(std::span<const Round> rounds,
+                                      std::optional<double> Round::* figure) {
+  std::vector<double> known;
+  for (const Round& round : rounds) {
+    if (const std::optional<double> value = round.*figure) known.push_back(*value);
+  }
+  return known.empty() ? std::nullopt : std::optional(median(known));
+}
+
 }  // namespace
 
 std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic) {
@@ -76,6 +85,8 @@ std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds
   }
   summary.cycles = cycles_of(rounds, observations, item.measure.statistic);
   summary.peak_flop_per_s = arithmetic_peak(item.work, rounds);
+  summary.host_seconds = median_of_known(rounds, &Round::host_seconds);
+  summary.first_call_seconds = median_of_known(rounds, &Round::first_call_seconds);
   return summary;
 }
 
@@ -98,7 +109,9 @@ MetricInputs inputs_of(const Summary& summary, const Work& work) {
   return {.seconds = summary.value,
           .work = work,
           .cycles = summary.cycles,
-          .peak_flop_per_s = summary.peak_flop_per_s};
+          .peak_flop_per_s = summary.peak_flop_per_s,
+          .host_seconds = summary.host_seconds,
+          .first_call_seconds = summary.first_call_seconds};
 }
 
 std::string peak_origin(const Summary& summary, const Work& work, const DeviceInfo& device) {

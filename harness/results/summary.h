@@ -32,6 +32,9 @@ struct Summary {
 
   std::optional<double> cycles;           // Of one launch, if every round measured its clock.
   std::optional<double> peak_flop_per_s;  // Only if no peak of the memory applies.
+  // The medians of the rounds that have them.
+  std::optional<double> host_seconds;
+  std::optional<double> first_call_seconds;
 };
 
 std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic);

@@ -29,6 +29,10 @@ Crew::Crew(const Plan& plan, const OldPart& old_part, Schedule& schedule)
 void Crew::run_round(CaseQueue queue, std::size_t round, std::uint64_t seed) {
   Random random(seed);
   random.shuffle(std::span(queue));
+  // So that each kind of worker starts once. The kinds take turns to go first.
+  std::ranges::stable_sort(queue, [&](const CaseGroup& one, const CaseGroup& other) {
+    return round % 2 == 0 ? kind_for(one) < kind_for(other) : kind_for(other) < kind_for(one);
+  });
   CaseGroup apart;
   for (position_ = 0; const CaseGroup& group : queue) {
     bool is_done = false;
@@ -47,6 +51,12 @@ void Crew::run_round(CaseQueue queue, std::size_t round, std::uint64_t seed) {
         std::next(workers_.begin(), static_cast<std::ptrdiff_t>(random.below(workers_.size()))));
   }
   run_apart(std::move(apart), round);
+}
+
+WorkerKind Crew::kind_for(const CaseGroup& group) const {
+  WorkerKind kind;
+  for (const std::size_t index : group) kind.admit(plan_.cases[index]);
+  return kind;
 }
 
 bool Crew::run_group(const CaseGroup& group) {
@@ -98,6 +108,7 @@ bool Crew::run_in_turns(CaseGroup group, std::size_t round, std::uint64_t seed) 
 
 // One side and then the other, so that each starts one worker: old, new, new, old.
 void Crew::run_apart(CaseGroup cases, std::size_t round) {
+  std::ranges::stable_sort(cases, {}, [&](std::size_t index) { return kind_for({index}); });
   std::ranges::stable_partition(
       cases, [&](std::size_t index) { return old_part_.has(plan_.cases[index].device); });
   if (round % 2 == 1) std::ranges::reverse(cases);
@@ -124,6 +135,7 @@ void Crew::keep_apart(const CaseGroup& group, const std::string& obstacle) {
 }
 
 std::vector<RoundJob> Crew::jobs_for(const CaseGroup& group) {
+  if (const WorkerKind kind = kind_for(group); std::exchange(kind_, kind) != kind) dismiss();
   std::vector<RoundJob> jobs;
   std::map<std::size_t, std::size_t> seats_taken;
   for (const std::size_t index : group) {
@@ -133,7 +145,8 @@ std::vector<RoundJob> Crew::jobs_for(const CaseGroup& group) {
         index, item.concurrent ? group.size() : 1, !workers_.contains(seat));
     if (!request) continue;
     try {
-      if (!workers_.contains(seat)) workers_.emplace(seat, schedule_.start_worker(item.device));
+      if (!workers_.contains(seat))
+        workers_.emplace(seat, schedule_.start_worker(item.device, kind_));
     } catch (const CaseFailure& failure) {
       if (!item.concurrent && !workers_.empty()) throw DeviceTaken();
       schedule_.abandon(item.device, failure.what());

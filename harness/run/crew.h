@@ -7,6 +7,7 @@
 
 #include "run/run_state.h"
 #include "run/supervisor.h"
+#include "run/worker_kind.h"
 
 namespace gpubench {
 
@@ -23,7 +24,7 @@ class Crew {
     virtual std::optional<RoundRequest> request_if_due(std::size_t index, std::size_t at_once,
                                                        bool needs_worker) = 0;
     // Throws CaseFailure.
-    virtual std::unique_ptr<Worker> start_worker(std::size_t device) = 0;
+    virtual std::unique_ptr<Worker> start_worker(std::size_t device, WorkerKind kind) = 0;
     // The device cannot be opened, though no other worker holds it.
     virtual void abandon(std::size_t device, const std::string& cause) = 0;
     // The job is done.
@@ -44,6 +45,7 @@ class Crew {
   void dismiss() { workers_.clear(); }
 
  private:
+  [[nodiscard]] WorkerKind kind_for(const CaseGroup& group) const;
   // False if its cases must run with no other worker alive.
   bool run_group(const CaseGroup& group);
   bool run_in_turns(CaseGroup group, std::size_t round, std::uint64_t seed);
@@ -56,6 +58,7 @@ class Crew {
   Schedule& schedule_;
   // By device, and by place among those that take turns on it.
   std::map<std::pair<std::size_t, std::size_t>, std::unique_ptr<Worker>> workers_;
+  WorkerKind kind_;                               // Of them all.
   std::map<std::size_t, std::string> obstacles_;  // To lock step, by case.
   int position_ = 0;                              // In the round.
 };

@@ -7,6 +7,7 @@
 
 #include "core/units.h"
 #include "device/vendor_libraries.h"
+#include "measure/trace_timer.h"
 #include "results/pcie_link.h"
 #include "results/warnings.h"
 #include "run/context.h"
@@ -90,13 +91,31 @@ Check judge_timer(const TimerCheck& timer, const DeviceInfo& device) {
   return check;
 }
 
+std::vector<TimerCheck> try_timers(const std::vector<TimerKind>& timers, const DeviceInfo& device,
+                                   double timeout) {
+  Worker worker([](double /*silence*/) { throw_if_interrupted(); });
+  worker.open(device, timeout);
+  return worker.check_timers(timers, timeout);
+}
+
+// In a worker of its own. Only cases that ask for it need it, so being unable to start is no fault.
+Check check_cupti_timer(const DeviceInfo& device, double timeout) {
+  Check absent{device.id, "cupti timer", CheckStatus::note};
+  try {
+    const TimerCheck timer = try_timers({TimerKind::cupti}, device, timeout).at(0);
+    if (!timer.fault.starts_with(kCuptiCannotStart)) return judge_timer(timer, device);
+    absent.detail = timer.fault;
+  } catch (const CaseFailure& failure) {
+    absent.detail = failure.what();
+  }
+  return absent;
+}
+
 void check_timers_of(const DeviceInfo& device, double timeout, std::vector<Check>& checks) {
   try {
-    Worker worker([](double /*silence*/) { throw_if_interrupted(); });
-    worker.open(device, timeout);
-    for (const TimerCheck& timer : worker.check_timers(timeout)) {
+    for (const TimerCheck& timer : try_timers(timers_of(device), device, timeout))
       checks.push_back(judge_timer(timer, device));
-    }
+    if (device.backend == "cuda") checks.push_back(check_cupti_timer(device, timeout));
   } catch (const CaseFailure& failure) {
     checks.push_back({device.id, "timers", CheckStatus::failed, failure.what()});
   }

@@ -203,7 +203,7 @@ bool may_have_lacked_memory(const RoundJob& job) {
   const std::optional<Failure> failure = failure_of(job);
   return failure == Failure::out_of_memory ||
          (job.worker->is_on_gpu() && job.request.verify_before && recipe &&
-          recipe->routine.kind == CodeKind::library &&
+          recipe->routine.is_function() &&
           (failure == Failure::fault || failure == Failure::crash));
 }
 

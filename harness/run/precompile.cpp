@@ -13,9 +13,7 @@ namespace gpubench {
 namespace {
 
 bool has_source(const CaseToCompile& each) {
-  const auto& recipe = each.item->recipe;
-  return recipe && (recipe->routine.kind == CodeKind::source ||
-                    (recipe->reference && recipe->reference->kind == CodeKind::source));
+  return each.item->recipe && each.item->recipe->uses(CodeKind::source);
 }
 
 std::size_t most_compilers() {

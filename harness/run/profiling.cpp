@@ -8,6 +8,7 @@
 #include "core/files.h"
 #include "core/temporary_folder.h"
 #include "device/library_places.h"
+#include "device/python.h"
 #include "measure/profiled_launch.h"
 #include "run/host_threads.h"
 #include "run/interruption.h"
@@ -90,8 +91,13 @@ void profile_case(const Case& item, const DeviceInfo& device, std::optional<Prof
   std::vector<std::string> shown(command.size());
   std::ranges::transform(command, shown.begin(), shell_quote);
   observer.notice(fmt::format("profiling {} with {}", item.id, joined(shown, " ")));
-  command.insert(command.end(), {std::filesystem::read_symlink("/proc/self/exe"), kProfiledCommand,
-                                 folder.path()});
+  std::vector<std::string> profiled{kProfiledCommand, folder.path()};
+  if (worker_kind_for(item).in_python) {
+    profiled = python_command("", profiled);
+  } else {
+    profiled.insert(profiled.begin(), std::filesystem::read_symlink("/proc/self/exe"));
+  }
+  command.insert(command.end(), profiled.begin(), profiled.end());
   const ProcessExit exit = run_to_end(command);
 
   // A profiler need not pass on the process's exit status.
@@ -112,6 +118,8 @@ void serve_profiler(const std::filesystem::path& folder, Workloads workloads) tr
   take_share_of_host();
   const Workload& named = find_workload(workloads, request.workload);
   const auto defined = request.recipe ? named.define(*request.recipe) : nullptr;
+  if (defined && defined->code_hash(request.params) != request.kernel_hash)
+    throw CaseFailure(Failure::input_changed, "its files have changed since it was planned");
   DeviceInfo watched = device;
   watched.watched_by = "gpubench profile";
   DeviceSession session(open_device(watched));

@@ -2,6 +2,7 @@
 //
 //   {"order": NAME, "with": VALUE}, answered by any number of {} as heartbeats, and then
 //   {"answer": VALUE} or {"failure": NAME, "message": TEXT}. After a failure the worker exits.
+//   {"long_step": true} is a heartbeat after which the next may take far longer.
 //   A worker that has partners also sends {"waiting": REPORT}, and blocks until it gets
 //   {"turn": ORDER}. A null order lets it go on with its round.
 #pragma once
@@ -78,7 +79,9 @@ inline constexpr auto kFields<Routine> = [](auto& visit, auto& routine) {
   visit(field("kind", routine.kind), field("path", routine.path),
         field("launches", routine.launches), field("include", routine.include),
         field("options", routine.options), field("macros", routine.macros),
-        field("templates", routine.templates), field("compiler", routine.compiler));
+        field("templates", routine.templates), field("compiler", routine.compiler),
+        field("folder", routine.folder), field("arrays", routine.arrays),
+        field("setup", routine.setup));
 };
 
 template <>
@@ -89,7 +92,8 @@ inline constexpr auto kFields<TensorSource> = [](auto& visit, auto& source) {
 template <>
 inline constexpr auto kFields<InitialContents> = [](auto& visit, auto& init) {
   visit(field("tensor", init.tensor), field("distribution", init.distribution),
-        field("first", init.first), field("second", init.second), field("seed", init.seed));
+        field("first", init.first), field("second", init.second), field("seed", init.seed),
+        field("is_fixed", init.is_fixed));
 };
 
 template <>
@@ -116,7 +120,8 @@ template <>
 inline constexpr auto kFields<KernelRecipe> = [](auto& visit, auto& recipe) {
   visit(field("routine", recipe.routine), field("args", recipe.args),
         field("parameters", recipe.parameters), field("globals", recipe.globals),
-        field("blocks_host", recipe.blocks_host), field("reference", recipe.reference),
+        field("blocks_host", recipe.blocks_host), field("is_variant", recipe.is_variant),
+        field("reference", recipe.reference),
         field("reference_is_apart", recipe.reference_is_apart), field("rtol", recipe.rtol),
         field("atol", recipe.atol), field("read_bytes", recipe.read_bytes),
         field("written_bytes", recipe.written_bytes), field("flop_count", recipe.flop_count),
@@ -161,7 +166,8 @@ template <>
 inline constexpr auto kFields<RoundReport> = [](auto& visit, auto& report) {
   visit(field("round", report.round), field("counters", report.counters),
         field("chosen", report.chosen), field("warnings", report.warnings),
-        field("launch_hash", report.launch_hash), field("compiler", report.compiler));
+        field("launch_hash", report.launch_hash), field("compiler", report.compiler),
+        field("python", report.python));
 };
 
 template <>

@@ -110,6 +110,7 @@ void RunState::record(std::size_t index, RoundReport report) {
     measurement.counters = std::move(report.counters);
     measurement.launch_hash = std::move(report.launch_hash);
     measurement.compiler = std::move(report.compiler);
+    measurement.python = std::move(report.python);
   } else if (!method.times_as(measurement.rounds.front().method)) {
     measurement.rounds.clear();  // Times that were taken differently are never mixed.
   }
@@ -151,6 +152,7 @@ void RunState::merge(std::size_t index, const Case& theirs, const Measurement& m
   measurement.counters = more.counters;
   measurement.launch_hash = more.launch_hash;
   measurement.compiler = more.compiler;
+  measurement.python = more.python;
   measurement.rounds.insert(measurement.rounds.end(), more.rounds.begin(), more.rounds.end());
   merge_warnings(item.warnings, theirs.warnings);
 }

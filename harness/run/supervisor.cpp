@@ -110,12 +110,12 @@ class Supervisor final : public Crew::Schedule {
   }
 
   // Opening runs a kernel, so it is also the probe after a failure.
-  std::unique_ptr<Worker> start_worker(std::size_t device) override {
+  std::unique_ptr<Worker> start_worker(std::size_t device, WorkerKind kind) override {
     const Stopwatch clock;
     const double usual_silence = std::exchange(usual_silence_, options_.driver_timeout);
-    auto worker =
-        std::make_unique<Worker>([this](double silence) { while_waiting(silence); },
-                                 options_.old_part.has(device) ? options_.old_part.program : "");
+    auto worker = std::make_unique<Worker>(
+        [this](double silence) { while_waiting(silence); },
+        options_.old_part.has(device) ? options_.old_part.program : "", kind);
     worker->open(plan_.devices[device], options_.driver_timeout);
     has_worked_[device] = true;
     worker_start_ = clock.seconds();

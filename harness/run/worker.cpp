@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/heartbeat.h"
 #include "core/units.h"
 #include "run/protocol.h"
 
@@ -21,6 +22,7 @@ std::optional<Answer> Worker::receive(int milliseconds) try {
   try {
     const JsonReader reader(*std::move(line), JsonRules::strict);
     const JsonValue reply = reader.top();
+    is_in_long_step_ = reply.flag_at("long_step");
     if (const auto answer = reply.find("answer")) return answer->as<Answer>();
     if (const auto failure = reply.find("failure")) {
       throw CaseFailure(failure->as<Failure>(), reply.text_at("message"));
@@ -47,9 +49,15 @@ Answer Worker::ask(auto order, const Argument& argument, double timeout) {
 
 std::optional<std::string> Worker::next_line(int milliseconds) {
   constexpr double kTimeToFinishDying = 5;
-  if (silence_ >= timeout_) {
-    throw CaseFailure(Failure::hang, fmt::format("it hung: there was no progress for {}",
-                                                 format_seconds(timeout_)));
+  if (const double limit = timeout_ * (is_in_long_step_ ? kLongStepFactor : 1); silence_ >= limit) {
+    throw CaseFailure(
+        Failure::hang,
+        fmt::format("it hung: there was no progress for {}{}", format_seconds(limit),
+                    is_in_long_step_
+                        ? fmt::format(", which is the {} times 'timeout' that Python gets for an "
+                                      "import, a first call or a reference",
+                                      kLongStepFactor)
+                        : ""));
   }
   while_waiting_(silence_);
   std::optional<std::string> line = process_.channel().receive(milliseconds);
@@ -96,8 +104,8 @@ RoundReport Worker::measure(const RoundRequest& request) {
   return ask<RoundReport>(Order::measure, request, request.settings.timeout);
 }
 
-std::vector<TimerCheck> Worker::check_timers(double timeout) {
-  return ask<std::vector<TimerCheck>>(Order::check_timers, std::nullopt, timeout);
+std::vector<TimerCheck> Worker::check_timers(const std::vector<TimerKind>& timers, double timeout) {
+  return ask<std::vector<TimerCheck>>(Order::check_timers, timers, timeout);
 }
 
 std::string Worker::describe_library(std::string_view name, const DeviceInfo& device,

@@ -25,14 +25,14 @@ class Worker {
   using WhileWaiting = std::function<void(double silence)>;
 
   // `program` is another build of gpubench, or empty for this one.
-  explicit Worker(WhileWaiting while_waiting, const std::string& program = "")
-      : process_(program), while_waiting_(std::move(while_waiting)) {}
+  explicit Worker(WhileWaiting while_waiting, const std::string& program = "", WorkerKind kind = {})
+      : process_(program, kind), while_waiting_(std::move(while_waiting)) {}
 
   BackendReport list_backend(std::string_view name, double timeout);
   void open(const DeviceInfo& device, double timeout);
   [[nodiscard]] bool is_on_gpu() const { return is_on_gpu_; }
   RoundReport measure(const RoundRequest& request);
-  std::vector<TimerCheck> check_timers(double timeout);
+  std::vector<TimerCheck> check_timers(const std::vector<TimerKind>& timers, double timeout);
   // The version and file of a vendor's library, by its name. It needs no open device.
   std::string describe_library(std::string_view name, const DeviceInfo& device, double timeout);
 
@@ -62,6 +62,7 @@ class Worker {
   WhileWaiting while_waiting_;
   bool is_on_gpu_ = false;
   double timeout_ = 0;
+  bool is_in_long_step_ = false;
   double silence_ = 0;
   Stopwatch since_look_;
   std::optional<TurnReport> waiting_;

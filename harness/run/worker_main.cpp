@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -55,7 +56,7 @@ class Server {
         answer(true);
         break;
       case Order::check_timers:
-        answer(check_timers(*session_));
+        answer(check_timers(*session_, message.at("with").as<std::vector<TimerKind>>()));
         break;
       case Order::describe_library: {
         const auto query = message.at("with").as<LibraryQuery>();
@@ -81,8 +82,9 @@ class Server {
   }
 
   RoundReport measure(const RoundRequest& request) {
-    const HeartbeatListener listener(std::min(request.settings.timeout / 20, 0.1),
-                                     [this] { channel_.send("{}"); });
+    const HeartbeatListener listener(
+        std::min(request.settings.timeout / 20, 0.1), [this] { channel_.send("{}"); },
+        [this] { channel_.send(R"({"long_step":true})"); });
     const Workload& workload = find_workload(workloads_, request.workload);
     return measure_case(
         *session_, request.recipe ? define(workload, *request.recipe, request) : workload, request,
@@ -143,7 +145,9 @@ void serve_as_worker(Workloads workloads) {
   if (struct stat about{}; fstat(kWorkerChannel, &about) != 0 || !S_ISSOCK(about.st_mode)) {
     throw InputError("a worker is started by gpubench itself");
   }
-  prctl(PR_SET_NAME, "gpubench");  // It was started as /proc/self/exe.
+  prctl(PR_SET_NAME, "gpubench");  // It was started as /proc/self/exe, or as Python.
+  // A child of the user's code would keep it open, and hide this process's death.
+  fcntl(kWorkerChannel, F_SETFD, FD_CLOEXEC);
   take_share_of_host();
   Server(workloads).serve();
 }

@@ -25,7 +25,8 @@ inline constexpr auto kFields<Traits> = [](auto& visit, auto& traits) {
         field("operations", traits.operations), field("uneven_cycle", traits.uneven_cycle),
         field("reaches_host", traits.reaches_host), field("reaches_peer", traits.reaches_peer),
         field("within_host", traits.within_host), field("by_driver", traits.by_driver),
-        field("foreign", traits.foreign));
+        field("foreign", traits.foreign), field("slow_to_call", traits.slow_to_call),
+        field("has_background", traits.has_background));
 };
 
 template <>

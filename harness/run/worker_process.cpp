@@ -10,6 +10,7 @@
 
 #include "core/environment.h"
 #include "core/errors.h"
+#include "device/python.h"
 
 namespace gpubench {
 namespace {
@@ -23,7 +24,7 @@ const std::string& run_id() {
   return kId;
 }
 
-Process start_worker_process(const std::string& program, Channel& channel) try {
+Process start_worker_process(const std::string& program, WorkerKind kind, Channel& channel) try {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw CouldNotTell(errno_text());
@@ -38,11 +39,16 @@ Process start_worker_process(const std::string& program, Channel& channel) try {
       // A terminal signals the whole group, and it is the supervisor that decides what stops.
       .ignores_interruptions = true};
   // By default a thread spins at a barrier for milliseconds, even for one that needs its processor.
-  if (!environment("OMP_WAIT_POLICY")) options.environment.emplace("GOMP_SPINCOUNT", "10000");
+  if (!environment("OMP_WAIT_POLICY")) {
+    options.environment.emplace("GOMP_SPINCOUNT", "10000");
+    if (kind.in_python) options.environment.emplace("KMP_BLOCKTIME", "1");  // conda's OpenMP.
+  }
   // HIP's streams share four hardware queues, where copies to seven peers would wait in line.
   options.environment.emplace("GPU_MAX_HW_QUEUES", "8");
   options.environment["GPUBENCH_RUN_ID"] = run_id();
-  return Process({"gpubench", kWorkerCommand}, options);
+  if (!kind.in_python) return Process({"gpubench", kWorkerCommand}, options);
+  options.program.clear();
+  return Process(python_command(program, {kWorkerCommand}), options);
 } catch (const std::runtime_error& error) {
   throw CouldNotTell(std::string("cannot start a worker process: ") + error.what());
 }
@@ -60,8 +66,8 @@ std::optional<cpu_set_t> processors_before_openmp_binding() {
   return all;
 }
 
-WorkerProcess::WorkerProcess(const std::string& program)
-    : process_(start_worker_process(program, channel_)) {}
+WorkerProcess::WorkerProcess(const std::string& program, WorkerKind kind)
+    : process_(start_worker_process(program, kind, channel_)) {}
 
 WorkerProcess::~WorkerProcess() {
   constexpr double kTimeToCloseDevice = 5;

@@ -1,4 +1,5 @@
-// A child that runs gpubench's `worker` command. It never outlives this object or this process.
+// A child that runs gpubench's `worker` command, or a Python that does the same. It never outlives
+// this object or this process.
 #pragma once
 
 #include <optional>
@@ -6,6 +7,7 @@
 
 #include "core/process.h"
 #include "run/channel.h"
+#include "run/worker_kind.h"
 
 namespace gpubench {
 
@@ -18,7 +20,7 @@ std::optional<cpu_set_t> processors_before_openmp_binding();
 class WorkerProcess {
  public:
   // Of this program, if `program` is empty. Throws CouldNotTell.
-  explicit WorkerProcess(const std::string& program = "");
+  WorkerProcess(const std::string& program, WorkerKind kind);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();

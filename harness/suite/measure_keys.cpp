@@ -50,8 +50,8 @@ void set_measure_key(MeasureSettings& settings, std::string_view key, std::strin
   const bool automatic = word == kAuto;
   if (name == "timer") {
     const bool alias = word == "cudaevent" || word == "cuda_event";
-    const std::size_t index =
-        choose(alias ? "event" : text, names("auto", "event", "globaltimer", "host"), name);
+    const std::size_t index = choose(alias ? "event" : text,
+                                     names("auto", "event", "globaltimer", "host", "cupti"), name);
     settings.timer_forced = index != 0;
     settings.timer = settings.timer_forced ? static_cast<TimerKind>(index - 1) : TimerKind::event;
   } else if (name == "cache") {

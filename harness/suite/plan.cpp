@@ -69,8 +69,16 @@ void check_emulation(Case& item, const Benchmark& benchmark, const DeviceInfo& d
   }
 }
 
-void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
+void fit_timer(Case& item, const Traits& traits, const DeviceInfo& device) {
   MeasureSettings& measure = item.measure;
+  // No other timer measures the same thing, so none stands in for it.
+  if (measure.timer == TimerKind::cupti) {
+    if (device.backend != "cuda") {
+      exclude(item, Status::failed,
+              {"bad_timer", "the cupti timer needs a CUDA device, and this is " + device.id});
+    }
+    return;
+  }
   if (!measure.timer_forced && device.confidential) measure.timer = TimerKind::globaltimer;
   if (!measure.timer_forced && traits.host_timed) measure.timer = TimerKind::host;
   const bool has_timer = measure.timer == TimerKind::event ? device.has_events : device.has_clock();
@@ -82,6 +90,10 @@ void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
     }
     measure.timer = TimerKind::host;
   }
+}
+
+void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
+  MeasureSettings& measure = item.measure;
   if (measure.launch == LaunchMode::graph && !(device.has_graphs && traits.capturable)) {
     item.warnings.push_back(
         {"graph_unavailable", device.has_graphs
@@ -151,8 +163,12 @@ void fit(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
   benchmark.workload->resolve(item.params, device);
   Needs needs = benchmark.workload->needs(item.params, device);
   if (needs.obstacle) exclude(item, Status::skipped, *needs.obstacle);
+  fit_timer(item, needs.traits, device);
   fit_measure(item, needs.traits, device);
   fit_uneven_launches(item, needs.traits);
+  // A batch would only hide the timer's own cost, and a trace has none.
+  if (item.measure.timer == TimerKind::cupti && !item.measure.launches_per_sample)
+    item.measure.launches_per_sample = 1;
   check_memory(item, needs, device);
   if (const std::int64_t threads = integer_param(item, ParamRole::threads).value_or(0);
       !item.recipe && threads > device.processors) {

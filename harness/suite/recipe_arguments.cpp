@@ -230,6 +230,8 @@ class ArgumentReader {
     argument.role =
         document_.read(values_.required(node, "role", "a buffer"), "role",
                        [](const std::string& word) { return parse_enum<Role>(word, "role"); });
+    if (argument.role == Role::returned)
+      values_.forbid(node, names("init"), "for a buffer that is returned");
     if (const Node* init = node.given("init")) {
       argument.init = read_contents(*init, argument.name);
     } else if (argument.role == Role::in || argument.role == Role::inout) {
@@ -275,11 +277,13 @@ class ArgumentReader {
         values_.required(node, "distribution", "an 'init' without a 'file'"), "distribution",
         [](const std::string& word) { return parse_enum<Distribution>(word, "distribution"); });
     const auto [first, second] = kKeys.at(static_cast<std::size_t>(contents.distribution));
-    document_.expect_keys(node, names("distribution", "seed", first, second), "'init'");
+    document_.expect_keys(node, names("distribution", "seed", "fixed", first, second), "'init'");
     contents.first = values_.formula_at(node, first);
     contents.second = values_.formula_at(node, second);
     if (const Node* seed = node.given("seed"))
       contents.seed = document_.read(*seed, "seed", parse_count);
+    if (const Node* fixed = node.given("fixed"))
+      contents.is_fixed = document_.read(*fixed, "fixed", parse_bool);
     return contents;
   }
 

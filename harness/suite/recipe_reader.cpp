@@ -17,14 +17,22 @@ using yaml::Node;
 constexpr std::size_t kMostLaunches = 32;
 
 constexpr auto kLaunchKeys = names("grid", "block", "cluster", "shared_bytes", "cooperative");
-constexpr auto kCompilerKeys = names("compiler", "include", "options", "macros");
+constexpr auto kCompilerKeys = names("compiler", "options", "macros");
+constexpr auto kPythonKeys = names("arrays", "setup");
 constexpr auto kEntryKeys = names("entry", "launches");
 constexpr auto kKernelKeys =
-    names("source", "image", "library", "entry", "launches", "compiler", "include", "options",
-          "macros", "grid", "block", "cluster", "shared_bytes", "cooperative", "args", "globals",
-          "check", "work", "blocks_host");
-constexpr auto kReferenceKeys = names("source", "image", "library", "grid", "block", "cluster",
-                                      "shared_bytes", "cooperative", "args");
+    names("source", "image", "library", "python", "entry", "launches", "compiler", "include",
+          "options", "macros", "arrays", "setup", "grid", "block", "cluster", "shared_bytes",
+          "cooperative", "args", "globals", "check", "work", "blocks_host");
+constexpr auto kReferenceKeys =
+    names("source", "image", "library", "python", "arrays", "setup", "grid", "block", "cluster",
+          "shared_bytes", "cooperative", "args");
+constexpr const char* kNeedsCode = " needs a 'source', an 'image', a 'library' or 'python'";
+
+const char* own_launches(CodeKind kind) {
+  return kind == CodeKind::python ? "for a Python function, which does its own launches"
+                                  : "for a library, which does its own launches";
+}
 
 // `changes`, with the keys of `kernel` that it leaves alone and that its kind of code can use.
 Node overlay(const Node& kernel, Node changes) {
@@ -32,7 +40,8 @@ Node overlay(const Node& kernel, Node changes) {
   const bool has_code = std::ranges::any_of(kEnumNames<CodeKind>, is_given);
   const bool has_entry = std::ranges::any_of(kEntryKeys, is_given);
   const Node& code = has_code ? changes : kernel;
-  const bool is_library = code.given("library") != nullptr;
+  const bool is_python = code.given("python") != nullptr;
+  const bool is_function = is_python || code.given("library") != nullptr;
   const bool is_source = code.given("source") != nullptr;
   changes.kind = Kind::mapping;
   for (const yaml::Entry& entry : kernel.entries) {
@@ -40,8 +49,9 @@ Node overlay(const Node& kernel, Node changes) {
       return std::ranges::count(keys, entry.key->text) != 0;
     };
     if (changes.find(entry.key->text) != nullptr || (has_code && is_among(kEnumNames<CodeKind>)) ||
-        (has_entry && is_among(kEntryKeys)) || (is_library && is_among(kLaunchKeys)) ||
-        (!is_source && is_among(kCompilerKeys)))
+        (has_entry && is_among(kEntryKeys)) || (is_function && is_among(kLaunchKeys)) ||
+        (!is_source && is_among(kCompilerKeys)) || (!is_python && is_among(kPythonKeys)) ||
+        (!is_source && !is_python && entry.key->text == "include"))
       continue;
     changes.entries.push_back(entry);
   }
@@ -66,13 +76,15 @@ class RecipeReader {
   KernelRecipe read(const Node& kernel) && {
     const std::string what = shared_ != nullptr ? "this variant, or 'kernel'," : "'kernel'";
     if (!read_code(kernel, recipe_.routine)) {
-      document_.refuse(kernel, what + " needs a 'source', an 'image' or a 'library'");
+      document_.refuse(kernel, what + kNeedsCode);
     }
     const std::vector<const Node*> args = read_arguments(values_, kernel, recipe_);
     for (const Parameter* each : recipe_.all_parameters()) passable_.insert(each->name);
     read_launches(kernel, what);
     recipe_.routine.templates = recipe_.routine.entries();
     read_compiler_settings(kernel, recipe_.routine);
+    read_python_settings(kernel, kernel, recipe_.routine);
+    recipe_.is_variant = shared_ != nullptr;
     if (const Node* check = document_.unless_null(kernel, "check"))
       read_check(*check, kernel, args);
     for (const Node* argument : args) {
@@ -82,10 +94,7 @@ class RecipeReader {
       }
     }
     if (const Node* work = kernel.given("work")) read_work(*work);
-    if (recipe_.routine.kind != CodeKind::source &&
-        (shared_ != nullptr || !recipe_.reference || recipe_.reference->kind != CodeKind::source)) {
-      values_.forbid(kernel, kCompilerKeys, "without a 'source' to compile");
-    }
+    forbid_idle_keys(kernel);
     if (const Node* blocks = kernel.given("blocks_host")) {
       recipe_.blocks_host = document_.read(*blocks, "blocks_host", parse_bool);
     }
@@ -93,15 +102,49 @@ class RecipeReader {
   }
 
  private:
+  // A variant's keys do not reach the reference.
+  void forbid_idle_keys(const Node& kernel) const {
+    const auto serves = [&](CodeKind kind) {
+      return shared_ != nullptr ? recipe_.routine.kind == kind : recipe_.uses(kind);
+    };
+    if (!serves(CodeKind::source)) {
+      values_.forbid(kernel, kCompilerKeys, "without a 'source' to compile");
+      if (!serves(CodeKind::python))
+        values_.forbid(kernel, names("include"), "without a 'source' to compile");
+    }
+    if (!serves(CodeKind::python)) values_.forbid(kernel, names("arrays"), "without 'python'");
+    if (recipe_.routine.kind != CodeKind::python)
+      values_.forbid(kernel, names("setup"), "without 'python'");
+  }
+
+  // Each function has a setup of its own, so only `owner` can give that.
+  void read_python_settings(const Node& inherited, const Node& owner, Routine& routine) const {
+    if (const Node* arrays = inherited.given("arrays")) {
+      routine.arrays = document_.read(*arrays, "arrays", [](const std::string& word) {
+        return parse_enum<Arrays>(word, "kind of array");
+      });
+    }
+    const Node* setup = owner.given("setup");
+    routine.setup = setup != nullptr ? values_.text(*setup, "setup") : "";
+  }
+
+  [[nodiscard]] bool names_module(const Node& node) const {
+    const std::string text = values_.text(node, "python");
+    return !text.ends_with(".py") && std::ranges::all_of(split(text, '.'), is_identifier);
+  }
+
   bool read_code(const Node& owner, Routine& routine) const {
     bool found = false;
     for (const std::string_view key : kEnumNames<CodeKind>) {
       const Node* node = owner.given(key);
       if (node == nullptr) continue;
-      if (found) document_.refuse(*node, "give only one of 'source', 'image' and 'library'");
+      if (found)
+        document_.refuse(*node, "give only one of 'source', 'image', 'library' and 'python'");
       found = true;
       routine.kind = parse_enum<CodeKind>(key, "kind");
-      routine.path = values_.path(*node, key);
+      const bool is_module = routine.kind == CodeKind::python && names_module(*node);
+      routine.path = is_module ? values_.text(*node, key) : values_.path(*node, key);
+      routine.folder = is_module ? values_.folder().string() : "";
     }
     return found;
   }
@@ -113,31 +156,31 @@ class RecipeReader {
     if (sequence == nullptr) {
       Launch& launch = routine.launches.emplace_back();
       launch.entry = values_.text(values_.required(kernel, "entry", what), "entry");
-      read_grid(kernel, routine.kind, launch);
-      require_grid(kernel, routine.kind, launch, shared_ != nullptr ? what : "a kernel");
+      read_grid(kernel, routine, launch);
+      require_grid(kernel, routine, launch, shared_ != nullptr ? what : "a kernel");
       return;
     }
     values_.forbid(kernel, names("entry"), "beside 'launches', each of which has its own");
-    if (routine.kind == CodeKind::library)
-      values_.forbid(kernel, names("launches"), "for a library, which does its own launches");
+    if (routine.is_function())
+      values_.forbid(kernel, names("launches"), own_launches(routine.kind));
     for (const Node* node : values_.limited_items(kernel, "launches", kMostLaunches)) {
       document_.expect_keys(
           *node, names("entry", "grid", "block", "cluster", "shared_bytes", "cooperative", "args"),
           "a launch");
       Launch& launch = routine.launches.emplace_back();
       launch.entry = values_.text(values_.required(*node, "entry", "a launch"), "entry");
-      read_grid(kernel, routine.kind, launch);
-      read_grid(*node, routine.kind, launch);
-      require_grid(*node, routine.kind, launch, "a launch");
+      read_grid(kernel, routine, launch);
+      read_grid(*node, routine, launch);
+      require_grid(*node, routine, launch, "a launch");
       read_passed(*node, launch);
     }
     if (routine.launches.empty()) document_.refuse(*sequence, "'launches' is empty");
   }
 
   // What `owner` does not give stays as it is.
-  void read_grid(const Node& owner, CodeKind kind, Launch& launch) {
-    if (kind == CodeKind::library) {
-      values_.forbid(owner, kLaunchKeys, "for a library, which does its own launches");
+  void read_grid(const Node& owner, const Routine& routine, Launch& launch) {
+    if (routine.is_function()) {
+      values_.forbid(owner, kLaunchKeys, own_launches(routine.kind));
       return;
     }
     for (const auto& [key, extents] : {std::pair("grid", &launch.grid),
@@ -156,9 +199,9 @@ class RecipeReader {
       launch.cooperative = document_.read(*flag, "cooperative", parse_bool);
   }
 
-  void require_grid(const Node& owner, CodeKind kind, const Launch& launch,
+  void require_grid(const Node& owner, const Routine& routine, const Launch& launch,
                     std::string_view what) const {
-    if (kind == CodeKind::library || (!launch.grid.empty() && !launch.block.empty())) return;
+    if (routine.is_function() || (!launch.grid.empty() && !launch.block.empty())) return;
     document_.refuse(owner,
                      fmt::format("{} needs '{}'", what, launch.grid.empty() ? "grid" : "block"));
   }
@@ -210,8 +253,8 @@ class RecipeReader {
   void read_check(const Node& node, const Node& kernel, const std::vector<const Node*>& args) {
     document_.expect_keys(
         node,
-        names("reference", "expected", "rtol", "atol", "source", "image", "library", "grid",
-              "block", "cluster", "shared_bytes", "cooperative", "args"),
+        names("reference", "expected", "rtol", "atol", "source", "image", "library", "python",
+              "arrays", "setup", "grid", "block", "cluster", "shared_bytes", "cooperative", "args"),
         "'check'");
     const Node* reference = node.given("reference");
     const Node* expected = node.given("expected");
@@ -219,7 +262,8 @@ class RecipeReader {
       document_.refuse(node, "'check' needs one of 'reference' and 'expected'");
     }
     if (std::ranges::none_of(recipe_.args, &Argument::is_output)) {
-      document_.refuse(node, "there is nothing to check: no buffer has the role 'out' or 'inout'");
+      document_.refuse(
+          node, "there is nothing to check: no buffer has the role 'out', 'inout' or 'return'");
     }
     if (const Node* rtol = node.given("rtol"))
       recipe_.rtol = document_.read(*rtol, "rtol", parse_tolerance);
@@ -243,15 +287,17 @@ class RecipeReader {
     Routine routine = shared_ == nullptr ? recipe_.routine : Routine();
     const Node whole = overlay(kernel, check);
     if (!read_code(whole, routine) && routine.path.empty())
-      document_.refuse(check, what + " needs a 'source', an 'image' or a 'library'");
+      document_.refuse(check, what + kNeedsCode);
     if (shared_ != nullptr) read_compiler_settings(whole, routine);
+    if (routine.kind != CodeKind::python) values_.forbid(check, kPythonKeys, "without 'python'");
+    read_python_settings(whole, check, routine);
     Launch launch{.entry = values_.text(entry, "reference")};
-    if (routine.kind != CodeKind::library) read_grid(kernel, routine.kind, launch);
+    if (!routine.is_function()) read_grid(kernel, routine, launch);
     // A plain kernel seldom needs these, and with a grid of its own they might not fit.
     launch.cluster.clear();
     launch.cooperative = false;
-    read_grid(check, routine.kind, launch);
-    require_grid(check, routine.kind, launch, what);
+    read_grid(check, routine, launch);
+    require_grid(check, routine, launch, what);
     read_passed(check, launch);
     routine.launches = {std::move(launch)};
     return routine;
@@ -262,7 +308,8 @@ class RecipeReader {
     for (std::size_t i = 0; i < args.size(); ++i) {
       Argument& argument = recipe_.args[i];
       if (!argument.is_output()) {
-        values_.forbid(*args[i], names("expected"), "unless the role is 'out' or 'inout'");
+        values_.forbid(*args[i], names("expected"),
+                       "unless the role is 'out', 'inout' or 'return'");
         continue;
       }
       const Node* name = args[i]->given("expected");

@@ -28,6 +28,7 @@ class RecipeValues {
                const yaml::Node& benchmark, KernelRecipe& recipe);
 
   [[nodiscard]] const yaml::Document& document() const { return document_; }
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
   // `what` names the owner in the error.
   [[nodiscard]] const yaml::Node& required(const yaml::Node& owner, const char* key,

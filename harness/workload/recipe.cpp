@@ -29,6 +29,12 @@ std::vector<Subtree> KernelRecipe::passed_to(const Launch& launch) const {
   return passed;
 }
 
+std::vector<Subtree> KernelRecipe::passed_to_function(const Launch& launch) const {
+  std::vector<Subtree> passed = passed_to(launch);
+  if (!launch.args) passed.insert(passed.end(), globals.begin(), globals.end());
+  return passed;
+}
+
 std::vector<const Parameter*> KernelRecipe::all_parameters() const {
   std::vector<const Parameter*> all;
   for (const auto* list : {&parameters, &globals}) {

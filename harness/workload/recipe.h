@@ -11,9 +11,11 @@
 
 namespace gpubench {
 
-enum class CodeKind : std::uint8_t { source, image, library };
+enum class CodeKind : std::uint8_t { source, image, library, python };
+enum class Arrays : std::uint8_t { automatic, torch, numpy, cupy, dlpack };
 enum class CompilerChoice : std::uint8_t { automatic, nvrtc, nvcc, hiprtc, hipcc };
-enum class Role : std::uint8_t { in, out, inout, scratch };
+// Python returns a `returned` buffer. Other code is passed it, as if it were `out`.
+enum class Role : std::uint8_t { in, out, inout, scratch, returned };
 // The last three have fields. A `vector` is one such as float4, which the compiler aligns by its
 // size.
 enum class ParameterKind : std::uint8_t {
@@ -28,12 +30,14 @@ enum class ParameterKind : std::uint8_t {
 enum class Distribution : std::uint8_t { normal, uniform, iota, constant };
 
 template <>
-inline constexpr auto kEnumNames<CodeKind> = names("source", "image", "library");
+inline constexpr auto kEnumNames<CodeKind> = names("source", "image", "library", "python");
+template <>
+inline constexpr auto kEnumNames<Arrays> = names("auto", "torch", "numpy", "cupy", "dlpack");
 template <>
 inline constexpr auto kEnumNames<CompilerChoice> =
     names("auto", "nvrtc", "nvcc", "hiprtc", "hipcc");
 template <>
-inline constexpr auto kEnumNames<Role> = names("in", "out", "inout", "scratch");
+inline constexpr auto kEnumNames<Role> = names("in", "out", "inout", "scratch", "return");
 template <>
 inline constexpr auto kEnumNames<ParameterKind> =
     names("argument", "alias", "nullptr", "tensor_map", "struct", "array", "vector");
@@ -45,7 +49,7 @@ struct Macro {
   std::string text;
 };
 
-// A kernel and its grid, or just a library's function.
+// A kernel and its grid, or just a function.
 struct Launch {
   std::string entry;
   std::vector<Formula> grid;
@@ -69,6 +73,15 @@ struct Routine {
   std::vector<Macro> macros;
   std::string templates;  // Entries whose template arguments a macro would break in this source.
 
+  // Of Python, which also looks for modules in `include`.
+  std::string folder;  // The suite's, if `path` is no file but the name of a module.
+  Arrays arrays = Arrays::automatic;
+  std::string setup;
+
+  // It runs on the host, and does its own launches.
+  [[nodiscard]] bool is_function() const {
+    return kind == CodeKind::library || kind == CodeKind::python;
+  }
   // "first" or "first + second".
   [[nodiscard]] std::string entries() const;
 };
@@ -87,6 +100,7 @@ struct InitialContents {
   std::optional<Formula> first;
   std::optional<Formula> second;
   std::uint64_t seed = 0;
+  bool is_fixed = false;  // Random values that stay the same, as a model's weights do.
 };
 
 // A scalar or a buffer, wherever it is passed. A field is named as in "p.x".
@@ -102,7 +116,7 @@ struct Argument {
   std::optional<InitialContents> init;
   std::optional<TensorSource> expected;
 
-  [[nodiscard]] bool is_output() const { return role == Role::out || role == Role::inout; }
+  [[nodiscard]] bool is_output() const { return role != Role::in && role != Role::scratch; }
 };
 
 // One entry of `args`, `globals` or `fields`: what a kernel finds in that place.
@@ -133,6 +147,7 @@ struct KernelRecipe {
   std::vector<ParameterTree> parameters;
   std::vector<ParameterTree> globals;
   bool blocks_host = false;
+  bool is_variant = false;
 
   std::optional<Routine> reference;
   bool reference_is_apart = false;  // Its file holds no code under test.
@@ -147,9 +162,14 @@ struct KernelRecipe {
   Params first_candidate;              // The first value of each key under `tune`.
 
   [[nodiscard]] std::vector<Subtree> passed_to(const Launch& launch) const;
+  // With `globals` after them, unless the launch names its own.
+  [[nodiscard]] std::vector<Subtree> passed_to_function(const Launch& launch) const;
   // Those of `parameters` and `globals`, with their fields.
   [[nodiscard]] std::vector<const Parameter*> all_parameters() const;
   [[nodiscard]] bool is_checked() const;
+  [[nodiscard]] bool uses(CodeKind kind) const {
+    return routine.kind == kind || (reference && reference->kind == kind);
+  }
   [[nodiscard]] bool is_own_reference() const;
   [[nodiscard]] std::vector<const Formula*> formulas() const;
 };

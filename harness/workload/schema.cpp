@@ -14,8 +14,9 @@
 namespace gpubench {
 namespace {
 
-constexpr std::array kCommonMetrics{&metrics::kBandwidth, &metrics::kTime, &metrics::kCompute,
-                                    &metrics::kShareOfPeak};
+constexpr std::array kCommonMetrics{&metrics::kBandwidth, &metrics::kTime,
+                                    &metrics::kCompute,   &metrics::kShareOfPeak,
+                                    &metrics::kHostTime,  &metrics::kFirstCall};
 
 std::string parse_dtype(const ParamSpec& spec, const std::string& name) {
   if (std::ranges::count(kEnumNames<Dtype>, name) > std::ranges::count(spec.choices, name)) {

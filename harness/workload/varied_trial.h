@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "core/safetensors.h"
 #include "model/measure_settings.h"
+#include "model/python_info.h"
 #include "workload/workload.h"
 
 namespace gpubench {
@@ -28,6 +30,10 @@ class VariedTrial : public Trial {
   // random inputs of its own. Unless those are being renewed, the last gets the current ones.
   virtual void prepare_sample(int launches, LaunchMode mode) = 0;
   [[nodiscard]] virtual int most_launches_per_sample() const = 0;
+  // In place of Stream::capture, since a graph may have to keep what its launches allocated.
+  virtual std::unique_ptr<Graph> capture(const std::function<void()>& launches) = 0;
+  // The timer will see every stream, so work on others is no fault.
+  virtual void allow_other_streams() = 0;
 
   // False if it would change nothing, or show nothing that another variation or a check does not.
   [[nodiscard]] virtual bool is_worth_varying(Variation variation) = 0;
@@ -59,6 +65,13 @@ class VariedTrial : public Trial {
   // What these find is thrown as CaseFailure, or appears in `warnings`. They overwrite the outputs.
   virtual void check_inputs_are_read() = 0;
   virtual void look_for_stray_work() = 0;
+  // Checks a launch whose inputs arrive just before it, by the stream. `behind_blocker` must hold
+  // the stream while it calls its argument.
+  using BehindBlocker = std::function<void(const std::function<void()>&)>;
+  virtual bool is_right_on_late_inputs(const BehindBlocker& behind_blocker) = 0;
+
+  [[nodiscard]] virtual std::optional<PythonInfo> python() const = 0;
+  [[nodiscard]] virtual std::optional<double> first_call_seconds() const = 0;
 };
 
 }  // namespace gpubench

@@ -269,6 +269,7 @@ class Memcpy final : public Workload {
     }
     count_memory(params, device, flows, needs);
     if (device.runs_simt && uses_host_memory(params)) describe_host_end(params, device, needs);
+    needs.traits.has_background = counted_flows < all;
     if (params.is("mode", "sync")) time_on_host(needs.traits);
     if (all > 1) describe_flows(params, needs);
     if (const std::optional<Note> note = route_warning(params, device))

@@ -11,6 +11,7 @@
 #include "core/heartbeat.h"
 #include "kernels/user_kernel/elf_file.h"
 #include "kernels/user_kernel/layout.h"
+#include "kernels/user_kernel/python/files.h"
 
 namespace gpubench::user_kernel {
 namespace {
@@ -247,9 +248,11 @@ IncludeHints include_hints(const KernelRecipe& recipe, const Routine& routine,
 
 CodeFiles read_code(const KernelRecipe& recipe, const Routine& routine, const IncludeHints& hints) {
   if (routine.kind == CodeKind::library) return read_library(routine.path);
+  if (!routine.folder.empty()) return python::read_modules(routine);
   CodeFiles files{.content = read_ordinary_file(routine.path)};
   if (files.content.empty())
     throw InputError(fmt::format("'{}' is empty", printable(routine.path)));
+  if (routine.kind == CodeKind::python) return python::read_modules(routine);
   if (routine.kind == CodeKind::image) {
     files.hash = content_hash(files.content);
     return files;

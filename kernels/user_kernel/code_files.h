@@ -21,6 +21,8 @@ struct CodeFiles {
   std::set<std::string> mentioned;        // Those of the variables, and DTYPE, that the files name.
   std::set<std::filesystem::path> paths;  // Of a source and its headers, without links.
   LinkedFiles linked;                     // Of a library.
+  std::vector<std::string> modules;       // Of Python: its own file, and those that it may import.
+  std::string obstacle;  // Why Python cannot run here, in which case nothing else is known.
 };
 
 // What a case's options and values may add to the files that its source includes.

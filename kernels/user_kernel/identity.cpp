@@ -37,7 +37,7 @@ class ProblemText {
     // Random data follows from the name and the seed.
     if (init.distribution == Distribution::normal || init.distribution == Distribution::uniform)
       text += fmt::format(" {} {}", argument.name, init.seed);
-    return text + "\n";
+    return text + (init.is_fixed ? " fixed\n" : "\n");
   }
 
   // A null pointer or an alias changes the task, as a buffer's shape does.
@@ -91,6 +91,8 @@ std::string compiler_settings(const Routine& routine) {
   for (const Macro& macro : routine.macros) text += fmt::format("\n{}={}", macro.name, macro.text);
   if (routine.compiler != CompilerChoice::automatic)
     text += fmt::format("\ncompiler {}", name_of(routine.compiler));
+  if (routine.kind == CodeKind::python)
+    text += fmt::format("\narrays {} setup {}", name_of(routine.arrays), routine.setup);
   return text;
 }
 
@@ -132,6 +134,7 @@ std::string kernel_hash(const KernelRecipe& recipe, const CodeFiles& code,
     text += fmt::format("\n{} {} {} {} {}", argument.name,
                         argument.type ? name_of(*argument.type) : "dtype", name_of(argument.role),
                         name_of(init.distribution), init.seed);
+    if (init.is_fixed) text += " fixed";
   }
   text += passing_text(recipe) + launches_text(recipe.routine) + launches_text(reference);
   if (recipe.rtol) text += fmt::format("\nrtol {}", *recipe.rtol);
@@ -160,9 +163,10 @@ std::string check_hash(const KernelRecipe& recipe, const CodeFiles& reference_co
   if (const std::optional<Routine>& reference = recipe.reference) {
     text += "\nreference " + reference->entries();
     // Compiled code may differ from one build of the same source to the next.
-    if (reference->kind == CodeKind::source && recipe.reference_is_apart) {
-      text += "\n" + reference_code.content;
-    }
+    // An installed module changes with its package's release, which a comparison notes anyway.
+    const bool is_users_text = reference->kind == CodeKind::source ||
+                               (reference->kind == CodeKind::python && reference->folder.empty());
+    if (is_users_text && recipe.reference_is_apart) text += "\n" + reference_code.content;
   }
   for (const Slot& slot : slots) {
     if (slot.expected) text += "\nexpected " + files.hash_of(*slot.expected, slot);

@@ -124,8 +124,8 @@ class KernelCall final : public Callable {
   void call() override {
     for (KernelLaunch& each : launches_) each.launch(stream_);
   }
-  void set_variables() override { variables_->set(); }
-  void fetch_variables() override { variables_->fetch(); }
+  void prepare() override { variables_->set(); }
+  void fetch_outputs() override { variables_->fetch(); }
 
   [[nodiscard]] std::string describe() const override {
     std::string text = code_hash_;

@@ -99,7 +99,7 @@ Slot Slot::without_padding() const {
 }
 
 bool Slot::is_drawn() const {
-  if (!is_input() || !argument->init || initial) return false;
+  if (!is_input() || !argument->init || initial || argument->init->is_fixed) return false;
   const Distribution kind = argument->init->distribution;
   return kind == Distribution::normal || kind == Distribution::uniform;
 }

@@ -26,12 +26,7 @@ class LibraryCall final : public Callable {
         files_(binding.files.linked),
         entry_(binding.routine.entries()),
         stream_(binding.stream) {
-    const Launch& launch = binding.routine.launches.front();
-    std::vector<Subtree> passed = binding.recipe.passed_to(launch);
-    for (const ParameterTree& global : binding.recipe.globals) {
-      if (!launch.args) passed.emplace_back(global);
-    }
-    for (const Subtree tree : passed) {
+    for (const Subtree tree : binding.recipe.passed_to_function(binding.routine.launches.front())) {
       for (const Parameter& parameter : tree) add_argument(parameter, binding);
     }
     for (const auto& [name, value] : binding.params) {

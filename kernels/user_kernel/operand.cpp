@@ -156,6 +156,23 @@ void Operand::make_stale() {
   if (slot_.argument->is_output()) stream_.fill(buffer_->place(), kStale, slot_.bytes());
 }
 
+void Operand::hide(Device& device) {
+  if (pool_.size() == 0 && hidden_.size() == 0) {
+    hidden_ = device.allocate(Memory::device, slot_.bytes());
+    stream_.copy(hidden_, buffer_->place(), slot_.bytes());
+  }
+  stream_.fill(buffer_->place(), 0, slot_.bytes());
+}
+
+void Operand::reveal() {
+  stream_.copy(buffer_->place(), pool_.size() > 0 ? pool_ : hidden_, slot_.bytes());
+}
+
+bool Operand::holds(std::uintptr_t address) const {
+  const std::size_t bytes = slot_.bytes() + (slides_ ? kSlideBytes : 0);
+  return buffer_ && address - reinterpret_cast<std::uintptr_t>(address_) < bytes;
+}
+
 Bytes Operand::read() {
   Bytes contents;
   read(contents);

@@ -56,6 +56,14 @@ class Operand {
     return buffer_ ? static_cast<void*>(address_ + window()) : scalar_.data();
   }
 
+  // `data` is one of a row of addresses, so many strides from the first.
+  [[nodiscard]] std::size_t window_index() const { return window() / stride_; }
+  [[nodiscard]] std::byte* address_of_window(std::size_t index) const {
+    return reinterpret_cast<std::byte*>(address_ + (index * stride_));
+  }
+  // Whether the address is in the buffer, wherever that slides to.
+  [[nodiscard]] bool holds(std::uintptr_t address) const;
+
   [[nodiscard]] BufferOffset place() { return at(0); }
 
   // These only queue the work.
@@ -63,6 +71,9 @@ class Operand {
   void poison(bool for_reference);
   // Fills an output with an ordinary number, as the launch before might have left it.
   void make_stale();
+  // For an input with the suite's values: zeros it, and puts those back.
+  void hide(Device& device);
+  void reveal();
 
   [[nodiscard]] bool moves() const { return slides_ && !is_pinned_; }
   // From its next draw on, its address stays.
@@ -114,6 +125,7 @@ class Operand {
   std::uint64_t suite_checksum_ = 0;  // Of its initial contents.
 
   Buffer pool_;
+  Buffer hidden_;           // What `hide` took from an input that has no pool.
   std::size_t offset_ = 0;  // Of the current draw in the pool.
   std::size_t shift_ = 0;   // Of the next launch's values from those.
   std::size_t restored_from_ = 0;

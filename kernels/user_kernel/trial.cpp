@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <chrono>
 #include <climits>
-#include <deque>
+#include <ranges>
 #include <thread>
 
 #include "core/files.h"
 #include "kernels/user_kernel/answers.h"
 #include "kernels/user_kernel/callable.h"
 #include "kernels/user_kernel/inputs.h"
+#include "kernels/user_kernel/routines.h"
 #include "kernels/user_kernel/stray_work.h"
 #include "kernels/user_kernel/weak_check.h"
 #include "workload/varied_trial.h"
@@ -45,11 +46,11 @@ class UserTrial final : public VariedTrial {
  public:
   UserTrial(const Definition& definition, TensorFiles& files, const Params& params, Device& device,
             Stream& stream)
-      : definition_(definition),
-        recipe_(definition.recipe),
+      : recipe_(definition.recipe),
         device_(device),
         stream_(stream),
         operands_(make_operands(recipe_, files, params, device, stream)),
+        binder_(definition, operands_, device, stream),
         inputs_(operands_, device.info()),
         answers_(operands_, {recipe_.rtol, recipe_.atol}) {
     answers_.suite.resize(operands_.size());
@@ -57,24 +58,29 @@ class UserTrial final : public VariedTrial {
       const Slot& slot = operands_[i].slot();
       if (slot.expected) answers_.suite[i] = files.load(*slot.expected, slot);
     }
-    callable_ = bind(recipe_.routine, definition.code, params, all_operands());
+    callable_ = binder_.bind_routine(params);
+    make_unchecked_calls();
     if (recipe_.reference) {
-      reference_ = bind_reference(*recipe_.reference, params, files);
+      reference_ = binder_.bind_reference(*recipe_.reference, params, files);
       answers_.suite = run_reference();
     }
     weakness_ = find_weakness(recipe_, operands_, answers_);
+    if (reference_ && callable_->identity != 0 && callable_->identity == reference_->identity &&
+        !recipe_.is_own_reference()) {
+      weakness_ = "the reference is the same function under another name";
+    }
     if (device.info().is_gpu) look_for_stray_work();
   }
 
   void reset() override {
     // Work on another stream would race with the restoring.
-    if (stray_work_) device_.synchronize();
+    if (uses_other_streams()) device_.synchronize();
     restore_for(*callable_);
-    if (stray_work_) device_.synchronize();
+    if (uses_other_streams()) device_.synchronize();
   }
 
   void prepare_sample(int launches, LaunchMode mode) override {
-    if (stray_work_) device_.synchronize();
+    if (uses_other_streams()) device_.synchronize();
     const auto count = static_cast<std::size_t>(launches);
     const bool rewrites = renewal_ && renewal_ != Renewal::slide;
     if (!renewal_) {
@@ -96,11 +102,20 @@ class UserTrial final : public VariedTrial {
     } else {
       return;
     }
-    callable_->set_variables();
+    callable_->prepare();
   }
 
   [[nodiscard]] int most_launches_per_sample() const override {
     return inputs_.are_drawn() ? static_cast<int>(inputs_.most_launches()) - 2 : INT_MAX;
+  }
+
+  std::unique_ptr<Graph> capture(const std::function<void()>& launches) override {
+    return callable_->capture(stream_, launches);
+  }
+
+  void allow_other_streams() override {
+    allows_other_streams_ = recipe_.routine.is_function();
+    stray_work_ = false;
   }
 
   void launch() override {
@@ -153,7 +168,7 @@ class UserTrial final : public VariedTrial {
   }
 
   void renew_inputs(Renewal renewal) override {
-    if (!timed_.renewal && recipe_.routine.kind == CodeKind::library) pin_kept_addresses();
+    if (!timed_.renewal && recipe_.routine.is_function()) pin_kept_addresses();
     renewal_ = timed_.renewal = renewal;
   }
 
@@ -202,13 +217,28 @@ class UserTrial final : public VariedTrial {
   }
 
   void look_for_stray_work() override {
-    if (recipe_.routine.kind != CodeKind::library || stray_work_) return;
+    if (!recipe_.routine.is_function() || uses_other_streams()) return;
     const bool on_gpu = device_.info().is_gpu;
     // On the CPU a check reads the outputs as soon as the call returns, which shows as much.
     if (!on_gpu && recipe_.is_checked()) return;
     stray_work_ =
         outputs_change_after_call() ||
         (on_gpu && keeps_device_busy(device_, stream_, [&] { reset(); }, [&] { launch(); }));
+  }
+
+  bool is_right_on_late_inputs(const BehindBlocker& behind_blocker) override {
+    if (!recipe_.is_checked()) return true;
+    auto inputs = operands_ | std::views::filter(
+                                  [](const Operand& operand) { return operand.slot().is_input(); });
+    use_suite_inputs();
+    return is_right([&] {
+      for (Operand& input : inputs) input.hide(device_);
+      device_.synchronize();
+      behind_blocker([&] {
+        for (Operand& input : inputs) input.reveal();
+        callable_->call();
+      });
+    });
   }
 
   std::vector<Note> warnings() override {
@@ -220,7 +250,7 @@ class UserTrial final : public VariedTrial {
     if (weakness_) notes.push_back({"weak_check", "weak check: " + *weakness_});
     if (stray_work_) {
       notes.push_back({kStrayWorkCode,
-                       "the library leaves work running on other streams or threads, which the "
+                       "the function leaves work running on other streams or threads, which the "
                        "timer misses; make the call, or the stream that it is given, wait for "
                        "them"});
     }
@@ -231,6 +261,22 @@ class UserTrial final : public VariedTrial {
     return callable_->compiler;
   }
 
+  [[nodiscard]] std::optional<PythonInfo> python() const override {
+    std::optional<PythonInfo> info = callable_->python;
+    std::optional<PythonInfo> more = reference_ ? reference_->python : std::nullopt;
+    if (!info || !more) return info ? info : more;
+    info->packages.merge(more->packages);
+    for (const auto& [name, hash] : more->modules) {
+      if (info->modules.emplace(name, hash).first->second != hash)
+        info->modules.emplace(name + " (reference)", hash);
+    }
+    return info;
+  }
+
+  [[nodiscard]] std::optional<double> first_call_seconds() const override {
+    return callable_->first_call_seconds;
+  }
+
   std::string launch_hash() override {
     std::string text = callable_->describe();
     if (text.empty()) return "";
@@ -239,6 +285,14 @@ class UserTrial final : public VariedTrial {
   }
 
  private:
+  [[nodiscard]] bool uses_other_streams() const { return stray_work_ || allows_other_streams_; }
+
+  void make_unchecked_calls() {
+    if (callable_->unchecked_calls == 0) return;
+    for (int i = 0; i < callable_->unchecked_calls; ++i) run_alone(*callable_);
+    for (Operand& operand : operands_) operand.check_untouched(recipe_.routine.entries());
+  }
+
   // The launch that follows a new draw is not timed. It brings the buffers back into the caches
   // just as this kernel leaves them, which no read by the harness could do for a CPU's threads.
   void slide_on(std::size_t launches, LaunchMode mode) {
@@ -250,7 +304,7 @@ class UserTrial final : public VariedTrial {
     launch();
   }
 
-  // A library may store an input's address in its first call. Then it is wrong when that input is
+  // A function may store an input's address in its first call. Then it is wrong when that input is
   // displaced, and still right when only the address that it is given moves.
   void pin_kept_addresses() {
     if (!recipe_.is_checked() || !inputs_.are_drawn()) return;
@@ -266,10 +320,14 @@ class UserTrial final : public VariedTrial {
     }
   }
 
-  bool is_right() try {
+  bool is_right() {
+    return is_right([this] { callable_->call(); });
+  }
+
+  bool is_right(const std::function<void()>& call) try {
     poison_outputs();
     reset();
-    callable_->call();
+    call();
     compare_outputs();
     return true;
   } catch (const CaseFailure& failure) {
@@ -342,55 +400,20 @@ class UserTrial final : public VariedTrial {
     }
   }
 
-  std::vector<Operand*> all_operands() {
-    std::vector<Operand*> all(operands_.size());
-    std::ranges::transform(operands_, all.begin(), [](Operand& operand) { return &operand; });
-    return all;
-  }
-
-  std::unique_ptr<Callable> bind(const Routine& routine, const CodeFiles& code,
-                                 const Params& params, std::vector<Operand*> operands) {
-    const Binding binding{recipe_, routine, code, params, std::move(operands), device_, stream_};
-    return routine.kind == CodeKind::library ? bind_library(binding) : bind_kernel(binding);
-  }
-
-  // With the first candidate's values where it can be: a candidate whose grid is too small, say,
-  // must not spoil its own reference in the same way.
-  std::unique_ptr<Callable> bind_reference(const Routine& reference, const Params& params,
-                                           TensorFiles& files) {
-    Params usual = params;
-    usual.update(recipe_.first_candidate);
-    std::unique_ptr<Callable> bound =
-        usual != params ? try_to_bind(reference, usual, files) : nullptr;
-    return bound ? std::move(bound)
-                 : bind(reference, definition_.reference_code, params, all_operands());
-  }
-
-  std::unique_ptr<Callable> try_to_bind(const Routine& reference, const Params& params,
-                                        TensorFiles& files) try {
-    std::vector<Operand*> operands = all_operands();
-    const std::vector<Slot> slots = lay_out(recipe_, params, device_.info());
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (slots[i].shape != operands[i]->slot().shape) return nullptr;
-      if (!slots[i].is_buffer())
-        operands[i] = &reference_scalars_.emplace_back(slots[i], files, device_, stream_);
-    }
-    return bind(reference, definition_.reference_code, params, std::move(operands));
-  } catch (const std::runtime_error&) {
-    return nullptr;
-  }
-
   void restore_for(Callable& callable) {
     for (Operand& operand : operands_) operand.restore();
-    callable.set_variables();
-    holder_of_globals_ = &callable;
+    callable.prepare();
+    holder_of_outputs_ = &callable;
   }
 
   // Before any operand is read.
   void finish_launch() {
-    if (holder_of_globals_ != nullptr)
-      std::exchange(holder_of_globals_, nullptr)->fetch_variables();
     device_.synchronize();
+    Callable* const holder = std::exchange(holder_of_outputs_, nullptr);
+    if (holder == nullptr) return;
+    holder->fetch_outputs();
+    holder->forget_outputs();
+    stream_.synchronize();
   }
 
   void run_alone(Callable& callable) {
@@ -446,28 +469,29 @@ class UserTrial final : public VariedTrial {
     reset();
     device_.synchronize();
     launch();
+    callable_->fetch_outputs();
     const Outputs early = read_outputs();
     std::this_thread::sleep_for(kPause);
-    device_.synchronize();
+    finish_launch();
     return early != read_outputs();
   }
 
-  const Definition& definition_;
   const KernelRecipe& recipe_;
   Device& device_;
   Stream& stream_;
   std::vector<Operand> operands_;
-  std::deque<Operand> reference_scalars_;
+  Binder binder_;
   Inputs inputs_;
   Answers answers_;
   std::int64_t checked_launches_ = 0;
   std::unique_ptr<Callable> callable_;
   std::unique_ptr<Callable> reference_;
-  Callable* holder_of_globals_ = nullptr;  // If its variables may be newer than the operands.
+  Callable* holder_of_outputs_ = nullptr;  // If it may have newer ones than the operands.
   std::optional<Renewal> renewal_;
   TimedLaunches timed_;
   std::optional<Rewrite> next_rewrite_;
   bool stray_work_ = false;
+  bool allows_other_streams_ = false;
   std::optional<std::string> weakness_;
 };
 

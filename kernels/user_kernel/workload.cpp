@@ -14,6 +14,7 @@
 #include "kernels/user_kernel/operand.h"
 #include "kernels/user_kernel/toolchain.h"
 #include "kernels/user_kernel/trial.h"
+#include "kernels/user_kernel/variable_use.h"
 #include "model/case.h"
 #include "workload/case_hashes.h"
 
@@ -32,7 +33,7 @@ ParamSpec dtype_param() {
 
 WorkloadSchema bare_schema() {
   return {.name = kUsersWorkload,
-          .summary = "Your own kernel, from source or compiled, or a function of a shared object",
+          .summary = "Your own kernel, from source or compiled, or a function in C or Python",
           // Reports understand a user's variables by these names.
           .unlisted_params = {{.name = "bytes", .role = ParamRole::size},
                               {.name = "load_factor", .role = ParamRole::capacity},
@@ -50,30 +51,6 @@ WorkloadSchema bare_schema() {
                                 {.name = "occupancy", .is_share = true},
                                 {"from_ptx"}},
           .takes_recipe = true};
-}
-
-// Sweeping one would measure the same thing under several names.
-std::vector<std::string> unused_variables(const KernelRecipe& recipe, const CodeFiles& code) {
-  if (recipe.routine.kind == CodeKind::library) return {};  // It is told them all.
-  std::string text = fmt::format("{} {}", recipe.routine.entries(), recipe.routine.options);
-  for (const Macro& macro : recipe.routine.macros) text += " " + macro.text;
-  for (const Formula* formula : recipe.formulas()) text += " " + formula->text;
-  for (const Argument& argument : recipe.args) {
-    if (!argument.type) text += " dtype";
-    for (const auto& source :
-         {argument.expected, argument.init.value_or(InitialContents{}).tensor}) {
-      if (source) text += " " + source->file + " " + source->tensor;
-    }
-  }
-  if (code.mentioned.contains("DTYPE") || text.find("DTYPE") != std::string::npos) text += " dtype";
-  const std::vector<std::string> words = identifiers_in(text);
-  const std::set<std::string> used(words.begin(), words.end());
-  std::vector<std::string> unused = recipe.variables;
-  std::erase_if(unused, [&](const std::string& name) {
-    return used.contains(name) || (recipe.routine.kind == CodeKind::source &&
-                                   is_macro(recipe, recipe.routine, code, name));
-  });
-  return unused;
 }
 
 // Empty if the device has all that the launches use.
@@ -99,10 +76,14 @@ std::optional<Note> obstacle_for(const KernelRecipe& recipe, const Routine& rout
     return Note{"unsupported", fmt::format("{}, and this is {}", need, device.id)};
   };
   const Toolchain* const own = find_toolchain(device);
-  if (routine.kind == CodeKind::library) {
-    if (own == nullptr && device.runs_simt) return because("a library needs CUDA, HIP or the CPU");
+  if (!code.obstacle.empty()) return Note{Failure::declined, code.obstacle};
+  if (routine.is_function()) {
+    if (own == nullptr && device.runs_simt) {
+      return because(fmt::format("{} needs CUDA, HIP or the CPU",
+                                 routine.kind == CodeKind::python ? "Python" : "a library"));
+    }
   } else if (own == nullptr) {
-    return because("a kernel needs a CUDA or HIP device (on the CPU, use 'library')");
+    return because("a kernel needs a CUDA or HIP device (on the CPU, use 'library' or 'python')");
   } else if (routine.kind == CodeKind::image && !own->is_image(code.content)) {
     return because(
         fmt::format("the image is for {}", find_toolchain_of_image(code.content)->backend));
@@ -176,6 +157,7 @@ class Defined final : public Workload {
   [[nodiscard]] std::vector<std::string> code_paths() const override {
     std::vector<std::string> paths{definition_.recipe.routine.path};
     for (const LinkedFile& file : definition_.code.linked) paths.push_back(file.path);
+    paths.insert(paths.end(), definition_.code.modules.begin(), definition_.code.modules.end());
     return paths;
   }
 
@@ -200,7 +182,7 @@ class Defined final : public Workload {
     }
     for (const Parameter* parameter : recipe.all_parameters()) box_of(*parameter, params, device);
     const std::vector<Slot> slots = lay_out(recipe, params, device);
-    add_buffers(needs, slots);
+    add_buffers(needs, slots, recipe.routine.is_function() && device.is_gpu);
     const auto amount = [&](const std::optional<Formula>& formula) {
       const Number value = formula ? formula->evaluate(params, device, Division::real) : 0;
       if (formula && (value < 0 || value > 1e24L)) formula->refuse("it must be from 0 to 1e24");
@@ -211,11 +193,12 @@ class Defined final : public Workload {
                   .flop_count = amount(recipe.flop_count)};
     choose_peak(needs.work, slots, device);
     if (needs.work.counted_bytes() == 0 || needs.work.peak_flop_per_s) needs.footprint_bytes = 0;
-    if (recipe.routine.kind == CodeKind::library) {
+    if (recipe.routine.is_function()) {
       // So that a batch of calls still fits the driver's queue.
       constexpr int kGuessedLaunches = 16;
       needs.traits.operations += kGuessedLaunches;
       needs.traits.foreign = device.is_gpu;
+      needs.traits.slow_to_call = recipe.routine.kind == CodeKind::python;
     }
     needs.traits.blocks_host = recipe.blocks_host;
     needs.traits.operations += std::ssize(recipe.routine.launches) - 1 + std::ssize(recipe.globals);
@@ -286,7 +269,7 @@ class Defined final : public Workload {
                : case_codes_.emplace(hints, read_case_code(hints)).first->second;
   }
 
-  static void add_buffers(Needs& needs, const std::vector<Slot>& slots) {
+  static void add_buffers(Needs& needs, const std::vector<Slot>& slots, bool hides_inputs) {
     double largest = 0;
     for (const Slot& slot : slots) {
       if (!slot.is_buffer()) continue;
@@ -294,6 +277,8 @@ class Defined final : public Workload {
       largest = std::max(largest, bytes);
       needs.footprint_bytes += bytes;
       needs.device_bytes += bytes + static_cast<double>(slot.pool_bytes() + (2 * kGuardBytes));
+      const bool is_hidden = hides_inputs && slot.is_input() && slot.pool_bytes() == 0;
+      if (is_hidden || slot.argument->role == Role::returned) needs.device_bytes += bytes;
       if (slot.slides()) needs.device_bytes += kSlideBytes;
       if (slot.argument->is_output()) needs.host_bytes += 3 * bytes;  // Two answers, and a copy.
       if (!slot.is_restored()) continue;

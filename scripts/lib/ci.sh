@@ -8,7 +8,8 @@ require_toolchains() {
   SYCL_HOME=${SYCL_HOME:-$("$root/scripts/install-sycl")}
   ROCM_RUNTIME_HOME=${ROCM_RUNTIME_HOME:-$("$root/scripts/install-rocm")}
   GPUBENCH_ONEDNN_LIBRARY=${GPUBENCH_ONEDNN_LIBRARY:-$("$root/scripts/install-onednn")/lib/libdnnl.so.3}
-  export CUDA_HOME SYCL_HOME ROCM_RUNTIME_HOME GPUBENCH_ONEDNN_LIBRARY
+  GPUBENCH_PYTHON=${GPUBENCH_PYTHON:-$("$root/scripts/install-python")/bin/python}
+  export CUDA_HOME SYCL_HOME ROCM_RUNTIME_HOME GPUBENCH_ONEDNN_LIBRARY GPUBENCH_PYTHON
 }
 
 # test_preset NAME [REGEX] fails if a test is skipped, unless it needs a real GPU or its

@@ -80,7 +80,7 @@ def quantities() -> Schema:
 
 def measure() -> Schema:
     return mapping({
-        "timer": {"enum": ["auto", "event", "globaltimer", "host"], "default": "auto"},
+        "timer": {"enum": ["auto", "event", "globaltimer", "host", "cupti"], "default": "auto"},
         "cache": {"description": "The workload's by default", "enum": ["cold", "warm"]},
         "launch": {"enum": ["stream", "graph"], "default": "stream"},
         "rounds": ref("count", "Fresh processes that measure each case; 5 by default"),
@@ -139,14 +139,18 @@ def recipe() -> Schema:
     code = {"source": ref("file", "CUDA or HIP source"),
             "image": ref("file", "PTX, a cubin, a fatbin or a code object"),
             "library": ref("file", "A shared object"),
+            "python": {"type": "string", "description": "A .py file, or the name of a module"},
+            "arrays": {"enum": ["auto", "torch", "numpy", "cupy", "dlpack"]},
+            "setup": {"type": "string", "description": "A Python function that is called once"},
             **grid}
     numbers = ("mean", "std", "low", "high", "start", "step", "value")
     init = mapping({"distribution": {"enum": ["normal", "uniform", "iota", "constant"]},
                     **dict.fromkeys(numbers, formula), "seed": ref("count"),
+                    "fixed": ref("boolean", "The random values stay the same in every launch"),
                     "file": ref("file"), "tensor": text})
     argument = mapping({"name": text, "type": text, "value": one_or_list(formula),
                         "shape": one_or_list(formula), "leading_dimension": formula,
-                        "role": {"enum": ["in", "out", "inout", "scratch"]},
+                        "role": {"enum": ["in", "out", "inout", "scratch", "return"]},
                         "init": {"anyOf": [formula, init]}, "expected": text,
                         "fields": {"type": "array", "items": {"type": "object"}},
                         "align": ref("count"), "alias": text, "offset": formula,
@@ -165,7 +169,7 @@ def recipe() -> Schema:
         "check": mapping({"reference": text, "expected": ref("file"), "rtol": ref("real"),
                           "atol": ref("real"), "args": one_or_list(text), **code}),
         "work": mapping(dict.fromkeys(("read_bytes", "written_bytes", "flop_count"), formula)),
-        "blocks_host": ref("boolean", "The library waits for the device"),
+        "blocks_host": ref("boolean", "The function waits for the device"),
     }, type="object")
 
 

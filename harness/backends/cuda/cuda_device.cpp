@@ -6,6 +6,7 @@
 #endif
 
 #include "backends/cuda/cuda_backend.h"
+#include "backends/cuda/cupti.h"
 #include "backends/cuda/driver.h"
 #include "backends/cuda/nvml.h"
 #include "backends/cuda/tensor_map.h"
@@ -97,6 +98,11 @@ class CudaDevice final : public driver::DriverDevice<Nvidia> {
   void push_range(const char* name) override { nvtxRangePushA(name); }
   void pop_range() noexcept override { nvtxRangePop(); }
 #endif
+
+  Tracer& tracer() override {
+    context().activate();
+    return cupti::tracer(info());
+  }
 
   void set_profiling(bool is_on) override {
     using Switch = CUresult (*)();

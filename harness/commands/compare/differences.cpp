@@ -214,6 +214,19 @@ class Differences {
     }
   }
 
+  // Which packages are loaded depends on the cases that a worker has had, so only those of both
+  // sides count.
+  void compare_pythons() {
+    const std::optional<PythonInfo>& before = base_.measurement().python;
+    const std::optional<PythonInfo>& after = fresh_.measurement().python;
+    if (!before || !after) return;
+    note("Python", before->version, after->version, Effect::on_run);
+    for (const auto& [name, version] : after->packages) {
+      if (before->packages.contains(name))
+        note(name, before->packages.at(name), version, Effect::on_run);
+    }
+  }
+
   void compare_surroundings() {
     constexpr double kSameClock = 0.02;
     const Context& before = base_.run->context;
@@ -229,6 +242,7 @@ class Differences {
     note("the kernel hash of " + (users_own ? fresh_.item().benchmark : fresh_.item().workload),
          short_hash(base_.item().kernel_hash), short_hash(fresh_.item().kernel_hash),
          Effect::on_run);
+    compare_pythons();
     const std::optional<double> old_clock = usual_clock(base_.measurement());
     const std::optional<double> new_clock = usual_clock(fresh_.measurement());
     if (old_clock && new_clock && std::abs(*new_clock - *old_clock) > kSameClock * *old_clock) {

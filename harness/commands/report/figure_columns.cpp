@@ -17,9 +17,10 @@ std::string deviation_text(const Summary& summary) {
   return fmt::format("{:.2f}% of {}", 100 * *summary.spread_within, summary.samples);
 }
 
-// The ceiling that a user's declared work meets first.
-const char* bound_text(const Case& item) {
+// The ceiling that a user's declared work meets first, unless the host could not keep up with it.
+const char* bound_text(const Case& item, const Summary& summary) {
   const Work& work = item.work;
+  if (summary.host_seconds > summary.value) return "launches";
   if (item.workload != kUsersWorkload || work.counted_bytes() + work.flop_count == 0) return "";
   if (work.flop_count == 0) return "memory";
   if (work.counted_bytes() == 0) return "arithmetic";
@@ -65,7 +66,7 @@ void FigureColumns::add_cells(std::vector<Cell>& row, const CaseFigures& figures
   for (const Metric* metric : metrics_) {
     const bool is_bandwidth = *metric == metrics::kBandwidth;
     row.push_back({is_bandwidth && hides_bandwidth ? "" : figure_text(figures, *metric)});
-    if (*metric == metrics::kShareOfPeak) row.push_back({bound_text(*figures.item)});
+    if (*metric == metrics::kShareOfPeak) row.push_back({bound_text(*figures.item, shown)});
     if (!is_bandwidth) continue;
     row.push_back({row.back().text.empty() ? "" : convention_text(results_, work), Tone::faint});
   }

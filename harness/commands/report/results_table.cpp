@@ -10,6 +10,7 @@
 #include "commands/report/case_text.h"
 #include "commands/report/facets.h"
 #include "commands/report/figure_columns.h"
+#include "commands/report/kernels_table.h"
 #include "commands/report/pair_matrices.h"
 #include "commands/report/variants_table.h"
 #include "core/text.h"
@@ -159,8 +160,10 @@ ResultsTables tabulate_results(const Results& results, Marks marks, Pairs pairs)
     const auto end = std::find_if_not(first, cases.end(), belongs);
     tables.benchmarks.push_back(
         tabulate_benchmark(results, std::span(first, end), speedups, marks, footnotes));
-    if (std::optional<BenchmarkTable> variants = tabulate_variants(results, std::span(first, end)))
-      tables.benchmarks.push_back(*std::move(variants));
+    for (const auto tabulate : {tabulate_variants, tabulate_kernels}) {
+      if (std::optional<BenchmarkTable> table = tabulate(results, std::span(first, end)))
+        tables.benchmarks.push_back(*std::move(table));
+    }
     for (const LatencySweep& sweep : sweeps) {
       if (belongs(&results.plan.cases[sweep.cases.front()])) {
         tables.benchmarks.push_back(tabulate_sweep(results, sweep));

@@ -9,10 +9,10 @@
 
 namespace gpubench {
 
-// One benchmark on one device, its variants, the cache levels found there, or a matrix of device
-// pairs.
+// One benchmark on one device, its variants, its kernels, the cache levels found there, or a matrix
+// of device pairs.
 struct BenchmarkTable {
-  enum class Kind : std::uint8_t { cases, variants, levels, matrix };
+  enum class Kind : std::uint8_t { cases, variants, kernels, levels, matrix };
 
   const Case* first = nullptr;
   std::string shared;  // The parameters and settings that all its cases have.

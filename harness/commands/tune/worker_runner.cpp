@@ -67,10 +67,11 @@ void WorkerRunner::start_afresh() {
 }
 
 std::unique_ptr<Worker> WorkerRunner::open_worker() {
-  auto worker = std::make_unique<Worker>([this](double /*silence*/) {
+  const auto while_waiting = [this](double /*silence*/) {
     throw_if_interrupted();
     observer_.progress(progress_);
-  });
+  };
+  auto worker = std::make_unique<Worker>(while_waiting, "", worker_kind_for(candidates_.front()));
   try {
     worker->open(device_, driver_timeout_);
   } catch (const CaseFailure& failure) {

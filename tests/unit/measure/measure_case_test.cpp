@@ -66,7 +66,7 @@ TEST(GpuTimers, EachAgreesWithAnotherClock) {
   const std::optional<DeviceInfo> gpu = test::gpu_or_skip();
   if (!gpu) return;
   DeviceSession session(open_device(*gpu));
-  const std::vector<TimerCheck> checks = check_timers(session);
+  const std::vector<TimerCheck> checks = check_timers(session, timers_of(session.device().info()));
   ASSERT_EQ(checks.size(), gpu->has_clock() ? 3 : 2);
   for (const TimerCheck& check : checks) {
     if (check.timer == TimerKind::event && gpu->confidential) continue;

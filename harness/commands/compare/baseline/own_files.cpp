@@ -48,7 +48,8 @@ void check_own_files(const char* side, const Plan& plan, const fs::path& own_sui
       if (!fs::is_regular_file(twin) || file_hash(twin) == file_hash(file)) continue;
       throw InputError(fmt::format(
           "the {} side would load '{}', which is the other side's, in place of its own '{}'; use "
-          "relative paths in the suite, and keep both checkouts off LD_LIBRARY_PATH",
+          "relative paths in the suite, and keep both checkouts off LD_LIBRARY_PATH and "
+          "PYTHONPATH, or name the module's folder in 'include'",
           side, printable(file.string()), printable(twin.string())));
     }
   }

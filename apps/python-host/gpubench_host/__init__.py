@@ -1,0 +1,1 @@
+"""The Python side of a worker. It converts and calls; timing and checking are the library's."""
