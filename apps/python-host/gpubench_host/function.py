@@ -65,8 +65,8 @@ class Function:
         self.is_on_copies = not self.framework.reaches_device or bool(self.lacking)
         if self.is_on_copies:
             self.move_to_host()
+        self.activate()
         self.files_before = loaded_files()
-        lend_stream(self.device)
         try:
             self.module = import_target(self.target)
         except Refusal:

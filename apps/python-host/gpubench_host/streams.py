@@ -2,7 +2,7 @@
 
 import sys
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import dlpack
 from .failures import Refusal
@@ -36,14 +36,17 @@ def require_one_hip_runtime() -> None:
 
 def lend_to_triton(triton: ModuleType, place: Place) -> None:
     """Triton takes its stream from PyTorch. Where that has no GPU, Triton must do without it."""
-    torch = sys.modules.pop("torch", None)
+    modules: dict[str, Any] = sys.modules
+    torch = modules.get("torch")
+    modules["torch"] = None  # So it seems not to be installed, while Triton chooses its driver.
     try:
         triton.runtime.driver.active.get_current_stream = lambda device=None: place.stream
     except RuntimeError:
         pass  # It has no driver, which a launch will report, if there is one.
     finally:
-        if torch is not None:
-            sys.modules["torch"] = torch
+        modules["torch"] = torch
+        if torch is None:
+            del modules["torch"]
 
 
 def lend_stream(place: Place) -> None:

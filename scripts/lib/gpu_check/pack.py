@@ -54,6 +54,15 @@ def copy_program(program: Path) -> None:
             output_of("strip", "--strip-debug", "-o", PACK / "lib" / name, path)
 
 
+def copy_python_host(build: Path) -> None:
+    """It needs no library that the program does not."""
+    library = build / "lib/gpubench/libgpubench-python.so"
+    if library.exists():
+        folder = PACK / "lib/gpubench"
+        shutil.copytree(library.with_name("python"), folder / "python")
+        output_of("strip", "-o", folder / library.name, library)
+
+
 def pack(build: Path) -> None:
     programs = [build / "bin" / name for name in ("gpubench", *TEST_PROGRAMS)]
     for program in programs:
@@ -73,6 +82,7 @@ def pack(build: Path) -> None:
     for program in programs:
         copy_program(program)
         digest.update((PACK / "bin" / program.name).read_bytes())
+    copy_python_host(build)
 
     files = {*PACK.rglob("*"), *(ROOT / name for name in sources.split("\0"))}
     size = sum(file.stat().st_size for file in files if file.is_file())

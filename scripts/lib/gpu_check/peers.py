@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from .job import Job
-from .pack import ROOT
+from .pack import GPUBENCH, ROOT
 from .record import Check, Json, counted, failed, no_time, not_run, passed
 from .suites import OWN, RESULTS, run_suite
 
@@ -44,6 +44,19 @@ def run_peers(job: Job) -> Iterator[Check]:
     else:
         (job.folder / "pytorch.txt").write_text(done.output, encoding="utf-8")
         yield from judge_pytorch(times)
+
+
+def run_python_examples(job: Job) -> Iterator[Check]:
+    """gpubench verifies and times them, and then Triton's do_bench times the same calls."""
+    done = job.run(sys.executable, "-B", ROOT / "scripts/lib/measure_python.py", "--program",
+                   GPUBENCH, "--device", "cuda", "--rounds", "1")
+    if done.status == PYTORCH_ABSENT:
+        yield not_run(done.last_line)
+    elif done.status != 0:
+        yield done.failure()
+    else:
+        (job.folder / "do_bench.txt").write_text(done.output, encoding="utf-8")
+        yield passed("the Python examples verified, and were timed beside do_bench")
 
 
 def reproduce_nvbandwidth(job: Job) -> Iterator[Check]:

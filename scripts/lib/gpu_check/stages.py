@@ -41,7 +41,7 @@ STAGES = [
     # Name, host seconds, card seconds, action.
     Stage("doctor", 1, 15, probes.run_doctor),
     Stage("unit-tests", 5, 20, test_programs.run_unit_tests),
-    Stage("e2e-tests", 5, 100, test_programs.run_end_to_end_tests),
+    Stage("e2e-tests", 5, 150, test_programs.run_end_to_end_tests),
     Stage("alarms", 1, 8, probes.check_alarms),
     Stage("mask", 1, 4, probes.check_mask),
     Stage("workers", 1, 12, probes.time_workers),
@@ -51,6 +51,7 @@ STAGES = [
     Stage("racecheck", 5, 45, partial(run_sanitizer, "racecheck")),
     Stage("rnn", 2, 50, suite(SHIPPED / "rnn.yaml")),
     Stage("peers", 10, 50, peers.run_peers),
+    Stage("python", 30, 50, peers.run_python_examples),
     Stage("deepbench-rnn", 65, 80, suite(SHIPPED / "deepbench-rnn.yaml")),
     Stage("rnn-algos", 1, 35, suite(SHIPPED / "rnn.yaml", *EACH_CUDNN_ALGO)),
     Stage("deepbench-algos", 52, 50, suite(SHIPPED / "deepbench-rnn.yaml", *EACH_CUDNN_ALGO)),
