@@ -77,7 +77,8 @@ def time_with_pytorch() -> None:
 
 
 def spread(times: list[float]) -> str:
-    return f"{statistics.median(times) * 1e6:9.3f} ({min(times) * 1e6:.3f} to {max(times) * 1e6:.3f})"
+    middle, least, most = (1e6 * figure(times) for figure in (statistics.median, min, max))
+    return f"{middle:9.3f} ({least:.3f} to {most:.3f})"
 
 
 def compare_on_cpu(program: Path, rounds: int) -> None:

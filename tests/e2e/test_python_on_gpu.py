@@ -164,8 +164,9 @@ class PythonOnRealGpu(OnStreams, HardwareTest):
         cases = self.measure()
         for index, case in enumerate(cases):
             self.assertNotIn("gate_timed_out", codes(case))
-            self.assertAlmostEqual(case["seconds"]["median"] / cases[index % 2]["seconds"]["median"],
-                                   1, delta=0.15, msg=case["id"])
+            by_events = cases[index % 2]["seconds"]["median"]
+            self.assertAlmostEqual(case["seconds"]["median"] / by_events, 1, delta=0.15,
+                                   msg=case["id"])
         self.assertEqual(cases[-1]["kernels"][0]["name"], "softmax_kernel")
 
     def test_a_side_stream_of_pytorchs_fails(self):

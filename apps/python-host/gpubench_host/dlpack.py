@@ -98,7 +98,7 @@ class Array:
             managed.major = 1
         shape, strides = ((ctypes.c_int64 * rank).from_address(block + ctypes.sizeof(kind) + at)
                           for at in (0, 8 * rank))
-        shape[:], strides[:] = self.shape, self.strides
+        shape[:], strides[:] = list(self.shape), list(self.strides)
         code, bits, _ = DTYPES[self._layout.dtype]
         managed.tensor = DLTensor(self._layout.address, *self._layout.device, rank, code, bits, 1,
                                   shape, strides)

@@ -80,7 +80,7 @@ class DLPack:
         """An allocator gives out again what was just freed, with the right answer still in it."""
 
     def keeping_allocations(self) -> AbstractContextManager[object]:
-        """For a capture. While this lives, no other work gets the memory of the graph's launches."""
+        """For a capture. While this lives, no other work gets the memory of its launches."""
         return nullcontext()
 
 
@@ -207,5 +207,4 @@ def choose_framework(arrays: str, place: Place, is_reference: bool) -> DLPack:
     if arrays == "auto":
         preferred = ("torch", "cupy" if place.is_gpu and not is_reference else "numpy")
         arrays = next(filter(importlib.util.find_spec, preferred), "dlpack")
-    kinds: dict[str, type[DLPack]] = {"torch": Torch, "numpy": NumPy, "cupy": CuPy, "dlpack": DLPack}
-    return kinds[arrays](place)
+    return {"torch": Torch, "numpy": NumPy, "cupy": CuPy, "dlpack": DLPack}[arrays](place)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from importlib import metadata
-from typing import Any
+from typing import Any, cast
 
 from . import dlpack
 from .dlpack import Layout
@@ -92,7 +92,7 @@ class Function:
             found = None
         if not callable(found):
             raise Refusal("bad_launch", f"'{self.request['path']}' has no function '{name}'")
-        return found
+        return cast(Callable[..., object], found)
 
     def needs(self) -> str:
         return json.dumps({"is_on_copies": self.is_on_copies, "lacking": self.lacking,

@@ -51,7 +51,7 @@ class SourceOnlyLoader(machinery.SourceFileLoader):
     """Cached bytecode passes for current after an edit within the same second."""
 
     def get_code(self, fullname: str) -> CodeType:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        return self.source_to_code(self.get_data(self.path), self.path)
 
 
 def find_in_users_folder(folder: str) -> machinery.FileFinder:
@@ -125,7 +125,8 @@ def import_target(target: Target) -> ModuleType:
         loader = SourceOnlyLoader(name, target.file)
         spec = importlib.util.spec_from_file_location(name, target.file, loader=loader)
         assert spec is not None
-        module = by_location[target.file] = sys.modules[name] = importlib.util.module_from_spec(spec)
+        module = importlib.util.module_from_spec(spec)
+        by_location[target.file] = sys.modules[name] = module
         loader.exec_module(module)
     return by_location[target.file]
 

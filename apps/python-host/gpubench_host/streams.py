@@ -28,7 +28,7 @@ def torch_reaches(torch: ModuleType, place: Place) -> bool:
 def require_one_hip_runtime() -> None:
     """PyTorch's wheels bring their own, to which another's stream and memory mean nothing."""
     with open("/proc/self/maps", encoding="utf-8", errors="replace") as maps:
-        files = sorted({line.split(maxsplit=5)[5].strip() for line in maps if "/libamdhip64" in line})
+        files = sorted({line[line.index("/"):].strip() for line in maps if "/libamdhip64" in line})
     if len(files) > 1:
         raise Refusal("declined", f"two HIP runtimes are loaded, {' and '.join(files)}; name the "
                                   "framework's own in GPUBENCH_HIP_LIBRARY")
