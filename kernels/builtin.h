@@ -12,6 +12,8 @@ namespace stream_workload { const Workload& workload(); }
 namespace cache_latency { const Workload& workload(); }
 namespace launch_latency { const Workload& workload(); }
 namespace rnn_relu { const Workload& workload(); }
+namespace gemm { const Workload& workload(); }
+namespace collective { const Workload& workload(); }
 namespace cache_lookup { const Workload& workload(); }
 namespace user_kernel { const Workload& workload(); }
 // clang-format on

@@ -1,6 +1,7 @@
 include(StandIn.cmake)
 add_subdirectory(standin-cudnn)
 add_subdirectory(standin-hip)
+add_subdirectory(standin-libraries)
 add_subdirectory(unit)
 add_subdirectory(e2e)
 add_subdirectory(fuzz)

@@ -28,7 +28,7 @@ class RunCommand final : public Command {
     add({"--resume", "", "Continue an unfinished run that had the same -o", &measure_.run.resume});
     add({"--seed", "", "Repeat the order of cases of an earlier run", &measure_.seed});
     measure_.add_lock_timeout(*this);
-    add(time_flag("--soak", "First load each device for this long with the heaviest case",
+    add(time_flag("--soak", "First burn each device in for this long, with checked GEMMs",
                   [this](double seconds) { soak_ = seconds; }));
     add(path_flag("--save-wrong", "FOLDER",
                   "Save a kernel's wrong output and the expected one there, as safetensors",

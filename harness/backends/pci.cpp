@@ -27,8 +27,12 @@ std::vector<PciGpu> find_pci_gpus(std::string_view vendor_id, const fs::path& ro
   return gpus;
 }
 
+fs::path pci_folder(const std::string& address, const fs::path& root) {
+  return root / kPciDevices / to_lower(address);
+}
+
 std::string pci_fact(const std::string& address, const char* file, const fs::path& root) {
-  return read_line(root / kPciDevices / to_lower(address) / file).value_or("");
+  return read_line(pci_folder(address, root) / file).value_or("");
 }
 
 void find_nearest_processors(DeviceInfo& device, const std::filesystem::path& root) {
@@ -41,7 +45,7 @@ void find_nearest_processors(DeviceInfo& device, const std::filesystem::path& ro
 std::string pci_parent(const std::string& address, const fs::path& root) {
   std::error_code error;
   const std::string parent =
-      fs::canonical(root / kPciDevices / to_lower(address), error).parent_path().filename();
+      fs::canonical(pci_folder(address, root), error).parent_path().filename();
   return pci_fact(parent, "vendor", root).empty() ? "" : parent;
 }
 

@@ -26,6 +26,7 @@ struct PcieLink {
 // A maker's display controllers and accelerators. `root` is the folder that holds sys/ and dev/.
 std::vector<PciGpu> find_pci_gpus(std::string_view vendor_id,
                                   const std::filesystem::path& root = "/");
+std::filesystem::path pci_folder(const std::string& address, const std::filesystem::path& root);
 // One of the card's files. Empty if it is not known.
 std::string pci_fact(const std::string& address, const char* file,
                      const std::filesystem::path& root = "/");

@@ -17,30 +17,34 @@ struct Rates {
   int tf32;
   int fp16;
   int bf16;
+  int fp64;
+  int int8;
 };
 
 // The first row that matches applies.
 // clang-format off
 constexpr auto kRates = std::to_array<Rates>({
-    {Vendor::nvidia, "sm_70",  "*",             128, 0,    1024, 0},
-    {Vendor::nvidia, "sm_75",  "Tesla T4*",     128, 0,    1024, 0},
-    {Vendor::nvidia, "sm_75",  "*",             128, 0,    0,    0},
-    {Vendor::nvidia, "sm_80",  "NVIDIA A*",     128, 1024, 2048, 2048},
-    {Vendor::nvidia, "sm_86",  "NVIDIA A10",    256, 512,  1024, 1024},
-    {Vendor::nvidia, "sm_86",  "NVIDIA A40",    256, 512,  1024, 1024},
-    {Vendor::nvidia, "sm_86",  "*GeForce RTX*", 256, 256,  512,  512},
-    {Vendor::nvidia, "sm_86",  "*",             256, 0,    0,    0},
-    {Vendor::nvidia, "sm_89",  "NVIDIA L4",     256, 512,  1024, 1024},
-    {Vendor::nvidia, "sm_89",  "NVIDIA L40S",   256, 512,  1024, 1024},
-    {Vendor::nvidia, "sm_89",  "*GeForce RTX*", 256, 256,  512,  512},
-    {Vendor::nvidia, "sm_89",  "*",             256, 0,    0,    0},
-    {Vendor::nvidia, "sm_90",  "*H?00*",        256, 2048, 4096, 4096},
-    {Vendor::nvidia, "sm_90",  "*",             256, 0,    0,    0},
-    {Vendor::nvidia, "sm_100", "*",             256, 0,    0,    0},
-    {Vendor::nvidia, "sm_103", "*",             256, 0,    0,    0},
-    {Vendor::nvidia, "sm_120", "*",             256, 0,    0,    0},
-    {Vendor::amd,    "gfx90a", "*",             256, 0,    1024, 1024},
-    {Vendor::amd,    "gfx942", "*",             256, 0,    2048, 2048},
+    {Vendor::nvidia, "sm_70",  "*",             128, 0,    1024, 0,    64,  0},
+    {Vendor::nvidia, "sm_75",  "Tesla T4*",     128, 0,    1024, 0,    0,   2048},
+    {Vendor::nvidia, "sm_75",  "*",             128, 0,    0,    0,    0,   0},
+    {Vendor::nvidia, "sm_80",  "NVIDIA A*",     128, 1024, 2048, 2048, 128, 4096},
+    {Vendor::nvidia, "sm_86",  "NVIDIA A10",    256, 512,  1024, 1024, 0,   2048},
+    {Vendor::nvidia, "sm_86",  "NVIDIA A40",    256, 512,  1024, 1024, 0,   2048},
+    {Vendor::nvidia, "sm_86",  "*GeForce RTX*", 256, 256,  512,  512,  0,   2048},
+    {Vendor::nvidia, "sm_86",  "*",             256, 0,    0,    0,    0,   0},
+    {Vendor::nvidia, "sm_89",  "NVIDIA L4",     256, 512,  1024, 1024, 0,   2048},
+    {Vendor::nvidia, "sm_89",  "NVIDIA L40S",   256, 512,  1024, 1024, 0,   2048},
+    {Vendor::nvidia, "sm_89",  "*GeForce RTX*", 256, 256,  512,  512,  0,   2048},
+    {Vendor::nvidia, "sm_89",  "*",             256, 0,    0,    0,    0,   0},
+    {Vendor::nvidia, "sm_90",  "*H100*",        256, 2048, 4096, 4096, 256, 8192},
+    {Vendor::nvidia, "sm_90",  "*H200*",        256, 2048, 4096, 4096, 256, 8192},
+    {Vendor::nvidia, "sm_90",  "*H?00*",        256, 2048, 4096, 4096, 0,   8192},
+    {Vendor::nvidia, "sm_90",  "*",             256, 0,    0,    0,    0,   0},
+    {Vendor::nvidia, "sm_100", "*",             256, 0,    0,    0,    0,   0},
+    {Vendor::nvidia, "sm_103", "*",             256, 0,    0,    0,    0,   0},
+    {Vendor::nvidia, "sm_120", "*",             256, 0,    0,    0,    0,   0},
+    {Vendor::amd,    "gfx90a", "*",             256, 0,    1024, 1024, 256, 1024},
+    {Vendor::amd,    "gfx942", "*",             256, 0,    2048, 2048, 256, 4096},
 });
 // clang-format on
 
@@ -69,6 +73,8 @@ std::optional<double> peak_flop_per_s(const DeviceInfo& device, Dtype dtype) {
   if (dtype == Dtype::tf32) per_cycle = rates->tf32;
   if (dtype == Dtype::fp16) per_cycle = rates->fp16;
   if (dtype == Dtype::bf16) per_cycle = rates->bf16;
+  if (dtype == Dtype::fp64) per_cycle = rates->fp64;
+  if (dtype == Dtype::int8) per_cycle = rates->int8;
   // Every chip in the table that has fp8 multiplies it twice as fast as fp16.
   const bool has_fp8 =
       is_fnuz(dtype) ? device.arch == "gfx942" : device.arch == "sm_89" || device.arch == "sm_90";

@@ -12,8 +12,8 @@ namespace gpubench {
 // For an NVIDIA GPU of that name that runs code for that compute capability, such as 75.
 std::vector<Dtype> tensor_core_dtypes(std::string_view name, int capability);
 
-// Dense products with fp32 sums, on the fastest unit for the dtype, at the rated clock. Absent
-// for a model that is not known, since makers halve some cards' tensor cores.
+// Dense products with sums of 32 bits or more, on the fastest unit for the dtype, at the rated
+// clock. Absent for a model that is not known, since makers halve some cards' tensor cores.
 std::optional<double> peak_flop_per_s(const DeviceInfo& device, Dtype dtype);
 // That peak at the clock that was read, if the GPU ran above its rated one, as a GeForce does.
 std::optional<double> boosted_peak(std::optional<double> rated_peak, const DeviceInfo& device,

@@ -17,6 +17,7 @@
 #include "device/module.h"
 #include "device/tracer.h"
 #include "model/device_info.h"
+#include "model/work.h"
 
 namespace gpubench {
 
@@ -187,6 +188,11 @@ class Device {
   virtual Telemetry read_telemetry() { return {}; }
   // Cheap enough to ask between samples.
   virtual ThrottleReasons throttle_reasons() { return {}; }
+  virtual std::optional<double> clock_hz() { return std::nullopt; }
+  // Since some moment, for the whole card. It rises in steps, some tens of milliseconds apart.
+  virtual std::optional<double> energy_joules() { return std::nullopt; }
+  // Those that can be read. A name that ends in "uncorrected" counts errors that lost data.
+  virtual Counters error_counts() { return {}; }
 
  private:
   virtual Buffer obtain(Memory memory, std::size_t bytes) = 0;

@@ -12,11 +12,23 @@
 
 namespace gpubench {
 
-enum class VendorLibrary : std::uint8_t { cudnn, nvrtc, cublas, nccl, cupti, hiprtc, onednn };
+enum class VendorLibrary : std::uint8_t {
+  cudnn,
+  nvrtc,
+  cublas,
+  cublaslt,
+  nccl,
+  cupti,
+  hiprtc,
+  hipblaslt,
+  rccl,
+  onednn
+};
 
 template <>
 inline constexpr auto kEnumNames<VendorLibrary> =
-    names("cuDNN", "NVRTC", "cuBLAS", "NCCL", "CUPTI", "hipRTC", "oneDNN");
+    names("cuDNN", "NVRTC", "cuBLAS", "cuBLASLt", "NCCL", "CUPTI", "hipRTC", "hipBLASLt", "RCCL",
+          "oneDNN");
 
 struct FoundLibrary {
   std::optional<SharedLibrary> library;  // Absent if no file loads.

@@ -39,6 +39,15 @@ std::string nccl_version(void* symbol) {
   return dotted(code >= kFirstWithFiveDigits ? code : (code / 1000 * 10'000) + (code % 1000));
 }
 
+// For a library that tells its version only once it has opened a GPU.
+std::string version_in_file_name(void* symbol) {
+  Dl_info about{};
+  dladdr(symbol, &about);
+  const std::string name = std::filesystem::weakly_canonical(about.dli_fname).filename();
+  const std::size_t mark = name.find(".so.");
+  return mark == std::string::npos ? "of an unknown version" : name.substr(mark + 4);
+}
+
 std::string cupti_version(void* symbol) {
   std::uint32_t api = 0;
   call<int>(symbol, &api);
@@ -80,6 +89,12 @@ const LibrarySpec& spec_of(VendorLibrary which) {
        .cuda_mark = ".so.",
        .linked = "libcublasLt.so.{}"},
       {.backend = "cuda",
+       .variable = "GPUBENCH_CUBLASLT_LIBRARY",
+       .files = {"libcublasLt.so.13", "libcublasLt.so.12"},
+       .version_symbol = "cublasLtGetProperty",
+       .read_version = cublas_version,
+       .cuda_mark = ".so."},
+      {.backend = "cuda",
        .variable = "GPUBENCH_NCCL_LIBRARY",
        .files = {"libnccl.so.2"},
        .version_symbol = "ncclGetVersion",
@@ -100,6 +115,18 @@ const LibrarySpec& spec_of(VendorLibrary which) {
        .read_version = compiler_version,
        .toolkit = Toolkit::rocm,
        .is_compiler = true},
+      {.backend = "hip",
+       .variable = "GPUBENCH_HIPBLASLT_LIBRARY",
+       .files = {"libhipblaslt.so.1", "libhipblaslt.so.0"},
+       .version_symbol = "hipblasLtGetVersion",
+       .read_version = version_in_file_name,
+       .toolkit = Toolkit::rocm},
+      {.backend = "hip",
+       .variable = "GPUBENCH_RCCL_LIBRARY",
+       .files = {"librccl.so.1"},
+       .version_symbol = "ncclGetVersion",
+       .read_version = nccl_version,
+       .toolkit = Toolkit::rocm},
       {.backend = "cpu",
        .variable = "GPUBENCH_ONEDNN_LIBRARY",
        .files = {"libdnnl.so.3"},

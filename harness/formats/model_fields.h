@@ -36,7 +36,7 @@ inline constexpr auto kFields<CompilerInfo> = [](auto& visit, auto& compiler) {
 template <>
 inline constexpr auto kFields<PythonInfo> = [](auto& visit, auto& python) {
   visit(field("version", python.version), field("packages", python.packages),
-        field("modules", python.modules));
+        field("modules", python.modules), field("unwatched_files", python.unwatched_files));
 };
 
 template <>
@@ -155,7 +155,25 @@ inline constexpr auto kFields<Round> = [](auto& visit, auto& round) {
         field("position", round.position), field("telemetry", round.telemetry),
         field("turns", round.turns), field("host_seconds", round.host_seconds, {.most = 1e12}),
         field("first_call_seconds", round.first_call_seconds, {.most = 1e12}),
-        field("kernels", round.kernels));
+        field("kernels", round.kernels), field("clock_hz", round.clock_hz, {.most = 1e12}),
+        field("joules", round.joules, {.most = 1e12}));
+};
+
+template <>
+inline constexpr auto kFields<SoakReading> = [](auto& visit, auto& reading) {
+  constexpr FieldRule kAmount{.most = 1e24};
+  visit(field("seconds", reading.seconds, kAmount),
+        field("flop_per_s", reading.flop_per_s, kAmount),
+        field("clock_hz", reading.clock_hz, kAmount), field("power_w", reading.power_w, kAmount),
+        field("temperature_c", reading.temperature_c, {.least = -1e6, .most = 1e6}));
+};
+
+template <>
+inline constexpr auto kFields<Soak> = [](auto& visit, auto& soak) {
+  visit(field("device", soak.device, kRequired), field("load", soak.load),
+        field("failure", soak.failure), field("compared_results", soak.compared_results),
+        field("errors_before", soak.errors_before), field("errors_after", soak.errors_after),
+        field("readings", soak.readings));
 };
 
 }  // namespace gpubench

@@ -243,6 +243,7 @@ Results read_own_format(const JsonReader& file) {
   DevicePlaces devices;
   results.plan.devices = read_devices(top.at("devices"), devices);
   top.read_member("context", results.context);
+  top.read_member("soaks", results.soaks);
   if (const std::optional<Shard>& shard = results.context.shard; shard && !is_valid(*shard)) {
     top.at("context").at("shard").refuse("must have an index from 0 to its count");
   }

@@ -200,6 +200,7 @@ void add_results(JsonWriter& json, std::string_view key, const Results& results)
       .add("context", results.context)
       .add("devices", results.plan.devices);
   if (results.comparison) json.add("comparison", results.comparison);
+  if (!results.soaks.empty()) json.add("soaks", results.soaks);
   add_cache_levels(json, results);
   json.array("cases", JsonLayout::indented);
   const Speedups speedups = find_speedups(results);

@@ -9,6 +9,7 @@
 #include "device/arithmetic_units.h"
 #include "measure/alternatives.h"
 #include "measure/audit.h"
+#include "measure/energy.h"
 #include "measure/saved_mismatch.h"
 #include "measure/stream_use.h"
 #include "measure/take_round.h"
@@ -54,6 +55,19 @@ void add_turns(DeviceSession& session, Trial& trial, const Traits& traits,
   }
 }
 
+void add_peak_and_energy(DeviceSession& session, Trial& trial, const Needs& needs,
+                         const RoundRequest& request, Round& round) {
+  round.peak_flop_per_s = trial.measure_peak_flop_per_s();
+  if (needs.traits.power_bound) {
+    const bool can_afford = request.allowance.seconds - round.wall_seconds > kLongestEnergyRun;
+    if (request.round == 0 && !request.settings.samples && can_afford)
+      round.joules = measure_joules(session, trial);
+  } else if (!round.peak_flop_per_s) {
+    round.peak_flop_per_s =
+        boosted_peak(needs.work.peak_flop_per_s, session.device().info(), round.telemetry);
+  }
+}
+
 struct RoundStart {
   double processor = processor_seconds();
   Stopwatch clock;
@@ -96,11 +110,7 @@ RoundReport measure_trial(DeviceSession& session, const Workload& workload, Tria
   }
   report.round.cycles_per_s = trial.cycles_per_second();
   if (request.in_turns) add_turns(session, trial, needs.traits, request, await_turn, report);
-  report.round.peak_flop_per_s = trial.measure_peak_flop_per_s();
-  if (!report.round.peak_flop_per_s) {
-    report.round.peak_flop_per_s =
-        boosted_peak(needs.work.peak_flop_per_s, session.device().info(), report.round.telemetry);
-  }
+  add_peak_and_energy(session, trial, needs, request, report.round);
   const double cost = processor_seconds() - start.processor;
   std::ranges::move(trial.warnings(), std::back_inserter(report.warnings));
   if (varied != nullptr && needs.traits.foreign && !is_traced &&

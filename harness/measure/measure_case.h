@@ -9,6 +9,7 @@
 #include "measure/turns.h"
 #include "model/case.h"
 #include "model/python_info.h"
+#include "model/soak.h"
 #include "workload/workload.h"
 
 namespace gpubench {
@@ -33,6 +34,7 @@ struct RoundRequest {
   bool in_step = false;
   bool in_turns = false;   // In lock step with other workers, once it has its own samples.
   Params partners_choice;  // The alternative that one of those chose for the same case.
+  std::optional<double> soak_seconds;  // In place of a round: see burn_in.
 };
 
 // For the first round of a case.
@@ -46,6 +48,7 @@ struct RoundReport {
   std::string launch_hash;  // Given with the counters.
   std::optional<CompilerInfo> compiler;
   std::optional<PythonInfo> python;
+  std::optional<Soak> soak;  // And nothing else, if that was asked for.
 };
 
 // Whether it asked for that, or found it necessary.

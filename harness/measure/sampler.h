@@ -20,6 +20,7 @@ class Sampler {
   // Up to `count` samples, in seconds for one launch: as many as the timer and the queue hold.
   Readings take(std::size_t count, const std::function<void()>& meanwhile = {});
 
+  [[nodiscard]] const Traits& traits() const { return traits_; }
   [[nodiscard]] const Method& method() const { return method_; }
   [[nodiscard]] const Calibration& calibration() const { return timer_.calibration; }
   // The smallest step of a sample.

@@ -46,6 +46,7 @@ class RoundSampling {
     }
     round_.method = sampler_.method();
     if (!on_host_.empty()) round_.host_seconds = median(on_host_);
+    if (!clocks_.empty()) round_.clock_hz = mean(clocks_);
     add_scaled(
         round_.kernels, kernels_,
         1.0 / round_.method.launches_per_sample / static_cast<double>(round_.samples.size()));
@@ -155,6 +156,7 @@ class RoundSampling {
       round_.samples.clear();
       late_ = 0;
       on_host_.clear();
+      clocks_.clear();
       kernels_.clear();
     }
     if (automatic_warm_up && !round_.steady.has_value()) round_.steady = judge_warm_up();
@@ -187,7 +189,11 @@ class RoundSampling {
     bool throttled = false;
     const auto look = [&] { throttled = note_throttling(device_.throttle_reasons()) || throttled; };
     look();
-    const Readings readings = take(wanted, deadline, look);
+    const Readings readings = take(wanted, deadline, [&] {
+      if (const auto clock = sampler_.traits().power_bound ? device_.clock_hz() : std::nullopt)
+        clocks_.push_back(*clock);
+      look();
+    });
     look();
     for (const double seconds : readings.seconds) {
       if (throttled) round_.throttled.push_back(static_cast<int>(round_.samples.size()));
@@ -236,6 +242,7 @@ class RoundSampling {
   std::size_t latest_burst_ = 0;
   std::size_t late_ = 0;
   std::vector<double> on_host_;
+  std::vector<double> clocks_;
   KernelTotals kernels_;
   bool cut_short_ = false;
   ThrottleReasons throttle_reasons_;

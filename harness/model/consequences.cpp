@@ -30,6 +30,8 @@ constexpr auto kTable = std::to_array<Row>({
     {"hang", kDefect},
     {"compile_error", kDefect},
     {"bad_launch", kDefect},
+    // The device is.
+    {"hardware_error", kWrongOutput},
     // There were samples, but they may be far too short, or of a wrong output.
     {"stray_work", kDefect},
     {"weak_check", kDefect},
@@ -51,6 +53,7 @@ constexpr auto kTable = std::to_array<Row>({
     {"no_numa_node", kSkip},
     {"no_cudnn", kSkip},
     {"no_onednn", kSkip},
+    {"no_library", kSkip},
     {"declined", kSkip},
     {"skipped", kSkip},
     {"no_time", kSkip},

@@ -40,6 +40,15 @@ double parse_plain_number(std::string_view text) {
   throw InputError("expected a number and not a percentage, found " + in_quotes(text));
 }
 
+double parse_in_units(std::string_view text,
+                      std::initializer_list<std::pair<std::string_view, double>> units) {
+  for (const auto& [unit, size] : units) {
+    if (text.ends_with(unit)) return size * parse_plain_number(trim(without_unit(text, unit)));
+  }
+  throw InputError(fmt::format("expected a number of {} or {}, found {}", units.begin()->first,
+                               std::prev(units.end())->first, in_quotes(text)));
+}
+
 }  // namespace
 
 namespace metrics {
@@ -142,6 +151,12 @@ std::string format_metric(const Metric& metric, double value) {
       return fmt::format("{:.{}f}%", 100 * value, value > 0 && value < 0.001 ? 3 : 1);
     case MetricUnit::factor:
       return fmt::format("{:.2f}x", value);
+    case MetricUnit::hertz:
+      return fmt::format("{:.0f} MHz", value / 1e6);
+    case MetricUnit::joules:
+      return value < 1 ? fmt::format("{:.3g} mJ", value * 1e3) : fmt::format("{:.3g} J", value);
+    case MetricUnit::flop_per_joule:
+      return format_rate(value, "FLOP/J");
     case MetricUnit::number:
       break;
   }
@@ -167,6 +182,12 @@ double parse_metric(const Metric& metric, std::string_view text) {
       return parse_share(text);
     case MetricUnit::factor:
       return parse_plain_number(without_unit(without_unit(text, "x"), "\u00d7"));
+    case MetricUnit::hertz:
+      return parse_in_units(text, {{"GHz", 1e9}, {"MHz", 1e6}});
+    case MetricUnit::joules:
+      return parse_in_units(text, {{"mJ", 1e-3}, {"J", 1}});
+    case MetricUnit::flop_per_joule:
+      return parse_in_units(text, {{"TFLOP/J", 1e12}, {"GFLOP/J", 1e9}});
     case MetricUnit::number:
       break;
   }

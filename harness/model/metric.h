@@ -23,12 +23,15 @@ enum class MetricUnit : std::uint8_t {
   flop_per_s,
   share,   // 1 is 100%.
   factor,  // "1.5x".
+  hertz,
+  joules,
+  flop_per_joule,
 };
 
 template <>
 inline constexpr auto kEnumNames<MetricUnit> =
     names("number", "seconds", "cycles", "bytes", "per_s", "bytes_per_s", "flop_per_s", "share",
-          "factor");
+          "factor", "hertz", "joules", "flop_per_joule");
 
 // What a formula may use. All of it is about one launch.
 struct MetricInputs {
@@ -40,6 +43,8 @@ struct MetricInputs {
   std::optional<double> library_seconds;  // A vendor's library took this long at the same work.
   std::optional<double> host_seconds;
   std::optional<double> first_call_seconds;
+  std::optional<double> clock_hz;  // By the sensor, during the samples.
+  std::optional<double> joules;
 
   // As the trial's check reported it.
   [[nodiscard]] std::optional<double> counter(const char* name) const;

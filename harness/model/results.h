@@ -10,6 +10,7 @@
 #include "model/plan.h"
 #include "model/python_info.h"
 #include "model/round.h"
+#include "model/soak.h"
 
 namespace gpubench {
 
@@ -62,6 +63,7 @@ struct Results {
   Context context;
   Plan plan;
   std::vector<Measurement> measurements;  // One for each case, or none in a mere plan.
+  std::vector<Soak> soaks;
   bool complete = false;
   std::optional<Comparison> comparison;
   std::string file;  // Where they were read from, if they were.

@@ -80,6 +80,10 @@ struct Round {
   std::optional<double> preempted_seconds;
   std::optional<double> cycles_per_s;     // The clock as the workload itself measured it.
   std::optional<double> peak_flop_per_s;  // Likewise, the rate of bare multiply-adds.
+  // Only for work that is bound by power: the mean of the sensor's readings during the samples,
+  // and the energy of one launch in a long run of them.
+  std::optional<double> clock_hz;
+  std::optional<double> joules;
   // What the host takes to queue one launch. Only for users' functions, and a tracing timer.
   std::optional<double> host_seconds;
   std::optional<double> first_call_seconds;  // Of Python: importing, setting up and calling once.

@@ -10,16 +10,17 @@
 
 namespace gpubench {
 
-enum class ByteConvention : std::uint8_t { payload, read_write };
+enum class ByteConvention : std::uint8_t { payload, read_write, bus };
 
 template <>
-inline constexpr auto kEnumNames<ByteConvention> = names("payload", "read_write");
+inline constexpr auto kEnumNames<ByteConvention> = names("payload", "read_write", "bus");
 
 // What one launch does.
 struct Work {
   double payload_bytes = 0;
   double read_bytes = 0;
   double written_bytes = 0;
+  double bus_bytes = 0;  // Of a collective: what the best algorithm sends over one GPU's links.
   double flop_count = 0;
   double loads = 0;  // Each of which waits for the one before, so that their time is a latency.
   double steps = 0;  // Of a recurrence.
@@ -35,6 +36,7 @@ struct Work {
   bool by_vendor_library = false;  // Other implementations' speed-ups are over this.
 
   [[nodiscard]] double counted_bytes() const {
+    if (convention == ByteConvention::bus) return bus_bytes;
     return convention == ByteConvention::payload ? payload_bytes : read_bytes + written_bytes;
   }
 };
@@ -55,6 +57,8 @@ struct Traits {
   bool foreign = false;  // It is a user's function, which may not use the stream that it is given.
   bool slow_to_call = false;    // It is Python, so a long call is no sign of work elsewhere.
   bool has_background = false;  // Its other streams carry traffic that is not to be timed.
+  bool power_bound = false;     // It may lower the clock, so the clock and the energy are measured.
+  bool on_matrix_units = false;
 };
 
 using Counters = std::map<std::string, double>;

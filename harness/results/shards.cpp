@@ -66,6 +66,7 @@ class Merger {
       whole_.plan.cases.push_back(std::move(item));
     }
     std::ranges::move(part.measurements, std::back_inserter(whole_.measurements));
+    std::ranges::move(part.soaks, std::back_inserter(whole_.soaks));
     hosts_.insert(part.context.host);
     whole_.complete = whole_.complete && part.complete;
     if (offset > 0 && part.context.date < whole_.context.date) return;

@@ -87,6 +87,8 @@ std::optional<Summary> summarize(const Case& item, std::span<const Round> rounds
   summary.peak_flop_per_s = arithmetic_peak(item.work, rounds);
   summary.host_seconds = median_of_known(rounds, &Round::host_seconds);
   summary.first_call_seconds = median_of_known(rounds, &Round::first_call_seconds);
+  summary.clock_hz = median_of_known(rounds, &Round::clock_hz);
+  summary.joules = median_of_known(rounds, &Round::joules);
   return summary;
 }
 
@@ -111,7 +113,9 @@ MetricInputs inputs_of(const Summary& summary, const Work& work) {
           .cycles = summary.cycles,
           .peak_flop_per_s = summary.peak_flop_per_s,
           .host_seconds = summary.host_seconds,
-          .first_call_seconds = summary.first_call_seconds};
+          .first_call_seconds = summary.first_call_seconds,
+          .clock_hz = summary.clock_hz,
+          .joules = summary.joules};
 }
 
 std::string peak_origin(const Summary& summary, const Work& work, const DeviceInfo& device) {

@@ -35,6 +35,8 @@ struct Summary {
   // The medians of the rounds that have them.
   std::optional<double> host_seconds;
   std::optional<double> first_call_seconds;
+  std::optional<double> clock_hz;
+  std::optional<double> joules;
 };
 
 std::vector<double> of_each_round(std::span<const Round> rounds, Statistic statistic);

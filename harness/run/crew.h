@@ -37,14 +37,13 @@ class Crew {
   // In fresh workers, and an order that the seed decides.
   void run_round(CaseQueue queue, std::size_t round, std::uint64_t seed);
 
+ private:
   [[nodiscard]] bool takes_turns(const CaseGroup& group) const {
     return group.size() > 1 && !plan_.cases[group.front()].concurrent;
   }
   // For those of its cases that are due, and whose device can be opened.
   std::vector<RoundJob> jobs_for(const CaseGroup& group);
   void dismiss() { workers_.clear(); }
-
- private:
   [[nodiscard]] WorkerKind kind_for(const CaseGroup& group) const;
   // False if its cases must run with no other worker alive.
   bool run_group(const CaseGroup& group);

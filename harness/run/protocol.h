@@ -138,7 +138,8 @@ inline constexpr auto kFields<RoundRequest> = [](auto& visit, auto& request) {
         field("verify_after", request.verify_after), field("in_step", request.in_step),
         field("in_turns", request.in_turns), field("round", request.round),
         field("needs_new_values", request.needs_new_values),
-        field("partners_choice", request.partners_choice));
+        field("partners_choice", request.partners_choice),
+        field("soak_seconds", request.soak_seconds));
 };
 
 struct CaseOnDevice {
@@ -167,7 +168,7 @@ inline constexpr auto kFields<RoundReport> = [](auto& visit, auto& report) {
   visit(field("round", report.round), field("counters", report.counters),
         field("chosen", report.chosen), field("warnings", report.warnings),
         field("launch_hash", report.launch_hash), field("compiler", report.compiler),
-        field("python", report.python));
+        field("python", report.python), field("soak", report.soak));
 };
 
 template <>

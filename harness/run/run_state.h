@@ -48,6 +48,9 @@ class RunState {
   // A case that failed reports no time, whatever its earlier rounds found.
   void fail(std::size_t index, Note reason);
 
+  void add(Soak soak) { results_.soaks.push_back(std::move(soak)); }
+  [[nodiscard]] std::span<Soak> soaks() { return results_.soaks; }
+
   // `cut` says why, if the run ended before every case had all its rounds.
   Results close(const std::optional<Note>& cut) &&;
 

@@ -12,6 +12,7 @@
 #include "run/interruption.h"
 #include "run/lock_step.h"
 #include "run/precompile.h"
+#include "run/soaking.h"
 
 namespace gpubench {
 namespace {
@@ -23,14 +24,6 @@ class Stalled : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
-
-// Roughly how long it would keep a large GPU at full load.
-double weight_of(const Case& item) {
-  constexpr double kFlopsForAByte = 50;
-  const double weight = std::max(item.work.read_bytes + item.work.written_bytes,
-                                 item.work.flop_count / kFlopsForAByte);
-  return item.traits.reaches_host ? weight / 1e6 : weight;
-}
 
 // Those that failed before a resumption too, so that the order stays as it was.
 bool has_place_in_queue(const Case& item) {
@@ -184,45 +177,52 @@ class Supervisor final : public Crew::Schedule {
 
   // All the rounds of a device follow its soak, since it would cool while others had their turn.
   void run_after_soaks(double seconds) {
-    std::set<std::size_t> soaked;
+    std::map<std::size_t, std::size_t> soaked;  // Each device's place among the results' soaks.
+    const auto is_due = [&](const CaseGroup& group) { return is_open(group); };
     for (const CaseQueue& queue : queues_) {
-      CaseQueue open = queue;
-      std::erase_if(open, [&](const CaseGroup& group) { return !is_open(group); });
-      if (open.empty()) continue;
-      CaseGroup heaviest = std::ranges::max(
-          open, {}, [&](const CaseGroup& group) { return weight_of(plan_.cases[group.front()]); });
-      if (crew_.takes_turns(heaviest)) {
-        heaviest = {
-            *std::ranges::find_if(heaviest, [&](std::size_t index) { return is_open({index}); })};
+      std::set<std::size_t> cold;
+      for (const CaseGroup& group : queue) {
+        for (const std::size_t index : group) {
+          const std::size_t device = plan_.cases[index].device;
+          if (is_open({index}) && !soaked.contains(device)) cold.insert(device);
+        }
       }
-      round_ = most_rounds_;  // Every case is due.
-      if (!soaked.contains(plan_.cases[heaviest.front()].device)) soak(heaviest, seconds);
-      for (const std::size_t index : heaviest) soaked.insert(plan_.cases[index].device);
-      for (round_ = 0;
-           std::ranges::any_of(queue, [&](const CaseGroup& group) { return is_open(group); });
-           ++round_) {
-        run_round(queue);
+      current_ = "soaking for " + format_duration(seconds);
+      usual_silence_ = 1;
+      for (auto& [device, soak] : soak_devices(plan_, {cold.begin(), cold.end()}, seconds, *this)) {
+        soaked[device] = state_.soaks().size();
+        state_.add(std::move(soak));
+        judge(device, state_.soaks().back());
       }
+      for (round_ = 0; std::ranges::any_of(queue, is_due); ++round_) run_round(queue);
     }
+    for (const auto& [device, place] : soaked) count_errors_again(device, state_.soaks()[place]);
   }
 
-  void soak(const CaseGroup& group, double seconds) {
-    std::vector<RoundJob> jobs = crew_.jobs_for(group);
-    for (RoundJob& job : jobs) {
-      MeasureSettings& settings = job.request.settings;
-      settings.warmup_launches.reset();
-      settings.warmup_seconds = seconds;
-      settings.samples = 1;
-      settings.cache = CacheState::warm;
-      job.request.allowance = {};
-      current_ = fmt::format("soaking for {} under {}", format_duration(seconds),
-                             plan_.cases[job.index].id);
+  void count_errors_again(std::size_t device, Soak& soak) {
+    if (soak.failure || soak.errors_before.empty()) return;
+    current_ = "reading error counts";
+    const std::map<std::size_t, Soak> again = soak_devices(plan_, {device}, 0, *this);
+    if (again.empty()) {
+      soak.failure = {Failure::device_lost, "the device was lost before its errors were counted"};
+    } else {
+      soak.failure = again.at(device).failure;
+      for (const auto& [name, count] : again.at(device).errors_after)
+        soak.errors_after[name] = count;
     }
-    run_jobs(jobs);
-    for (const RoundJob& job : jobs) {
-      if (job.failure) record_failure(job);
+    judge(device, soak);
+  }
+
+  void judge(std::size_t device, Soak& soak) {
+    soak.failure = judge_soak(soak);
+    if (!soak.failure) return;
+    observer_.notice(plan_.devices[device].id + ": " + soak.failure->message);
+    for (const std::size_t index : cases_on_[device]) {
+      if (plan_.cases[index].status != Status::ok) continue;
+      if (is_defect(soak.failure->code)) journal_.add(index, *soak.failure);
+      state_.fail(index, *soak.failure);
+      forecast_.update(index, 0);
     }
-    crew_.dismiss();
   }
 
   void run_round(const CaseQueue& queue) {

@@ -8,6 +8,7 @@
 #include "backends/backends.h"
 #include "core/heartbeat.h"
 #include "device/vendor_libraries.h"
+#include "measure/burn_in.h"
 #include "run/host_threads.h"
 #include "run/interruption.h"
 #include "run/protocol.h"
@@ -86,6 +87,7 @@ class Server {
         std::min(request.settings.timeout / 20, 0.1), [this] { channel_.send("{}"); },
         [this] { channel_.send(R"({"long_step":true})"); });
     const Workload& workload = find_workload(workloads_, request.workload);
+    if (request.soak_seconds) return {.soak = burn_in(*session_, workload, *request.soak_seconds)};
     return measure_case(
         *session_, request.recipe ? define(workload, *request.recipe, request) : workload, request,
         [this](const auto& keep_busy) { wait_at_barrier(keep_busy); },

@@ -59,7 +59,7 @@ void fit_dtypes(Case& item, const Benchmark& benchmark, const DeviceInfo& device
 
 // A user's kernel has instructions of its own, and work without arithmetic converts nothing.
 void check_emulation(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
-  if (item.recipe || item.work.flop_count == 0) return;
+  if (item.recipe || item.work.flop_count == 0 || item.traits.on_matrix_units) return;
   for (const ParamSpec& spec : benchmark.workload->schema().params) {
     if (!holds_dtype(item, spec)) continue;
     if (const auto reason =
@@ -105,6 +105,11 @@ void fit_measure(Case& item, const Traits& traits, const DeviceInfo& device) {
     item.warnings.push_back({"graph_host_callback",
                              "HIP ends a graph by waiting for a callback on the host, which each "
                              "sample includes; compare it with 'launch: stream'"});
+  }
+  if (const Params::Entry* heating = find_param(item, ParamRole::heating);
+      heating != nullptr && item.params.real(heating->first) > 0) {
+    measure.warmup_launches.reset();
+    measure.warmup_seconds = item.params.real(heating->first);
   }
   if (!traits.batchable) {
     if (measure.launches_per_sample.value_or(1) > 1) {
@@ -177,10 +182,10 @@ void fit(Case& item, const Benchmark& benchmark, const DeviceInfo& device) {
                                        counted(device.processors, "processor"))});
   }
   item.work = needs.work;
+  item.traits = needs.traits;
   check_emulation(item, benchmark, device);
   check_footprint(item, needs, device);
   check_expectations_fit(item, benchmark);
-  item.traits = needs.traits;
   item.other_gpus = needs.other_gpus;
   std::ranges::move(needs.warnings, std::back_inserter(item.warnings));
 }

@@ -37,6 +37,7 @@ enum class ParamRole : std::uint8_t {
   destination_gpu,  // Likewise.
   gpu_set,          // The GPUs that are busy at once. Only a case of such a pattern has it.
   numa_node,        // Where the host memory is.
+  heating,          // Seconds of load before each round's samples.
 };
 
 constexpr bool names_gpu(ParamRole role) {

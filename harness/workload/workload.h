@@ -57,6 +57,10 @@ class Trial {
     return check_outputs();
   }
 
+  // For a soak, after `verify`, with one launch in a sample. From now on `end_sample` compares the
+  // result with that one, and `check_outputs` throws if any has differed.
+  virtual void compare_every_sample() {}
+
   // Ways to do the same work, each as values for the parameters that `resolve` left at `auto`. The
   // first round times them, chooses the fastest, and records it for the later rounds.
   [[nodiscard]] virtual std::vector<Params> alternatives() const { return {}; }
@@ -100,6 +104,13 @@ class Workload {
   [[nodiscard]] virtual Needs needs(const Params& params, const DeviceInfo& device) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Trial> prepare(const Params& params, Device& device,
                                                        Stream& stream) const = 0;
+
+  // Cases that can load a device for --soak, the best first, as a suite would write them. Each step
+  // up is at most eight times the work, and there are none past the last.
+  [[nodiscard]] virtual std::vector<Params> soak_loads(const DeviceInfo& /*device*/,
+                                                       int /*step*/) const {
+    return {};
+  }
 
   // Where the schema takes a recipe: the workload that runs this one. Throws InputError.
   [[nodiscard]] virtual std::shared_ptr<const Workload> define(

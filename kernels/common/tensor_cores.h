@@ -83,8 +83,23 @@ struct Tf32Cores {
 
 #undef GPUBENCH_MMA
 
-template <typename Cores>
-GPUBENCH_DEVICE void multiply_chunk(TileSums& sums, uint4 top, uint4 bottom, uint4 right) {
+struct Int8Cores {
+  using Element = std::int8_t;
+
+  static GPUBENCH_DEVICE void half(int (&sums)[4], uint2 top, uint2 bottom, uint2 right) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+        "{%8, %9}, {%0, %1, %2, %3};"
+        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+        : "r"(top.x), "r"(bottom.x), "r"(top.y), "r"(bottom.y), "r"(right.x), "r"(right.y));
+#else
+    __trap();
+#endif
+  }
+};
+
+template <typename Cores, typename Sums>
+GPUBENCH_DEVICE void multiply_chunk(Sums& sums, uint4 top, uint4 bottom, uint4 right) {
   Cores::half(sums, {top.x, top.y}, {bottom.x, bottom.y}, {right.x, right.y});
   Cores::half(sums, {top.z, top.w}, {bottom.z, bottom.w}, {right.z, right.w});
 }

@@ -33,11 +33,6 @@ inline constexpr int kFmaDepth = 32;
 inline constexpr int kTensorUnits = 8;
 inline constexpr int kTensorChunkBytes = 64;
 
-// A block of either projection kernel computes a square of this side.
-inline constexpr int kProjectTile = 64;
-inline constexpr int kProjectThreads = 256;
-inline constexpr int kTensorProjectThreads = 128;
-
 // projected[rows, columns] = input[rows, depth] times weights[columns, depth] transposed, plus
 // bias.
 struct ProjectArgs {

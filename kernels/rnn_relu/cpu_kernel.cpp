@@ -3,12 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/stopwatch.h"
-
-#ifdef __aarch64__
-#include <sys/auxv.h>
-#endif
-
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/rnn_relu/cpu_kernel.cpp"
@@ -295,17 +289,6 @@ void run_cell_vectorized(const CpuCell& cell, const CpuShare& share, TeamMember 
   }
 }
 
-bool target_has_bf16_dot() { return GPUBENCH_BF16_DOT; }
-
-double keep_busy(std::int64_t turns, [[maybe_unused]] bool paired) {
-  // With 16 registers, as many as there is room for.
-  constexpr auto kChains = std::make_index_sequence<std::max(kSums, 12)>();
-#if GPUBENCH_BF16_DOT
-  if (paired) return multiply_in_vain<Bf16Dot>(turns, kChains);
-#endif
-  return multiply_in_vain<Fma<float>>(turns, kChains);
-}
-
 }  // namespace
 }  // namespace gpubench::rnn_relu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -314,49 +297,9 @@ HWY_AFTER_NAMESPACE();
 namespace gpubench::rnn_relu {
 
 HWY_EXPORT(run_cell_vectorized);
-HWY_EXPORT(target_has_bf16_dot);
-HWY_EXPORT(keep_busy);
 
 void run_cell(const CpuCell& cell, const CpuShare& share, TeamMember member) {
   HWY_DYNAMIC_DISPATCH(run_cell_vectorized)(cell, share, member);
-}
-
-bool has_bf16_dot() {
-#ifdef __x86_64__
-  const bool in_processor = __builtin_cpu_supports("avx512bf16");
-#elif defined(__aarch64__)
-  const bool in_processor = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
-#else
-  const bool in_processor = false;
-#endif
-  return in_processor && HWY_DYNAMIC_DISPATCH(target_has_bf16_dot)();
-}
-
-bool has_matrix_unit() {
-#ifdef __x86_64__
-  return __builtin_cpu_supports("amx-bf16");
-#else
-  return false;
-#endif
-}
-
-double measure_multiply_adds(Dtype dtype, int threads) {
-  constexpr std::int64_t kTurns =
-      200'000;  // About half a millisecond, so that some burst is undisturbed.
-  constexpr int kBursts = 12;
-  const bool may_pair = dtype == Dtype::bf16 && has_bf16_dot();
-  double best = 0;
-  for (int burst = 0; burst < kBursts; ++burst) {
-    double flops = 0;
-    const Stopwatch clock;
-    run_team(threads, [&](TeamMember member) {
-      // On some processors the pairs are the slower.
-      const double own = HWY_DYNAMIC_DISPATCH(keep_busy)(kTurns, may_pair && burst % 4 != 0);
-      if (member.rank == 0) flops = own * threads;
-    });
-    best = std::max(best, flops / clock.seconds());
-  }
-  return best;
 }
 
 }  // namespace gpubench::rnn_relu

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "device/threads.h"
+#include "kernels/common/cpu_arithmetic.h"
 #include "kernels/rnn_relu/problem.h"
 
 namespace gpubench::rnn_relu {
@@ -48,11 +49,5 @@ struct CpuShare {
 
 // Every member of the team calls this; all have finished when it returns.
 void run_cell(const CpuCell& cell, const CpuShare& share, TeamMember member);
-
-bool has_bf16_dot();
-// Intel's AMX, which the kernel does not use.
-bool has_matrix_unit();
-// FLOP/s of the fastest instruction that the kernel has for that dtype, with nothing else to do.
-double measure_multiply_adds(Dtype dtype, int threads);
 
 }  // namespace gpubench::rnn_relu

@@ -1,4 +1,4 @@
-// The CPU kernel's arithmetic and its innermost loop. Highway includes this once for each
+// The CPU kernel's innermost loop. Highway includes this once for each
 // instruction set, and toggles the guard between them.
 #if defined(GPUBENCH_RNN_CPU_PRODUCTS) == defined(HWY_TARGET_TOGGLE)
 #ifdef GPUBENCH_RNN_CPU_PRODUCTS
@@ -9,109 +9,19 @@
 
 #include <hwy/highway.h>
 
-#include <array>
 #include <bit>
-#include <cstring>
-#include <type_traits>
 #include <utility>
 
+#include "kernels/common/cpu_vectors-inl.h"
 #include "kernels/rnn_relu/cpu_kernel.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gpubench::rnn_relu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Floats = hn::CappedTag<float, kLineWords>;
-using Vector = hn::Vec<Floats>;
-inline constexpr Floats kFloats;
-
-HWY_INLINE std::int64_t lanes() { return static_cast<std::int64_t>(hn::Lanes(kFloats)); }
-
-template <typename T>
-HWY_INLINE Vector load_wide(const T* from) {
-  if constexpr (std::is_same_v<T, float>) {
-    return hn::LoadU(kFloats, from);
-  } else {
-    return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<T, Floats>(), from));
-  }
-}
-
-template <typename T>
-HWY_INLINE void store_narrow(Vector values, T* to) {
-  if constexpr (std::is_same_v<T, float>) {
-    hn::StoreU(values, kFloats, to);
-  } else if constexpr (std::is_same_v<T, hwy::float16_t> &&
-                       (HWY_TARGET & (HWY_SCALAR | HWY_EMU128)) != 0) {
-    // Highway 1.0 truncates to fp16 where it has no instruction for it.
-    std::array<float, kLineWords> wide{};
-    hn::StoreU(values, kFloats, wide.data());
-    for (std::int64_t i = 0; i < lanes(); ++i) to[i] = std::bit_cast<T>(to_fp16(wide[i]));
-  } else {
-    if constexpr (std::is_same_v<T, hwy::bfloat16_t>) {
-      // Highway 1.0 truncates to bf16, so round to nearest even first. A NaN might carry into zero.
-      const hn::RebindToUnsigned<Floats> words;
-      const auto bits = hn::BitCast(words, values);
-      const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
-      const auto rounded =
-          hn::And(hn::Add(hn::Add(bits, odd), hn::Set(words, 0x7fff)), hn::Set(words, 0xffff0000));
-      values = hn::IfThenElse(hn::Eq(values, values), hn::BitCast(kFloats, rounded), values);
-    }
-    const hn::Rebind<T, Floats> narrow;
-    hn::StoreU(hn::DemoteTo(narrow, values), narrow, to);
-  }
-}
-
-// Weights stay in their dtype, and are widened as they are loaded.
-template <typename T>
-struct Fma {
-  using Element = T;
-  using Weight = T;
-  using Operand = float;
-
-  static HWY_INLINE Vector add_products(Vector x, Vector weights, Vector sums) {
-    return hn::MulAdd(x, weights, sums);
-  }
-  static HWY_INLINE void narrow(Vector values, T* to) { store_narrow(values, to); }
-};
-
-// Highway 1.0 does not have these instructions.
-#undef GPUBENCH_BF16_DOT
-#define GPUBENCH_BF16_DOT    \
-  (HWY_TARGET == HWY_AVX3 || \
-   (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128))
-#if GPUBENCH_BF16_DOT
-struct Bf16Dot {
-  using Element = hwy::bfloat16_t;
-  using Weight = float;  // The bits of a pair.
-  using Operand = hwy::bfloat16_t;
-
-  static HWY_INLINE Vector add_products(Vector x, Vector weights, Vector sums) {
-#if HWY_TARGET == HWY_AVX3
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sums.raw) : "v"(x.raw), "v"(weights.raw));
-#elif HWY_TARGET == HWY_SVE
-    asm(".arch_extension bf16\nbfdot %0.s, %1.h, %2.h" : "+w"(sums) : "w"(x), "w"(weights));
-#else
-    asm(".arch armv8.2-a+bf16\nbfdot %0.4s, %1.8h, %2.8h"
-        : "+w"(sums.raw)
-        : "w"(x.raw), "w"(weights.raw));
-#endif
-    return sums;
-  }
-  static HWY_INLINE void narrow(Vector values, Element* to) {
-#if HWY_TARGET == HWY_AVX3
-    __m256i rounded;
-    asm("vcvtneps2bf16 %1, %0" : "=v"(rounded) : "v"(values.raw));
-    std::memcpy(to, &rounded, sizeof(rounded));
-#else
-    store_narrow(values, to);
-#endif
-  }
-};
-#endif
+using namespace vectors::HWY_NAMESPACE;  // NOLINT(google-build-using-namespace)
 
 // Sums that stay in registers: 16 of 32, or 8 of 16.
-inline constexpr int kSums = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 16 : 8;
+inline constexpr int kSums = kHas32Registers ? 16 : 8;
 
 // Some rows of a band times one panel.
 template <typename Weight>
@@ -202,24 +112,6 @@ HWY_INLINE void multiply(Product<typename Math::Weight> product, std::int64_t ro
     product.addend += taken * product.addend_stride;
     product.sums += taken * kPanel;
   }
-}
-
-// Gives the FLOPs that it did. The compiler cannot know that `zero` is, and no sum changes.
-template <typename Math, typename... Sums>
-HWY_INLINE double multiply_in_vain(std::int64_t turns, volatile float& zero, Sums... sums) {
-  const Vector x = hn::Set(kFloats, zero);
-  for (std::int64_t turn = 0; turn < turns; ++turn)
-    ((sums = Math::add_products(x, sums, sums)), ...);
-  zero = (hn::GetLane(sums) * ...);
-  constexpr std::size_t kPerLane = 2 * sizeof(float) / sizeof(typename Math::Operand);
-  return static_cast<double>(turns * lanes() * sizeof...(Sums) * kPerLane);
-}
-
-template <typename Math, std::size_t... kIndex>
-HWY_NOINLINE double multiply_in_vain(std::int64_t turns,
-                                     std::index_sequence<kIndex...> /*indices*/) {
-  volatile float zero = 0;
-  return multiply_in_vain<Math>(turns, zero, hn::Set(kFloats, zero + kIndex)...);
 }
 
 }  // namespace gpubench::rnn_relu::HWY_NAMESPACE

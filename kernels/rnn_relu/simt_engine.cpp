@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/arithmetic.h"
+#include "kernels/common/tiled_gemm_args.h"
 #include "kernels/rnn_relu/engine.h"
 #include "kernels/rnn_relu/simt_layouts.h"
 
@@ -27,25 +28,19 @@ class Projection {
  public:
   Projection(const Setting& setting, std::int64_t layer, float* projected) {
     const Dimensions& size = setting.problem.size;
-    const Dtype dtype = setting.tensors.dtype;
     const std::int64_t depth = size.input_width(layer);
-    std::vector<float> weights = setting.problem.of_each_direction(layer, &CellWeights::input);
-    constexpr std::size_t kWordBytes = 16;
-    const bool on_cores = setting.method.products == Products::tensor_cores && !weights.empty() &&
-                          depth * size_of(dtype) % kWordBytes == 0;
-    const auto across = ceil_div<std::int64_t>(size.output_width(), kProjectTile);
-    if (on_cores) {
-      weights = tile_matrix(weights, depth, weight_tiling(Products::tensor_cores, dtype, depth),
-                            across * kProjectTile);
-    }
+    const std::vector<float> weights =
+        setting.problem.of_each_direction(layer, &CellWeights::input);
+    const bool on_cores = setting.method.products == Products::tensor_cores && !weights.empty();
     weights_ = setting.upload(weights);
     bias_ = setting.device.upload(
         setting.stream, setting.problem.of_each_direction(layer, &CellWeights::summed_bias));
     kernel_ = load<ProjectArgs>(setting, on_cores, "project");
-    shape_ = {
-        .blocks =
-            static_cast<std::uint32_t>(across * ceil_div<std::int64_t>(size.rows(), kProjectTile)),
-        .threads = static_cast<std::uint32_t>(on_cores ? kTensorProjectThreads : kProjectThreads)};
+    const int side = on_cores ? kLargeGemmTile : kSmallGemmTile;
+    shape_ = {.blocks = static_cast<std::uint32_t>(gemm_tiles(size.rows(), side) *
+                                                   gemm_tiles(size.output_width(), side)),
+              .threads = static_cast<std::uint32_t>(on_cores ? kMatrixGemmWarps * kTeam
+                                                             : kFmaGemmThreads)};
     args_ = {.input = setting.tensors.input_of(layer),
              .weights = weights_.on(setting.stream),
              .bias = bias_.on<float>(setting.stream),

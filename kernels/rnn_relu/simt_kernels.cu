@@ -3,71 +3,7 @@
 
 namespace gpubench::rnn_relu {
 
-struct ProjectTiles {
-  static constexpr int kWords = 8;
-  // The extra word puts neighbouring rows in different banks.
-  Four<float> input[kProjectTile][kWords + 1];
-  Four<float> weights[kProjectTile][kWords + 1];
-};
-
-template <typename T>
-GPUBENCH_DEVICE void stage(Four<float> (*tile)[ProjectTiles::kWords + 1], const void* matrix,
-                           std::int64_t first_row, std::int64_t rows, int first_k, int depth) {
-  constexpr int kDepth = 4 * ProjectTiles::kWords;
-  const int k = static_cast<int>(simt::thread_in_block() % kDepth);
-#pragma unroll
-  for (int turn = 0; turn < kProjectTile * kDepth / kProjectThreads; ++turn) {
-    const int row = static_cast<int>((simt::thread_in_block() + (turn * kProjectThreads)) / kDepth);
-    const bool inside = first_row + row < rows && first_k + k < depth;
-    tile[row][k / 4].at[k % 4] =
-        inside ? element<T>(matrix, ((first_row + row) * depth) + first_k + k) : 0.0F;
-  }
-}
-
-// Each thread has four rows and four columns, 16 apart.
-template <typename T>
-GPUBENCH_DEVICE void project(const ProjectArgs& args) {
-  constexpr int kApart = kProjectTile / 4;
-  auto& tiles = simt::block_shared<ProjectTiles>();
-  const unsigned across = (args.columns + kProjectTile - 1) / kProjectTile;
-  const std::int64_t first_row = std::int64_t{simt::block_index() / across} * kProjectTile;
-  const int first_column = static_cast<int>(simt::block_index() % across) * kProjectTile;
-  const int y = static_cast<int>(simt::thread_in_block() / kApart);
-  const int x = static_cast<int>(simt::thread_in_block() % kApart);
-
-  float sums[4][4] = {};
-  for (int k = 0; args.weights != nullptr && k < args.depth; k += 4 * ProjectTiles::kWords) {
-    stage<T>(tiles.input, args.input, first_row, args.rows, k, args.depth);
-    stage<T>(tiles.weights, args.weights, first_column, args.columns, k, args.depth);
-    simt::block_barrier();
-#pragma unroll 2
-    for (int word = 0; word < ProjectTiles::kWords && k + (4 * word) < args.depth; ++word) {
-      Four<float> weights[4];
-#pragma unroll
-      for (int j = 0; j < 4; ++j) weights[j] = tiles.weights[x + (j * kApart)][word];
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const Four<float> input = tiles.input[y + (i * kApart)][word];
-#pragma unroll
-        for (int j = 0; j < 4; ++j) add_products(sums[i][j], input, weights[j]);
-      }
-    }
-    simt::block_barrier();
-  }
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-#pragma unroll
-    for (int j = 0; j < 4; ++j) {
-      const std::int64_t row = first_row + y + (i * kApart);
-      const int column = first_column + x + (j * kApart);
-      if (row >= args.rows || column >= args.columns) continue;
-      const int unit = column < args.depth ? column : column - args.depth;
-      const float sum =
-          args.weights != nullptr ? sums[i][j] : element<T>(args.input, (row * args.depth) + unit);
-      args.projected[(row * args.columns) + column] = sum + args.bias[column];
-    }
-  }
-}
+using ProjectCores = tiled::FmaCores<float, kSmallGemmTile>;
 
 struct StepTiles {
   float states[kStepTile][kStepTile + 1];
@@ -168,9 +104,12 @@ GPUBENCH_DEVICE void recur_in_block(const LayerArgs& layer) {
   if (inside) static_cast<T*>(layer.h_n)[state] = simt::narrow<T>(value);
 }
 
-GPUBENCH_BOUNDED_KERNEL(rnn_project_fp32, kProjectThreads, ProjectArgs, project<float>)
-GPUBENCH_BOUNDED_KERNEL(rnn_project_fp16, kProjectThreads, ProjectArgs, project<simt::Fp16>)
-GPUBENCH_BOUNDED_KERNEL(rnn_project_bf16, kProjectThreads, ProjectArgs, project<simt::Bf16>)
+GPUBENCH_BOUNDED_KERNEL(rnn_project_fp32, kFmaGemmThreads, ProjectArgs,
+                        project<float, ProjectCores, tiled::AsStored<std::uint32_t>>)
+GPUBENCH_BOUNDED_KERNEL(rnn_project_fp16, kFmaGemmThreads, ProjectArgs,
+                        project<simt::Fp16, ProjectCores, tiled::AsFloat<simt::Fp16>>)
+GPUBENCH_BOUNDED_KERNEL(rnn_project_bf16, kFmaGemmThreads, ProjectArgs,
+                        project<simt::Bf16, ProjectCores, tiled::AsFloat<simt::Bf16>>)
 GPUBENCH_KERNEL(rnn_step_fp32, StepArgs, step<float>)
 GPUBENCH_KERNEL(rnn_step_fp16, StepArgs, step<simt::Fp16>)
 GPUBENCH_KERNEL(rnn_step_bf16, StepArgs, step<simt::Bf16>)

@@ -1,7 +1,7 @@
 // What the GPU kernels have in common.
 #pragma once
 
-#include "device/simt.h"
+#include "kernels/common/tiled_gemm.h"
 #include "kernels/rnn_relu/args.h"
 
 namespace gpubench::rnn_relu {
@@ -31,6 +31,19 @@ GPUBENCH_DEVICE void add_products(float& sum, const Four<float>& left, const Fou
 template <typename T>
 GPUBENCH_DEVICE float element(const void* array, std::int64_t index) {
   return simt::widen(static_cast<const T*>(array)[index]);
+}
+
+template <typename T, typename Cores, typename Stager>
+GPUBENCH_DEVICE void project(const ProjectArgs& args) {
+  const bool has_weights = args.weights != nullptr;
+  tiled::multiply_tile<Cores>(
+      {args.input, args.rows, args.depth, 1}, {args.weights, args.columns, args.depth, 1},
+      has_weights ? args.depth : 0, simt::block_index(), Stager{},
+      [&](std::int64_t row, std::int64_t column, float sum) {
+        const std::int64_t unit = column < args.depth ? column : column - args.depth;
+        if (!has_weights) sum = element<T>(args.input, (row * args.depth) + unit);
+        args.projected[(row * args.columns) + column] = sum + args.bias[column];
+      });
 }
 
 // Unlike fmaxf, this keeps a NaN.

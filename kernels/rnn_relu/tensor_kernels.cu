@@ -1,5 +1,5 @@
 // The projection and both persistent kernels, on NVIDIA's tensor cores.
-#include "kernels/common/tensor_cores.h"
+#include "kernels/common/matrix_cores.h"
 #include "kernels/rnn_relu/simt_grid.h"
 
 namespace gpubench::rnn_relu {
@@ -9,106 +9,14 @@ constexpr int kPerWord = sizeof(uint4) / sizeof(typename Cores::Element);
 template <typename Cores>
 constexpr int kChunkDepth = kTensorChunkBytes / sizeof(typename Cores::Element);
 
-// A warp computes 32 rows and 32 columns. Rows of the input must be whole words.
-template <typename Cores>
-class WarpProjection {
- public:
-  GPUBENCH_DEVICE explicit WarpProjection(const ProjectArgs& args)
-      : args_(args), words_(args.depth / kPerWord<Cores>), chunks_((words_ + 3) / 4) {
-    const unsigned across = (args.columns + kProjectTile - 1) / kProjectTile;
-    const unsigned warp = threadIdx.x / kTeam;
-    row_ = (std::int64_t{blockIdx.x / across} * kProjectTile) + (warp / 2 * kSide) + (lane_ / 4);
-    column_ = (blockIdx.x % across * kProjectTile) + (warp % 2 * kSide);
-  }
-
-  GPUBENCH_DEVICE void run() const {
-    TileSums sums[2][4] = {};
-    Chunk coming[kAhead] = {};
-    load(coming, 0);
-    for (int first = 0; first < chunks_; first += kAhead) {
-      Chunk present[kAhead];
-#pragma unroll
-      for (int i = 0; i < kAhead; ++i) present[i] = coming[i];
-      load(coming, first + kAhead);
-#pragma unroll
-      for (int i = 0; i < kAhead; ++i) {
-        if (first + i < chunks_) multiply(sums, present[i]);
-      }
-    }
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-#pragma unroll
-      for (int tile = 0; tile < 4; ++tile) {
-        store(row_ + (8 * i), column_ + (tile * kTensorUnits) + (lane_ % 4 * 2),
-              &sums[i / 2][tile][i % 2 * 2]);
-      }
-    }
-  }
-
- private:
-  static constexpr int kSide = kProjectTile / 2;
-  static constexpr int kAhead = 2;
-
-  struct Chunk {
-    uint4 input[4];
-    uint4 weights[4];
-  };
-
-  GPUBENCH_DEVICE void load(Chunk* chunks, int first) const {
-#pragma unroll
-    for (int ahead = 0; ahead < kAhead; ++ahead) {
-      const int chunk = first + ahead;
-      if (chunk >= chunks_) break;
-      const int word = (4 * chunk) + (lane_ % 4);
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const std::int64_t row = row_ + (8 * i);
-        const std::int64_t tile = (column_ / kTensorUnits) + i;
-        chunks[ahead].input[i] =
-            row < args_.rows && word < words_
-                ? __ldg(static_cast<const uint4*>(args_.input) + (row * words_) + word)
-                : uint4{};
-        chunks[ahead].weights[i] = __ldg(static_cast<const uint4*>(args_.weights) +
-                                         (((tile * chunks_) + chunk) * kTeam) + lane_);
-      }
-    }
-  }
-
-  static GPUBENCH_DEVICE void multiply(TileSums (*sums)[4], const Chunk& chunk) {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const uint4 top = Cores::prepare(chunk.input[2 * half]);
-      const uint4 bottom = Cores::prepare(chunk.input[(2 * half) + 1]);
-#pragma unroll
-      for (int tile = 0; tile < 4; ++tile) {
-        multiply_chunk<Cores>(sums[half][tile], top, bottom, chunk.weights[tile]);
-      }
-    }
-  }
-
-  GPUBENCH_DEVICE void store(std::int64_t row, int column, const float* pair) const {
-    if (row >= args_.rows || column >= args_.columns) return;
-    float* to = args_.projected + (row * args_.columns) + column;
-    const float first = pair[0] + __ldg(args_.bias + column);
-    if (args_.columns % 2 == 0) {
-      *reinterpret_cast<FloatPair*>(to) = {first, pair[1] + __ldg(args_.bias + column + 1)};
-      return;
-    }
-    to[0] = first;
-    if (column + 1 < args_.columns) to[1] = pair[1] + __ldg(args_.bias + column + 1);
-  }
-
-  ProjectArgs args_;
-  int lane_ = threadIdx.x % kTeam;
-  int words_;
-  int chunks_;
-  std::int64_t row_;
-  int column_;
-};
-
 template <typename Cores>
 GPUBENCH_DEVICE void project_on_cores(const ProjectArgs& args) {
-  WarpProjection<Cores>(args).run();
+  using Element = typename Cores::Element;
+  if constexpr (std::is_same_v<Cores, Tf32Cores>) {
+    project<Element, tiled::Tf32MatrixCores, tiled::AsTf32>(args);
+  } else {
+    project<Element, tiled::HalfMatrixCores<Element, kTeam>, tiled::AsStored<std::uint16_t>>(args);
+  }
 }
 
 // Where word 4 * sequence + t of a chunk of the state lies. Each line of eight words is permuted
@@ -230,14 +138,14 @@ constexpr int threads_for(int chunks) {
 #define GPUBENCH_TENSOR_BLOCK(dtype, Cores, chunks)                                         \
   GPUBENCH_BOUNDED_KERNEL(rnn_tensor_block_##dtype##_x##chunks, threads_for<Cores>(chunks), \
                           LayerArgs, recur_on_cores<Cores, chunks>)
-#define GPUBENCH_TENSOR_KERNELS(dtype, Cores)                                             \
-  GPUBENCH_BOUNDED_KERNEL(rnn_tensor_project_##dtype, kTensorProjectThreads, ProjectArgs, \
-                          project_on_cores<Cores>)                                        \
-  GPUBENCH_BOUNDED_KERNEL(rnn_tensor_grid_##dtype, kGridThreads, GridArgs,                \
-                          recur_in_grid<TensorProduct<Cores>>)                            \
-  GPUBENCH_TENSOR_BLOCK(dtype, Cores, 1)                                                  \
-  GPUBENCH_TENSOR_BLOCK(dtype, Cores, 2)                                                  \
-  GPUBENCH_TENSOR_BLOCK(dtype, Cores, 4)                                                  \
+#define GPUBENCH_TENSOR_KERNELS(dtype, Cores)                                               \
+  GPUBENCH_BOUNDED_KERNEL(rnn_tensor_project_##dtype, kMatrixGemmWarps* kTeam, ProjectArgs, \
+                          project_on_cores<Cores>)                                          \
+  GPUBENCH_BOUNDED_KERNEL(rnn_tensor_grid_##dtype, kGridThreads, GridArgs,                  \
+                          recur_in_grid<TensorProduct<Cores>>)                              \
+  GPUBENCH_TENSOR_BLOCK(dtype, Cores, 1)                                                    \
+  GPUBENCH_TENSOR_BLOCK(dtype, Cores, 2)                                                    \
+  GPUBENCH_TENSOR_BLOCK(dtype, Cores, 4)                                                    \
   GPUBENCH_TENSOR_BLOCK(dtype, Cores, 8)
 
 GPUBENCH_TENSOR_KERNELS(fp16, Fp16Cores)

@@ -266,6 +266,7 @@ class UserTrial final : public VariedTrial {
     std::optional<PythonInfo> more = reference_ ? reference_->python : std::nullopt;
     if (!info || !more) return info ? info : more;
     info->packages.merge(more->packages);
+    std::ranges::move(more->unwatched_files, std::back_inserter(info->unwatched_files));
     for (const auto& [name, hash] : more->modules) {
       if (info->modules.emplace(name, hash).first->second != hash)
         info->modules.emplace(name + " (reference)", hash);

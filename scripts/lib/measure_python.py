@@ -77,7 +77,7 @@ def time_with_pytorch() -> None:
 
 
 def spread(times: list[float]) -> str:
-    middle, least, most = (1e6 * figure(times) for figure in (statistics.median, min, max))
+    middle, least, most = 1e6 * statistics.median(times), 1e6 * min(times), 1e6 * max(times)
     return f"{middle:9.3f} ({least:.3f} to {most:.3f})"
 
 

@@ -24,6 +24,9 @@ METRIC_UNITS = {
     "flop_per_s": (">= 30 TFLOP/s", RATE_PREFIX + "(FLOP/s|FLOPS|FLOPs|flops)"),
     "share": (">= 90%", "%?"),
     "factor": (">= 1.5x", "[x\u00d7]?"),
+    "hertz": (">= 1400 MHz", "[MG]Hz"),
+    "joules": ("<= 1.2 J", "m?J"),
+    "flop_per_joule": (">= 900 GFLOP/J", "[GT]FLOP/J"),
 }
 WIDTH = 100
 

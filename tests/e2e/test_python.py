@@ -165,6 +165,33 @@ class PythonTricks(Functions, CpuTest):
                 def run(x): return numpy.add(x, x, out=y)
                 """, "verified")})
 
+    def test_a_reference_is_neither_narrowed_nor_ignored(self):
+        code = """
+            import numpy
+            def square(x): return (300 * x) ** 2
+            def wide_square(x): return square(x.astype("float64"))
+            def wraps(x): return (x > 0).astype("int8") * numpy.int8(100) * numpy.int8(2)
+            def wide(x): return (x > 0) * 200.0
+            def positive(x): return (x > 0).astype("int8")
+            def whole(x): return (x > 0) * 1.0
+            def forgets(p, m): m += 1
+            def step(p, m): m += 1; p -= m
+            def half_returned(p, m): m += 1; return p - m
+            def all_returned(p, m): m += 1; return p - m, m
+            """
+        both = [{**X, "name": name, "role": "inout"} for name in "pm"]
+        half, whole = [{**X, "type": "fp16"}, {**Y, "type": "fp16"}], [X, {**Y, "type": "int8"}]
+
+        def checked(name, entry, reference, args):
+            return self.function(code, name, entry=entry, args=args, check={"reference": reference})
+        self.assert_outcomes({
+            "a": (checked("a", "square", "wide_square", half), "which fp16 cannot hold"),
+            "b": (checked("b", "wraps", "wide", whole), "200, which int8 cannot hold"),
+            "c": (checked("c", "positive", "whole", whole), "verified"),
+            "d": (checked("d", "forgets", "half_returned", both), "or every output: p, m"),
+            "e": (checked("e", "forgets", "all_returned", both), r"p\[\d, \d+\] is"),
+            "f": (checked("f", "step", "all_returned", both), "verified")})
+
     def test_patching_pythons_clocks_changes_nothing(self):
         self.suite(self.function("""
             import time
@@ -315,6 +342,11 @@ class PythonModules(Functions, CpuTest):
         for suite in self.folder.glob("*/suite.yaml"):
             suite.write_text(suite.read_text().replace('["src"]', "null"))
         self.gpubench(*gate, status=2, PYTHONPATH=self.folder / "new/src")
+        self.assertRegex(self.err, "old side would load .*new/src/pace.py")
+
+        for ops in self.folder.glob("*/ops.py"):
+            ops.write_text("import sys\nsys.path.insert(0, 'new/src')\n" + ops.read_text())
+        self.gpubench(*gate, status=2)
         self.assertRegex(self.err, "old side would load .*new/src/pace.py")
 
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "amd_matrix.h"
 #include "grid.h"
 
 #define GPUBENCH_DEVICE inline

@@ -1,5 +1,6 @@
 """From an exception to the failure of a case."""
 
+import importlib
 import json
 import os
 import sys
@@ -21,7 +22,7 @@ class Refusal(Exception):
 
 def report(error: BaseException) -> str:
     """Prints the traceback without our own frames, and gives one line about it."""
-    ours = (os.path.dirname(__file__), "<frozen importlib")
+    ours = (os.path.dirname(__file__), os.path.dirname(importlib.__file__), "<frozen importlib")
     account = traceback.TracebackException.from_exception(error)
     account.stack[:] = [frame for frame in account.stack if not frame.filename.startswith(ours)]
     print("".join(account.format()), end="", file=sys.__stderr__)

@@ -79,6 +79,9 @@ class DLPack:
     def poison_free_memory(self, sizes: list[int]) -> None:
         """An allocator gives out again what was just freed, with the right answer still in it."""
 
+    def release_cached_memory(self) -> None:
+        """What an earlier case freed, which our own allocations could not otherwise have."""
+
     def keeping_allocations(self) -> AbstractContextManager[object]:
         """For a capture. While this lives, no other work gets the memory of its launches."""
         return nullcontext()
@@ -133,12 +136,20 @@ class CuPy(NumPy):
         return self.module.from_dlpack(dlpack.Array(layout))
 
     def plain(self, value: Any, is_reference: bool) -> Any:
+        if is_reference and value is not None:
+            value = self.module.asarray(value)
         require_exactly(self.module.ndarray, value)
         return value
 
     def layout_of(self, value: Any) -> Layout:
         return Layout(value.data.ptr, (self.place.device[0], value.device.id),
                       dlpack.own_name(str(value.dtype)), value.shape, value.strides)
+
+    def release_cached_memory(self) -> None:
+        self.module.get_default_memory_pool().free_all_blocks()
+
+    def keeping_allocations(self) -> AbstractContextManager[object]:
+        raise Refusal("declined", "CuPy cannot keep memory for 'launch: graph'")
 
 
 class KeptPool(AbstractContextManager[object]):
@@ -196,6 +207,10 @@ class Torch(DLPack):
         device = "cuda" if self.place.is_gpu else "cpu"
         _ = [self.torch.full((size,), POISON, dtype=self.torch.uint8, device=device)
              for size in sizes]
+
+    def release_cached_memory(self) -> None:
+        if self.place.is_gpu and self.reaches_device:
+            self.torch.cuda.empty_cache()
 
     def keeping_allocations(self) -> AbstractContextManager[object]:
         if not hasattr(self.torch.cuda, "use_mem_pool"):

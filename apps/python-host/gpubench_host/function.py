@@ -3,12 +3,13 @@
 import functools
 import inspect
 import json
+import os
 import platform
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from importlib import metadata
-from typing import Any, cast
+from typing import Any
 
 from . import dlpack
 from .dlpack import Layout
@@ -56,10 +57,12 @@ class Function:
                             self.request["stream"])
         self.passed: set[str] = set()
         self.held: list[object] = []
+        self.views: list[object] = []
 
         # Before the user's folder is on the path, where a copy.py would break its import.
         search_path.switch_to(())
         self.framework = choose_framework(self.request["arrays"], self.device, self.is_reference)
+        self.framework.release_cached_memory()
         self.lacking = [name for name in self.request["dtypes"]
                         if not self.framework.has_dtype(name)]
         self.is_on_copies = not self.framework.reaches_device or bool(self.lacking)
@@ -87,12 +90,13 @@ class Function:
 
     def find(self, name: str) -> Callable[..., object]:
         try:
-            found: object = functools.reduce(getattr, name.split("."), self.module)
+            found: Any = functools.reduce(getattr, name.split("."), self.module)
         except AttributeError:
             found = None
         if not callable(found):
             raise Refusal("bad_launch", f"'{self.request['path']}' has no function '{name}'")
-        return cast(Callable[..., object], found)
+        function: Callable[..., object] = found
+        return function
 
     def needs(self) -> str:
         return json.dumps({"is_on_copies": self.is_on_copies, "lacking": self.lacking,
@@ -108,8 +112,9 @@ class Function:
         return tuple(value) if isinstance(value, list) else value
 
     def view(self, request: str) -> object:
-        return self.framework.view(Layout(device=self.framework.place.device,
-                                          **json.loads(request)))
+        self.views.append(self.framework.view(Layout(device=self.framework.place.device,
+                                                     **json.loads(request))))
+        return self.views[-1]
 
     def with_variables(self, function: Callable[..., object], first: tuple[object, ...],
                        count: int) -> Callable[..., object]:
@@ -125,17 +130,30 @@ class Function:
         if name := self.request["setup"]:
             state = self.with_variables(self.find(name), (), len(args))(*args)
         call = self.with_variables(self.entry, () if state is None else (state,), len(args))
-        return self.framework.returning(call) if self.request["returned"] else call
+        is_read = self.request["returned"] or self.is_reference
+        return self.framework.returning(call) if is_read else call
+
+    def arrays_in(self, result: Any) -> list[object]:
+        """One for each output that it was not passed. A reference may return them all."""
+        returned, outputs = self.request["returned"], self.request["outputs"]
+        values = list(tuple.__iter__(result)) if isinstance(result, tuple) else (
+            result if type(result) is list else [result])
+        if self.is_reference and not returned and all(
+                value is None or any(value is view for view in self.views) for value in values):
+            return []
+        if len(values) == len(returned) or (self.is_reference and len(values) == len(outputs)):
+            return values
+        if not self.is_reference or returned == outputs:
+            raise Refusal("wrong_result", f"it returned {len(values)} in place of the "
+                                          f"{len(returned)} that 'args' describes")
+        raise Refusal("wrong_result", f"it returned {len(values)}, but must return either "
+                                      f"{', '.join(returned) or 'nothing'}, and write the rest in "
+                                      f"place, or every output: {', '.join(outputs)}")
 
     def layouts_of(self, result: Any) -> str:
         """They are valid until `release`."""
-        names = self.request["returned"]
-        values = list(tuple.__iter__(result)) if isinstance(result, tuple) else (
-            result if type(result) is list else [result])
         try:
-            if len(values) != len(names):
-                raise Refusal("wrong_result", f"it returned {len(values)} in place of the "
-                                              f"{len(names)} that 'args' describes")
+            values = self.arrays_in(result)
             self.held = [self.framework.plain(value, self.is_reference) for value in values]
             layouts = [self.framework.layout_of(value) for value in self.held]
             allowed = {self.device.device} | ({HOST.device} if self.is_reference else set())
@@ -161,7 +179,7 @@ class Function:
         modules = imported_for.setdefault(self.target, {})
         modules.update({name: file for name, file in loaded.items()
                         if (file in scanned or self.files_before.get(name) != file)
-                        and self.is_users_source(file)})
+                        and self.is_users_source(name, file)})
         packages = [name for name in FRAMEWORKS if name in sys.modules]
         if self.target.file is None and self.target.top_name not in modules:
             packages.append(self.target.top_name)
@@ -169,7 +187,9 @@ class Function:
                            "packages": {name: version_of(name) for name in packages},
                            "files": modules})
 
-    def is_users_source(self, file: str) -> bool:
-        """Compilers write modules into their caches, and import them from there."""
-        is_on_path = any(file.startswith(folder.rstrip("/") + "/") for folder in sys.path if folder)
+    def is_users_source(self, name: str, file: str) -> bool:
+        """Compilers write modules into their caches, and import them from there by location."""
+        stem = os.path.join(*name.split("."))
+        places = tuple(os.path.abspath(os.path.join(folder, stem)) for folder in sys.path)
+        is_on_path = os.path.abspath(file).startswith(places)
         return (file in self.request["files"] or is_on_path) and is_users(file)

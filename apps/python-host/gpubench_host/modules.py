@@ -13,7 +13,7 @@ from typing import Any
 from .failures import Refusal
 
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
-OURS = Path(__file__).resolve().parent
+OURS = Path(__file__).resolve().parent.parent
 
 
 def is_users(path: str) -> bool:

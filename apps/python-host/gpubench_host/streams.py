@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from . import dlpack
-from .failures import Refusal
+from .failures import Refusal, report
 
 
 class Place(NamedTuple):
@@ -49,11 +49,7 @@ def lend_to_triton(triton: ModuleType, place: Place) -> None:
             del modules["torch"]
 
 
-def lend_stream(place: Place) -> None:
-    if not place.is_gpu:
-        return
-    if place.device[0] == dlpack.ROCM:
-        require_one_hip_runtime()
+def lend_to_frameworks(place: Place) -> None:
     index = place.device[1]
     torch = sys.modules.get("torch")
     if torch is not None and torch_reaches(torch, place):
@@ -64,3 +60,16 @@ def lend_stream(place: Place) -> None:
     if cupy := sys.modules.get("cupy"):
         cupy.cuda.Device(index).use()
         cupy.cuda.ExternalStream(place.stream, index).use()
+    if ffi := sys.modules.get("tvm_ffi"):  # TileLang's launcher, for arrays that are not PyTorch's.
+        ffi.use_raw_stream(ffi.device(place.device[0], index), place.stream).__enter__()
+
+
+def lend_stream(place: Place) -> None:
+    if not place.is_gpu:
+        return
+    if place.device[0] == dlpack.ROCM:
+        require_one_hip_runtime()
+    try:
+        lend_to_frameworks(place)
+    except Exception as error:
+        raise Refusal("declined", f"a framework cannot use this GPU: {report(error)}") from None

@@ -85,7 +85,7 @@ std::string text_of(void* device, const char* name) {
   return told ? answer.data() : "";
 }
 
-std::optional<double> clock_hz(void* device, int clock) {
+std::optional<double> read_clock(void* device, int clock) {
   return scaled(query("nvmlDeviceGetClockInfo", device, clock), 1e6);
 }
 
@@ -95,6 +95,71 @@ std::optional<double> power_limit_w(void* device) {
 
 std::optional<double> default_power_limit_w(void* device) {
   return scaled(query("nvmlDeviceGetPowerManagementDefaultLimit", device), 1e-3);
+}
+
+template <typename... Args>
+std::optional<double> wide_count(const char* name, void* device, Args... args) {
+  std::uint64_t value = 0;
+  if (call(name, device, args..., &value) != kSuccess) return std::nullopt;
+  return static_cast<double>(value);
+}
+
+// Ampere and later remap rows, and earlier cards retire pages.
+void add_memory_errors(Counters& counts, void* device) {
+  constexpr int kSinceDriverLoad = 0;
+  for (int kind = 0; const std::string ending : {"_corrected", "_uncorrected"}) {
+    if (const auto count =
+            wide_count("nvmlDeviceGetTotalEccErrors", device, kind, kSinceDriverLoad))
+      counts["ecc" + ending] = *count;
+    unsigned pages = 0;
+    const int status =
+        call("nvmlDeviceGetRetiredPages", device, kind++, &pages, static_cast<void*>(nullptr));
+    if (status == kSuccess || status == kInsufficientSize) counts["retired_pages" + ending] = pages;
+  }
+  unsigned corrected = 0;
+  unsigned uncorrected = 0;
+  unsigned pending = 0;
+  unsigned failed = 0;
+  if (call("nvmlDeviceGetRemappedRows", device, &corrected, &uncorrected, &pending, &failed) ==
+      kSuccess) {
+    counts["remapped_rows_corrected"] = corrected;
+    counts["remapped_rows_uncorrected"] = uncorrected;
+    counts["failed_remapping"] = failed;
+  }
+}
+
+// Each generation of NVLink has fields of its own, and refuses the others.
+void add_nvlink_errors(Counters& counts, void* device) {
+  struct FieldValue {
+    unsigned field;
+    unsigned link;
+    std::int64_t timestamp;
+    std::int64_t latency;
+    int type;
+    int status;
+    std::uint64_t value;
+  };
+  constexpr unsigned kMostLinks = 36;
+  constexpr int kNarrowUnsigned = 1;
+  constexpr auto kNames = std::to_array<std::pair<unsigned, const char*>>({
+      {161, "nvlink_replays"},
+      {162, "nvlink_recoveries"},
+      {163, "nvlink_crc_errors"},
+      {208, "nvlink_receive_errors"},
+      {213, "nvlink_recoveries"},
+      {214, "nvlink_uncorrected"},
+  });
+  for (const auto& [field, name] : kNames) {
+    std::array<FieldValue, kMostLinks> values{};
+    for (unsigned link = 0; FieldValue & each : values) each = {.field = field, .link = link++};
+    if (call("nvmlDeviceGetFieldValues", device, int{kMostLinks}, values.data()) != kSuccess)
+      return;
+    for (const FieldValue& each : values) {
+      if (each.status != kSuccess) continue;
+      counts[name] += static_cast<double>(
+          each.type == kNarrowUnsigned ? static_cast<unsigned>(each.value) : each.value);
+    }
+  }
 }
 
 }  // namespace
@@ -140,7 +205,7 @@ bool NvmlDevice::mig_enabled() const {
 bool NvmlDevice::is_boosting_freely() const {
   const std::optional<double> limit = power_limit_w(handle_);
   const std::optional<double> usual = default_power_limit_w(handle_);
-  return rated_clock_hz_ > 0 && clock_hz(handle_, kMultiprocessorClock) > rated_clock_hz_ &&
+  return rated_clock_hz_ > 0 && read_clock(handle_, kMultiprocessorClock) > rated_clock_hz_ &&
          limit && usual && *limit >= *usual;
 }
 
@@ -162,6 +227,26 @@ ThrottleReasons NvmlDevice::throttle_reasons() const {
   mask &= ~kNotThrottling;
   if (mask != 0) reasons.push_back(fmt::format("NVML reason {:#x}", mask));
   return reasons;
+}
+
+std::optional<double> NvmlDevice::clock_hz() const {
+  return handle_ != nullptr ? read_clock(handle_, kMultiprocessorClock) : std::nullopt;
+}
+
+std::optional<double> NvmlDevice::energy_joules() const {
+  if (handle_ == nullptr) return std::nullopt;
+  const auto millijoules = wide_count("nvmlDeviceGetTotalEnergyConsumption", handle_);
+  return millijoules ? std::optional(*millijoules / 1e3) : std::nullopt;
+}
+
+Counters NvmlDevice::error_counts() const {
+  Counters counts;
+  if (handle_ == nullptr) return counts;
+  add_memory_errors(counts, handle_);
+  if (const auto replays = query("nvmlDeviceGetPcieReplayCounter", handle_))
+    counts["pcie_replays"] = static_cast<unsigned>(*replays);
+  add_nvlink_errors(counts, handle_);
+  return counts;
 }
 
 std::optional<double> NvmlDevice::max_clock_hz() const {
@@ -193,9 +278,9 @@ Telemetry NvmlDevice::read() const {
     return value > 0 ? value : std::nullopt;
   };
   return {
-      .clock_hz = clock_hz(handle_, kMultiprocessorClock),
+      .clock_hz = read_clock(handle_, kMultiprocessorClock),
       .max_clock_hz = max_clock_hz(),
-      .memory_clock_hz = clock_hz(handle_, kMemoryClock),
+      .memory_clock_hz = read_clock(handle_, kMemoryClock),
       .power_w = scaled(query("nvmlDeviceGetPowerUsage", handle_), 1e-3),
       .power_limit_w = power_limit_w(handle_),
       .default_power_limit_w = default_power_limit_w(handle_),

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/device_info.h"
+#include "model/work.h"
 
 namespace gpubench::cuda {
 
@@ -25,6 +26,9 @@ class NvmlDevice {
   [[nodiscard]] std::string firmware() const;
   [[nodiscard]] std::optional<double> max_clock_hz() const;
   [[nodiscard]] ThrottleReasons throttle_reasons() const;
+  [[nodiscard]] std::optional<double> clock_hz() const;
+  [[nodiscard]] std::optional<double> energy_joules() const;
+  [[nodiscard]] Counters error_counts() const;
   // To be called while this process has a context on the device.
   [[nodiscard]] Telemetry read() const;
 

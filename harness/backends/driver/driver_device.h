@@ -7,6 +7,7 @@
 
 #include "backends/driver/driver_module.h"
 #include "backends/driver/driver_stream.h"
+#include "backends/error_counts.h"
 #include "backends/opening.h"
 #include "core/units.h"
 
@@ -61,6 +62,16 @@ class DriverDevice : public Device {
   }
 
   ThrottleReasons throttle_reasons() override { return sensors_.throttle_reasons(); }
+  std::optional<double> clock_hz() override { return sensors_.clock_hz(); }
+  std::optional<double> energy_joules() override {
+    const bool is_whole_card = !info().mig && info().partition.empty();
+    return is_whole_card ? sensors_.energy_joules() : std::nullopt;
+  }
+  Counters error_counts() override {
+    Counters counts = sensors_.error_counts();
+    counts.merge(read_kernel_error_counts(info().pci_address));
+    return counts;
+  }
 
  protected:
   static const Api& api() { return Api::get(); }

@@ -34,6 +34,14 @@ std::optional<double> query(const SharedLibrary& library, auto function, double 
   return reading(value, factor);
 }
 
+std::optional<double> read_energy(const SharedLibrary& library, auto function, auto card) {
+  std::uint64_t count = 0;
+  float microjoules = 0;
+  std::uint64_t time = 0;
+  if (call(library, function, card, &count, &microjoules, &time) != kSuccess) return std::nullopt;
+  return reading(count, microjoules * 1e-6);
+}
+
 // `list` takes a place and its length, and leaves there how much it filled. Empty if it fails.
 template <typename Item>
 std::vector<Item> listed(auto list) {
@@ -116,6 +124,9 @@ class RocmSmiCard final : public SmiCard {
             .limit_w = watts(smi::kPowerCap, smi::kFirstSensor),
             .default_limit_w = watts(smi::kDefaultPowerCap)};
   }
+  [[nodiscard]] std::optional<double> energy_joules() const override {
+    return read_energy(library(), smi::kEnergy, card_.index);
+  }
   [[nodiscard]] std::optional<double> temperature_c(smi::Sensor sensor, int metric) const override {
     return query<std::int64_t>(library(), smi::kTemperature, 1e-3, card_.index, sensor, metric);
   }
@@ -197,6 +208,9 @@ class AmdSmiCard final : public SmiCard {
     return {.watts = metrics().power_w,
             .limit_w = reading(caps.microwatts, 1e-6),
             .default_limit_w = reading(caps.default_microwatts, 1e-6)};
+  }
+  [[nodiscard]] std::optional<double> energy_joules() const override {
+    return read_energy(smi_.library, amd::kEnergy, processor_);
   }
   [[nodiscard]] std::optional<double> temperature_c(smi::Sensor sensor, int metric) const override {
     return query<std::int64_t>(smi_.library, amd::kTemperature, 1, processor_, sensor, metric);

@@ -8,6 +8,7 @@
 
 #include "backends/hip/throttling.h"
 #include "model/device_info.h"
+#include "model/work.h"
 
 namespace gpubench::hip {
 
@@ -24,6 +25,7 @@ class SmiCard {
 
   [[nodiscard]] virtual GpuMetrics metrics() const = 0;
   [[nodiscard]] virtual PowerReadings power() const = 0;
+  [[nodiscard]] virtual std::optional<double> energy_joules() const = 0;
   [[nodiscard]] virtual std::optional<double> temperature_c(smi::Sensor sensor,
                                                             int metric) const = 0;
   // To be called while this process has a queue on the card.
@@ -35,6 +37,14 @@ class SmiDevice {
   explicit SmiDevice(const DeviceInfo& device);
 
   ThrottleReasons throttle_reasons();
+  [[nodiscard]] std::optional<double> clock_hz() const {
+    return card_ ? card_->metrics().clock_hz : std::nullopt;
+  }
+  [[nodiscard]] std::optional<double> energy_joules() const {
+    return card_ ? card_->energy_joules() : std::nullopt;
+  }
+  // Both libraries would only read Linux's files.
+  static Counters error_counts() { return {}; }
   // To be called while this process has a queue on the device.
   Telemetry read();
 

@@ -66,6 +66,9 @@ inline constexpr Function<Card, std::uint64_t*> kSocketPower{"rsmi_dev_current_s
 inline constexpr Function<Card, Sensor, std::uint64_t*> kAveragePower{"rsmi_dev_power_ave_get"};
 inline constexpr Function<Card, Sensor, std::uint64_t*> kPowerCap{"rsmi_dev_power_cap_get"};
 inline constexpr Function<Card, std::uint64_t*> kDefaultPowerCap{"rsmi_dev_power_cap_default_get"};
+// A count, the microjoules in each, and a time.
+inline constexpr Function<Card, std::uint64_t*, float*, std::uint64_t*> kEnergy{
+    "rsmi_dev_energy_count_get"};
 inline constexpr Function<Card, Sensor, int, std::int64_t*> kTemperature{
     "rsmi_dev_temp_metric_get"};
 
@@ -104,6 +107,8 @@ inline constexpr ListProcesses kProcesses{"amdsmi_get_gpu_compute_process_info"}
 inline constexpr ListCardsOfProcess kCardsOfProcess{"amdsmi_get_gpu_compute_process_gpus"};
 inline constexpr Function<Processor, void*> kMetrics{"amdsmi_get_gpu_metrics_info"};
 inline constexpr Function<Processor, Sensor, PowerCaps*> kPowerCaps{"amdsmi_get_power_cap_info"};
+inline constexpr Function<Processor, std::uint64_t*, float*, std::uint64_t*> kEnergy{
+    "amdsmi_get_energy_count"};
 // In degrees, where ROCm SMI's is in thousandths.
 inline constexpr Function<Processor, Sensor, int, std::int64_t*> kTemperature{
     "amdsmi_get_temp_metric"};

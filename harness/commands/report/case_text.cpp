@@ -94,6 +94,7 @@ std::string closing_line(const Results& results) {
 
 std::string convention_text(const Results& results, const Work& work) {
   if (!knows_method(results)) return "";
+  if (work.convention == ByteConvention::bus) return "bus";
   std::string text = work.convention == ByteConvention::payload ? "payload" : "read+write";
   if (work.flows <= 1) return text;
   if (work.counted_flows == work.flows) return fmt::format("{}, sum of {} flows", text, work.flows);

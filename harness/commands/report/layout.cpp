@@ -9,6 +9,7 @@
 #include "commands/report/case_text.h"
 #include "commands/report/charts/sections.h"
 #include "commands/report/sections.h"
+#include "commands/report/soak_section.h"
 #include "results/imported.h"
 
 namespace gpubench {
@@ -107,6 +108,7 @@ Document lay_out_run(std::span<const Results> runs, Medium medium, bool with_res
   // A terminal is read from the bottom, and its tables mark each problem and warning in place.
   if (medium == Medium::text) {
     if (with_results) {
+      sections.push_back(soak_section(run, medium));
       sections.push_back(results_section(run, medium));
       sections.push_back(closing_section(run));
     }
@@ -127,6 +129,7 @@ Document lay_out_run(std::span<const Results> runs, Medium medium, bool with_res
   add_problems(document, run, findings, medium);
   add_comparison();
   const bool page = medium == Medium::html;
+  sections.push_back(soak_section(run, medium));
   if (page) add_charts(sections, runs, findings);
   sections.push_back(warnings_section(run, findings, medium));
   // A comment has room for one kind of table. Those of results name their devices.

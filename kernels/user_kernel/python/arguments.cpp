@@ -64,8 +64,9 @@ Signature::Signature(const Binding& binding) {
     }
   }
   for (std::size_t i = 0; i < is_passed.size(); ++i) {
-    if (binding.recipe.args[i].is_output() && !is_passed[i])
-      returned.push_back(binding.operands[i]);
+    if (!binding.recipe.args[i].is_output()) continue;
+    outputs.push_back(binding.operands[i]);
+    if (!is_passed[i]) returned.push_back(binding.operands[i]);
   }
 }
 

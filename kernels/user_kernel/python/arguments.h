@@ -21,6 +21,7 @@ struct Signature {
   explicit Signature(const Binding& binding);
 
   std::vector<Subtree> passed;  // A struct stands as its fields, and a list of scalars as one.
+  std::vector<Operand*> outputs;
   std::vector<Operand*> returned;
 };
 

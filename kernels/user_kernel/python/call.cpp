@@ -33,6 +33,13 @@ void add_variables(JsonWriter& json, const Binding& binding) {
   json.end();
 }
 
+std::vector<std::string> names_of(const std::vector<Operand*>& operands) {
+  std::vector<std::string> names;
+  names.reserve(operands.size());
+  for (const Operand* operand : operands) names.push_back(operand->slot().argument->name);
+  return names;
+}
+
 // Imports the framework and the module.
 Object import_function(const Binding& binding, const Signature& signature) {
   const Routine& routine = binding.routine;
@@ -40,10 +47,6 @@ Object import_function(const Binding& binding, const Signature& signature) {
   for (const Operand* operand : binding.operands) {
     if (operand->slot().is_buffer()) dtypes.insert(storage_of(operand->slot().type));
   }
-  std::vector<std::string> returned;
-  returned.reserve(signature.returned.size());
-  for (const Operand* operand : signature.returned)
-    returned.push_back(operand->slot().argument->name);
   JsonWriter json;
   add_target(json.object(), routine);
   json.add("entry", routine.entries())
@@ -55,7 +58,8 @@ Object import_function(const Binding& binding, const Signature& signature) {
       .add("index", binding.device.info().index)
       .add("stream", reinterpret_cast<std::uintptr_t>(binding.stream.native_handle()))
       .add("dtypes", dtypes)
-      .add("returned", returned);
+      .add("returned", names_of(signature.returned))
+      .add("outputs", names_of(signature.outputs));
   add_variables(json, binding);
   const LongStep step;
   return Object::host().call("Function", json.end().text());
@@ -132,12 +136,14 @@ class PythonCall final : public Callable {
   }
 
   void fetch_outputs() override {
-    if (signature_.returned.empty() || !result_) return;
+    if ((signature_.returned.empty() && !is_reference_) || !result_) return;
     const JsonReader layouts(function_.call("layouts_of", {&result_}).text(), JsonRules::strict);
     const auto arrays = layouts.top().as<std::vector<Returned>>();
+    const std::vector<Operand*>& given =
+        arrays.size() == signature_.returned.size() ? signature_.returned : signature_.outputs;
     for (std::size_t i = 0; i < arrays.size(); ++i) {
-      if (!is_reference_) require_as_described(arrays[i], *signature_.returned[i], operands_);
-      copy_returned(arrays[i], *signature_.returned[i], stream_);
+      if (!is_reference_) require_as_described(arrays[i], *given[i], operands_);
+      copy_returned(arrays[i], *given[i], stream_);
     }
   }
 
@@ -192,7 +198,9 @@ class PythonCall final : public Callable {
     for (const auto& [name, path] : account.at("files").members()) {
       const std::string file(path.text());
       info.modules.emplace(name, file_hash(file));
-      if (has_code(warnings, "unwatched_include") || is_watched(file)) continue;
+      if (is_watched(file)) continue;
+      info.unwatched_files.push_back(std::filesystem::absolute(file).string());
+      if (has_code(warnings, "unwatched_include")) continue;
       warnings.push_back({"unwatched_include",
                           fmt::format("Python loaded '{}', which the kernel's hash does not cover; "
                                       "name it in a plain import statement",

@@ -1,6 +1,9 @@
 #include "kernels/user_kernel/python/host_copy.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "core/parallel.h"
@@ -11,6 +14,16 @@ namespace {
 constexpr std::size_t kCopyPiece = 1U << 16U;
 
 }  // namespace
+
+void store_answer(const Slot& slot, Number value, std::byte* to) {
+  if (is_floating(slot.type) || can_hold(slot.type, value)) {
+    store_element(slot.type, value, to);
+    if (!std::isfinite(value) || std::isfinite(load_element(slot.type, to))) return;
+  }
+  throw CaseFailure(Failure::wrong_result,
+                    fmt::format("wrong result: {} should have the value {}, which {} cannot hold",
+                                in_quotes(slot.argument->name), value, name_of(slot.type)));
+}
 
 HostCopy::HostCopy(Operand& operand, Dtype type)
     : operand_(operand), type_(type), values_(operand.slot().count * size_of(type)) {
@@ -45,8 +58,7 @@ void HostCopy::store() {
   for_each_chunk(slot.count, kCopyPiece, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       if (std::memcmp(&values_[i * width], &loaded_[i * width], width) == 0) continue;
-      store_element(slot.type, load_element(type_, &values_[i * width]),
-                    &narrow[i * size_of(slot.type)]);
+      store_answer(slot, load_element(type_, &values_[i * width]), &narrow[i * size_of(slot.type)]);
     }
   });
   operand_.write(narrow);

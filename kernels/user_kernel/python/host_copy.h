@@ -5,6 +5,10 @@
 
 namespace gpubench::user_kernel::python {
 
+// Narrows a reference's value. Throws CaseFailure if it does not fit, since a function that
+// overflows would otherwise agree with it.
+void store_answer(const Slot& slot, Number value, std::byte* to);
+
 class HostCopy {
  public:
   // The operand must outlive it.

@@ -65,7 +65,7 @@ void gather(const Returned& array, Dtype type, const std::byte* first, Operand& 
       if (type == storage_of(slot.type)) {
         std::memcpy(to, from, width);
       } else {
-        store_element(slot.type, load_element(type, from), to);
+        store_answer(slot, load_element(type, from), to);
       }
     }
   });
@@ -97,11 +97,8 @@ void require_as_described(const Returned& array, const Operand& operand,
 void copy_returned(const Returned& array, Operand& operand, Stream& stream) {
   const Slot& slot = operand.slot();
   const std::optional<Dtype> type = find_enum<Dtype>(array.dtype);
-  // Rounding to an integer could hide a reference's mistake.
-  if (!type || count_of(array.shape) != count_of(slot.without_padding().shape) ||
-      (is_floating(*type) && !is_floating(slot.type))) {
+  if (!type || count_of(array.shape) != count_of(slot.without_padding().shape))
     reject_as_other(array, slot);
-  }
   const Extent extent = extent_of(array, static_cast<std::int64_t>(size_of(*type)));
   const auto bytes = static_cast<std::size_t>(extent.high - extent.low);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): Python gives the address as a number.
@@ -109,7 +106,7 @@ void copy_returned(const Returned& array, Operand& operand, Stream& stream) {
   Buffer theirs(Buffer::Storage(low, [](std::byte* /*not_ours*/) {}), low, bytes,
                 array.is_on_host ? Memory::pageable : Memory::device);
   if (extent.is_dense && *type == storage_of(slot.type) && slot.padding == 0) {
-    stream.copy_and_wait(operand.place(), theirs, bytes);
+    if (!operand.holds(array.address)) stream.copy_and_wait(operand.place(), theirs, bytes);
   } else if (array.is_on_host) {
     gather(array, *type, low - extent.low, operand);
   } else {

@@ -1,0 +1,36 @@
+// The product on NVIDIA's tensor cores and AMD's matrix cores.
+#include "kernels/common/matrix_cores.h"
+#include "kernels/gemm/simt_parts.h"
+
+namespace gpubench::gemm {
+
+#if defined(__HIP__)
+inline constexpr int kMatrixThreads = kMatrixGemmWarps * simt::kWaveLanes;
+#else
+inline constexpr int kMatrixThreads = kMatrixGemmWarps * 32;
+#endif
+
+template <typename Half, int kWarp>
+GPUBENCH_DEVICE void multiply_halves(const GemmArgs<float>& args) {
+  multiply<tiled::HalfMatrixCores<Half, kWarp>, tiled::AsStored<std::uint16_t>>(args);
+}
+
+template <int kWarp>
+GPUBENCH_DEVICE void multiply_fp8_as_halves(const GemmArgs<float>& args) {
+  multiply<tiled::HalfMatrixCores<simt::Fp16, kWarp>>(args, Fp8AsFp16{args.fp8_shift});
+}
+
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp16, kMatrixThreads, GemmArgs<float>,
+                        multiply_halves<simt::Fp16, kWarp>)
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_bf16, kMatrixThreads, GemmArgs<float>,
+                        multiply_halves<simt::Bf16, kWarp>)
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp8, kMatrixThreads, GemmArgs<float>,
+                        multiply_fp8_as_halves<kWarp>)
+#if defined(__CUDACC__) && !defined(__HIP__)
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_tf32, kMatrixThreads, GemmArgs<float>,
+                        multiply<tiled::Tf32MatrixCores, tiled::AsStored<std::uint32_t>>)
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_int8, kMatrixThreads, GemmArgs<int>,
+                        multiply<tiled::Int8MatrixCores, tiled::AsStored<std::uint8_t>>)
+#endif
+
+}  // namespace gpubench::gemm
