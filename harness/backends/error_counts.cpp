@@ -8,14 +8,14 @@
 namespace gpubench {
 namespace {
 
-// Each line of such a file is a word and a number.
+// Each line of such a file is a label and a number.
 void add_labelled(Counters& counts, const std::filesystem::path& file,
                   const std::map<std::string, std::string>& names_by_label) {
   std::ifstream in(file);
-  std::string label;
-  for (double count = 0; in >> label >> count;) {
-    const auto name = names_by_label.find(label);
-    if (name != names_by_label.end()) counts[name->second] += count;
+  for (std::string line; std::getline(in, line);) {
+    const auto name = names_by_label.find(line.substr(0, line.find(' ')));
+    if (name != names_by_label.end())
+      counts[name->second] += std::strtod(&line[name->first.size()], nullptr);
   }
 }
 

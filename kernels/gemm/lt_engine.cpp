@@ -73,7 +73,7 @@ class LtEngine final : public Engine {
 
   [[nodiscard]] Counters counters() const override {
     if (!is_nvidias_) {
-      // The version is 100,000 times the major, and an algorithm starts with its solution's index.
+      // Its version has 100,000 times the major, and an algorithm starts with its solution's index.
       int version = 0;
       call("GetVersion", handle_, &version);
       return {{"library_version", (version / 100'000 * 10'000) + (version % 100'000)},

@@ -187,6 +187,7 @@ class GemmTrial final : public Trial {
     a_.write(stream_, inputs.a);
     b_.write(stream_, inputs.b);
     c_.write(stream_, inputs.c);
+    stream_.synchronize();
   }
 
   [[noreturn]] void reject_change() const {

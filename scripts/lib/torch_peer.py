@@ -84,7 +84,16 @@ def prepare_fill(params: Json, device: str) -> Peer:
     return Peer(lambda: target.fill_(1), "Tensor.fill_")
 
 
-PEERS = {"rnn_relu": prepare_rnn, "memcpy": prepare_copy, "memset": prepare_fill}
+def prepare_product(params: Json, device: str) -> Peer:
+    require(params, layout=("tn",), batch=(1,), beta=(0,), pattern=("normal",), dtype=tuple(DTYPES))
+    place: Json = {"device": device, "dtype": DTYPES[params["dtype"]]}
+    left, right = (torch.randn(params[side], params["k"], **place) for side in "nm")
+    product = torch.empty(params["n"], params["m"], **place)
+    return Peer(lambda: torch.mm(left, right.t(), out=product), "torch.mm")
+
+
+PEERS = {"rnn_relu": prepare_rnn, "memcpy": prepare_copy, "memset": prepare_fill,
+         "gemm": prepare_product}
 
 
 def time_on_host(work: Work) -> float:

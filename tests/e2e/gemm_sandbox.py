@@ -13,7 +13,7 @@ LAYOUTS = ["nn", "nt", "tn", "tt"]
 def imitations():
     """The environment that puts them in place of the real ones."""
     if not LIBRARIES.is_dir():
-        raise unittest.SkipTest("the imitations need the headers of cuBLASLt and NCCL")
+        raise unittest.SkipTest("the imitations need CUDA's headers of cuBLASLt and NCCL")
     return {"GPUBENCH_CUBLASLT_LIBRARY": LIBRARIES / "libcublasLt.so.13",
             "GPUBENCH_HIPBLASLT_LIBRARY": LIBRARIES / "libhipblaslt.so.1",
             "GPUBENCH_NCCL_LIBRARY": LIBRARIES / "libnccl.so.2",

@@ -113,11 +113,17 @@ class StandInTest(CpuTest):
 
     environment = {"LD_LIBRARY_PATH": STANDIN, "devices": "t4", "CUDA_VISIBLE_DEVICES": "0,1"}
     device_flags = []
+    absent_libraries = ["CUBLASLT", "NCCL"]
 
     @classmethod
     def setUpClass(cls):
         if not STANDIN:
             raise unittest.SkipTest("the stand-in GPU needs a CUDA toolkit")
+
+    def env(self, changes):
+        """The toolkit's own cannot run on the stand-in, so a test that wants one must name it."""
+        absent = {f"GPUBENCH_{name}_LIBRARY": "absent.so" for name in self.absent_libraries}
+        return {**absent, **super().env(changes)}
 
     def log(self, **wanted):
         """Takes the entries that runs with log="log" have left."""

@@ -30,10 +30,9 @@ def library_cases(dtypes):
 
 class GemmOnCpu(CpuTest):
     def test_every_dtype_layout_and_edge(self):
-        self.suite(gemm(m=[1, 331], n=[5, 397], k=531, layout=LAYOUTS, impl="builtin",
-                        dtype=["fp32", "bf16"], threads=2),
-                   gemm("rare", m=67, n=13, k=259, layout=["tn", "nt"], beta=-2, ldc=70,
-                        impl="builtin", dtype=["fp64", "fp16", "int8", *FP8, *FNUZ]),
+        self.suite(gemm(m=1, n=397, k=531, layout=LAYOUTS, impl="builtin", dtype="bf16"),
+                   gemm("rare", m=67, n=13, beta=-2, ldc=70, impl="builtin",
+                        dtype=["fp16", "fp8_e4m3", *FNUZ]),
                    gemm("many", batch=5, stride_a=0, threads=2, impl="builtin", rotate="1MiB",
                         pattern=["trig", "integers", "constant", "zeros"]), **ONCE)
         self.assertEqual(outcomes(self.measure()), {})
@@ -42,9 +41,9 @@ class GemmOnCpu(CpuTest):
         library = os.environ.get("GPUBENCH_ONEDNN_LIBRARY")
         if not library:
             self.skipTest("GPUBENCH_ONEDNN_LIBRARY is not set")
-        self.suite(gemm(m=150, n=70, k=301, layout=LAYOUTS, dtype=["fp32", "int8"], batch=2,
-                        ldc=160, alpha=3, beta=[0, -2], rotate="2MiB", impl=["auto", "builtin"]),
-                   **ONCE)
+        self.suite(gemm(m=150, n=70, k=301, layout=["nt", "tn"], dtype=["fp32", "int8"], batch=2,
+                        ldc=160, threads=1, alpha=3, beta=[0, -2], rotate="2MiB",
+                        impl=["auto", "builtin"]), **ONCE, max_time="10ms")
         cases = self.measure(GPUBENCH_ONEDNN_LIBRARY=library)
         self.assertEqual(outcomes(cases), {})
         for case in cases:

@@ -24,8 +24,7 @@ class SoakOnCpu(Soaks, CpuTest):
 
 
 class SoakOnStandIn(Soaks, StandInTest):
-    environment = {**StandInTest.environment, "devices": "h100,h100",
-                   "GPUBENCH_CUBLASLT_LIBRARY": "absent.so"}
+    environment = {**StandInTest.environment, "devices": "h100,h100"}
     device_flags = ["--device", "cuda:0"]
 
     def test_sensors_are_read_under_the_load(self):

@@ -3,10 +3,11 @@
 if(NOT GPUBENCH_HAS_CUDA)
   return()
 endif()
-find_package(CUDAToolkit REQUIRED)
-find_path(GPUBENCH_NCCL_HEADERS nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-find_path(GPUBENCH_CUBLASLT_HEADERS cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-if(NOT GPUBENCH_NCCL_HEADERS OR NOT GPUBENCH_CUBLASLT_HEADERS)
+set(places HINTS "${GPUBENCH_CUDA_ROOT}" NO_CACHE
+  PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
+find_path(nccl_headers nccl.h ${places})
+find_path(cublas_headers cublasLt.h ${places})
+if(NOT nccl_headers OR NOT cublas_headers)
   message(NOTICE "The tests of cuBLASLt and NCCL will be skipped: their headers were not found.")
   return()
 endif()
@@ -17,8 +18,7 @@ function(standin_library name version is_for_amd)
   target_compile_definitions(standin_${name} PRIVATE STANDIN_FOR_AMD=${is_for_amd})
   target_compile_options(standin_${name} PRIVATE -O1 -Wall -Wextra
     $<$<BOOL:${GPUBENCH_WERROR}>:-Werror>)
-  target_include_directories(standin_${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS}
-    "${GPUBENCH_NCCL_HEADERS}" "${GPUBENCH_CUBLASLT_HEADERS}")
+  target_include_directories(standin_${name} SYSTEM PRIVATE "${cublas_headers}" "${nccl_headers}")
   target_link_libraries(standin_${name} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(standin_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version}
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/lib")

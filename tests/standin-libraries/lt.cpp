@@ -1,12 +1,12 @@
-// A stand-in for cuBLASLt and hipBLASLt. It shows that gpubench describes its matrices and chooses an
-// algorithm as the interface says, and nothing of the real libraries.
+// A stand-in for cuBLASLt and hipBLASLt. It shows that gpubench describes its matrices and chooses
+// an algorithm as the interface says, and nothing of the real libraries.
 //
 // It multiplies on the host, and copies the answer to D on the caller's stream. It suggests three
 // algorithms, of which the second is the quickest. As NVIDIA's, it takes 8-bit types only as TN.
 //
-// STANDIN_LT_FAULT makes it get an `element` or a `tile` wrong, `ignore_inputs`, flip one bit `later`
-// on, or `not_start`. STANDIN_LT_REAL names a real library, which must then also accept every
-// descriptor and attribute.
+// STANDIN_LT_FAULT makes it get an `element` or a `tile` wrong, `ignore_inputs`, flip one bit
+// `later` on, or `not_start`. STANDIN_LT_REAL names a real library, which must then also accept
+// every descriptor and attribute.
 #include "lt.h"
 
 #include <algorithm>
@@ -17,7 +17,7 @@
 namespace standin {
 namespace {
 
-constexpr std::size_t kMostAnswerBytes = 16U << 20U;
+constexpr std::size_t kMostAnswerBytes = 4U << 20U;
 constexpr std::size_t kWorkspaceBytes = 64U << 10U;
 constexpr int kFirstId = 20;
 
@@ -29,7 +29,8 @@ struct Object {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t leading = 0;
-  std::byte* answer = nullptr;  // Of a handle.
+  std::byte* answer = nullptr;  // Of a handle, with as much again for downloads.
+  void* stream = nullptr;
   int calls = 0;
 
   [[nodiscard]] std::int64_t get(int attribute, std::int64_t usual) const {
@@ -68,23 +69,23 @@ int destroy(const Object* object) {
   return 0;
 }
 
-// It must not wait for the caller's stream, which may be held back.
-std::vector<std::byte> download(const Object& matrix, const void* from) {
-  std::vector<std::byte> bytes(matrix.at(matrix.batch() - 1, matrix.rows, matrix.columns - 1) * matrix.type.bytes);
-  if (kForAmd) {
-    std::memcpy(bytes.data(), from, bytes.size());
-  } else {
-    driver("cuMemcpyDtoH_v2", bytes.data(), from, bytes.size());
-  }
-  return bytes;
-}
-
 void enqueue_copy(void* to, const void* from, std::size_t bytes, void* stream) {
   if (kForAmd) {
     driver("hipMemcpyAsync", to, from, bytes, kAnyDirection, stream);
   } else {
     driver("cuMemcpyAsync", to, from, bytes, stream);
   }
+}
+
+// On a stream of its own, since the caller's may be held back.
+std::vector<std::byte> download(const Object& handle, const Object& matrix, const void* from) {
+  const std::size_t bytes =
+      matrix.at(matrix.batch() - 1, matrix.rows, matrix.columns - 1) * matrix.type.bytes;
+  std::byte* const staged = handle.answer + kMostAnswerBytes;
+  if (bytes > kMostAnswerBytes) std::abort();
+  enqueue_copy(staged, from, bytes, handle.stream);
+  driver(kForAmd ? "hipStreamSynchronize" : "cuStreamSynchronize", handle.stream);
+  return {staged, staged + bytes};
 }
 
 double planted_error(std::int64_t row, std::int64_t column) {
@@ -97,8 +98,9 @@ struct Factor {
   bool is_along;  // Its columns run along the depth.
   std::vector<double> values;
 
-  Factor(const Object& of, bool along, const void* data) : matrix(of), is_along(along) {
-    const std::vector<std::byte> bytes = download(of, data);
+  Factor(const Object& handle, const Object& of, bool along, const void* data)
+      : matrix(of), is_along(along) {
+    const std::vector<std::byte> bytes = download(handle, of, data);
     values.resize(bytes.size() / of.type.bytes);
     for (std::int64_t i = 0; double& value : values) value = of.type.load(bytes.data(), i++);
   }
@@ -110,7 +112,8 @@ struct Factor {
   }
 };
 
-double dot(const Factor& a, const Factor& b, std::int64_t product, std::int64_t row, std::int64_t column) {
+double dot(const Factor& a, const Factor& b, std::int64_t product, std::int64_t row,
+           std::int64_t column) {
   if (has_setting("STANDIN_LT_FAULT", "ignore_inputs")) return 0;
   const double* const left = a.line(product, row);
   const double* const right = b.line(product, column);
@@ -143,12 +146,16 @@ extern "C" {
 int LT(Create)(Object** handle) {
   if (has_setting("STANDIN_LT_FAULT", "not_start")) return 1;
   *handle = new Object;
-  driver(kForAmd ? "hipHostMalloc" : "cuMemHostAlloc", &(*handle)->answer, kMostAnswerBytes, 0U);
+  driver(kForAmd ? "hipHostMalloc" : "cuMemHostAlloc", &(*handle)->answer, 2 * kMostAnswerBytes,
+         0U);
+  constexpr unsigned kNonBlocking = 1;
+  driver(kForAmd ? "hipStreamCreateWithFlags" : "cuStreamCreate", &(*handle)->stream, kNonBlocking);
   return 0;
 }
 
 int LT(Destroy)(Object* handle) {
   driver(kForAmd ? "hipHostFree" : "cuMemFreeHost", handle->answer);
+  driver(kForAmd ? "hipStreamDestroy" : "cuStreamDestroy_v2", handle->stream);
   return destroy(handle);
 }
 
@@ -172,13 +179,16 @@ int LT(MatrixLayoutCreate)(Object** matrix, int type, std::int64_t rows, std::in
   return status;
 }
 
-int LT(MatmulPreferenceCreate)(Object** preference) { return create("MatmulPreference", preference); }
+int LT(MatmulPreferenceCreate)(Object** preference) {
+  return create("MatmulPreference", preference);
+}
 
-#define LT_ATTRIBUTES_AND_END(Kind)                                                        \
-  int LT(Kind##SetAttribute)(Object* object, int attribute, const void* value, std::size_t bytes) { \
-    return set(#Kind, object, attribute, value, bytes);                                    \
-  }                                                                                        \
-  int LT(Kind##Destroy)(Object* object) { return destroy(object); }
+#define LT_ATTRIBUTES_AND_END(Kind)                                             \
+  int LT(Kind##SetAttribute)(Object * object, int attribute, const void* value, \
+                             std::size_t bytes) {                               \
+    return set(#Kind, object, attribute, value, bytes);                         \
+  }                                                                             \
+  int LT(Kind##Destroy)(Object * object) { return destroy(object); }
 LT_ATTRIBUTES_AND_END(MatmulDesc)
 LT_ATTRIBUTES_AND_END(MatrixLayout)
 LT_ATTRIBUTES_AND_END(MatmulPreference)
@@ -187,10 +197,13 @@ int LT(MatmulAlgoGetHeuristic)(Object* /*handle*/, Object* product, Object* a, O
                                Object* /*c*/, Object* /*d*/, Object* preference, int wanted,
                                std::byte* suggestions, int* count) {
   const LtNumbers& numbers = lt_numbers();
-  const bool is_tn = product->transposes(numbers.transpose_a) && !product->transposes(numbers.transpose_b);
+  const bool is_tn =
+      product->transposes(numbers.transpose_a) && !product->transposes(numbers.transpose_b);
   if (a->type.bytes == 1 && !is_tn) return numbers.not_supported;
-  if (std::cmp_less(preference->get(numbers.most_workspace, 0), kWorkspaceBytes)) return numbers.invalid_value;
-  for (*count = 0; *count < std::min(wanted, 3); ++*count, suggestions += numbers.suggestion_bytes) {
+  if (std::cmp_less(preference->get(numbers.most_workspace, 0), kWorkspaceBytes))
+    return numbers.invalid_value;
+  for (*count = 0; *count < std::min(wanted, 3);
+       ++*count, suggestions += numbers.suggestion_bytes) {
     const int id = kFirstId + *count;
     std::memset(suggestions, 0xff, numbers.suggestion_bytes);
     std::memcpy(suggestions, &id, sizeof(id));
@@ -200,19 +213,20 @@ int LT(MatmulAlgoGetHeuristic)(Object* /*handle*/, Object* product, Object* a, O
   return 0;
 }
 
-int LT(Matmul)(Object* handle, Object* product, const std::byte* alpha, const void* a_data, Object* a_shape,
-               const void* b_data, Object* b_shape, const std::byte* beta, const void* c_data, Object* c,
-               std::byte* d_data, Object* d, const int* algorithm, void* workspace,
-               std::size_t workspace_bytes, void* stream) {
-  const Factor a(*a_shape, product->transposes(lt_numbers().transpose_a), a_data);
-  const Factor b(*b_shape, !product->transposes(lt_numbers().transpose_b), b_data);
-  if (a.depth() != b.depth() || a.lines() != d->rows || b.lines() != d->columns || stream == nullptr ||
-      a_shape->batch() != d->batch() || workspace_bytes < kWorkspaceBytes ||
+int LT(Matmul)(Object* handle, Object* product, const std::byte* alpha, const void* a_data,
+               Object* a_shape, const void* b_data, Object* b_shape, const std::byte* beta,
+               const void* c_data, Object* c, std::byte* d_data, Object* d, const int* algorithm,
+               void* workspace, std::size_t workspace_bytes, void* stream) {
+  const Factor a(*handle, *a_shape, product->transposes(lt_numbers().transpose_a), a_data);
+  const Factor b(*handle, *b_shape, !product->transposes(lt_numbers().transpose_b), b_data);
+  if (a.depth() != b.depth() || a.lines() != d->rows || b.lines() != d->columns ||
+      stream == nullptr || a_shape->batch() != d->batch() || workspace_bytes < kWorkspaceBytes ||
       std::cmp_greater(d->at(d->batch() - 1, 0, d->columns) * d->type.bytes, kMostAnswerBytes)) {
     return lt_numbers().invalid_value;
   }
   const double of_c = product->type.load(beta, 0);
-  const std::vector<std::byte> addends = of_c == 0 ? std::vector<std::byte>() : download(*c, c_data);
+  const std::vector<std::byte> addends =
+      of_c == 0 ? std::vector<std::byte>() : download(*handle, *c, c_data);
   for (std::int64_t i = 0; i < d->batch() * d->columns * d->rows; ++i) {
     const std::int64_t index = i / d->rows / d->columns;
     const std::int64_t column = i / d->rows % d->columns;
@@ -221,7 +235,8 @@ int LT(Matmul)(Object* handle, Object* product, const std::byte* alpha, const vo
                   (product->type.load(alpha, 0) * dot(a, b, index, i % d->rows, column)) +
                       (of_c == 0 ? 0 : of_c * c->type.load(addends.data(), at)));
   }
-  if (has_setting("STANDIN_LT_FAULT", "later") && ++handle->calls > 8) handle->answer[0] ^= std::byte{1};
+  if (has_setting("STANDIN_LT_FAULT", "later") && ++handle->calls > 8)
+    handle->answer[0] ^= std::byte{1};
   if (*algorithm != kFirstId + 1) enqueue_copy(workspace, handle->answer, kWorkspaceBytes, stream);
   enqueue_answer(*d, d_data, handle->answer, stream);
   return 0;

@@ -1,6 +1,6 @@
 // A stand-in for NCCL and RCCL, with the declarations of NVIDIA's header. It shows that gpubench
-// calls them as the interface says, and nothing of the real libraries. A group is carried out by the
-// host when it ends.
+// calls them as the interface says, and nothing of the real libraries. A group is carried out by
+// the host when it ends.
 //
 // STANDIN_NCCL_FAULT makes the last rank get one `element` wrong, every sum leave out that rank
 // (`absent`), an all-gather `hang`, or the library `not_start`.
@@ -50,15 +50,12 @@ Type type_of(ncclDataType_t type) {
   return kTypes.at(type);
 }
 
-// On that call's device and stream. As the real libraries, it leaves the current device as it was.
+// On that call's device and stream.
 void copy_and_wait(const Call& call, void* to, const void* from, std::size_t bytes) {
   if (kForAmd) {
-    int before = 0;
-    driver("hipGetDevice", &before);
     driver("hipSetDevice", call.own->device);
     driver("hipMemcpyAsync", to, from, bytes, kAnyDirection, call.stream);
     driver("hipStreamSynchronize", call.stream);
-    driver("hipSetDevice", before);
     return;
   }
   void* context = nullptr;
@@ -77,7 +74,9 @@ std::vector<std::byte> add_up(const Call& call, std::size_t first) {
   for (std::int64_t i = 0; std::cmp_less(i, call.count); ++i) {
     double sum = 0;
     for (const Call& each : calls)
-      sum += each.own->rank < ranks ? type.load(each.input.data(), static_cast<std::int64_t>(first) + i) : 0;
+      sum += each.own->rank < ranks
+                 ? type.load(each.input.data(), static_cast<std::int64_t>(first) + i)
+                 : 0;
     type.store(sums.data(), i, sum);
   }
   return sums;
@@ -90,8 +89,8 @@ std::vector<std::byte> output_of(const Call& call) {
   for (int rank = 0; rank < call.own->ranks; ++rank) {
     if (call.kind != Kind::all_gather && rank != call.peer) continue;
     const auto sender = std::ranges::find_if(calls, [&](const Call& each) {
-      return each.own->rank == rank &&
-             (call.kind != Kind::receive || (each.kind == Kind::send && each.peer == call.own->rank));
+      return each.own->rank == rank && (call.kind != Kind::receive ||
+                                        (each.kind == Kind::send && each.peer == call.own->rank));
     });
     if (sender == calls.end()) std::abort();  // The real library would hang.
     output.insert(output.end(), sender->input.begin(), sender->input.end());
@@ -113,7 +112,8 @@ ncclResult_t add(Call call) {
 
 // Buffers may overlap only so that the smaller is the rank's own part of the larger.
 bool overlaps_wrongly(const void* part, const void* whole, std::size_t bytes, const ncclComm& own) {
-  const std::size_t offset = reinterpret_cast<std::uintptr_t>(part) - reinterpret_cast<std::uintptr_t>(whole);
+  const std::size_t offset =
+      reinterpret_cast<std::uintptr_t>(part) - reinterpret_cast<std::uintptr_t>(whole);
   return offset < bytes * own.ranks && offset != bytes * own.rank;
 }
 
@@ -152,9 +152,11 @@ ncclResult_t ncclGroupStart() {
 ncclResult_t ncclGroupEnd() {
   for (const standin::Call& call : standin::calls) {
     if (call.kind == Kind::send) continue;
-    while (call.kind == Kind::all_gather && standin::has_setting("STANDIN_NCCL_FAULT", "hang")) pause();
+    while (call.kind == Kind::all_gather && standin::has_setting("STANDIN_NCCL_FAULT", "hang"))
+      pause();
     std::vector<std::byte> output = output_of(call);
-    if (standin::has_setting("STANDIN_NCCL_FAULT", "element") && call.own->rank + 1 == call.own->ranks)
+    if (standin::has_setting("STANDIN_NCCL_FAULT", "element") &&
+        call.own->rank + 1 == call.own->ranks)
       output.back() ^= std::byte{1};
     copy_and_wait(call, call.received, output.data(), output.size());
   }
@@ -169,9 +171,11 @@ ncclResult_t ncclAllReduce(const void* sent, void* received, std::size_t count, 
   return add({Kind::all_reduce, sent, received, count, type, 0, own, stream});
 }
 
-ncclResult_t ncclReduceScatter(const void* sent, void* received, std::size_t count, ncclDataType_t type,
-                               ncclRedOp_t op, ncclComm_t own, cudaStream_t stream) {
-  if (op != ncclSum || standin::overlaps_wrongly(received, sent, count * standin::type_of(type).bytes, *own))
+ncclResult_t ncclReduceScatter(const void* sent, void* received, std::size_t count,
+                               ncclDataType_t type, ncclRedOp_t op, ncclComm_t own,
+                               cudaStream_t stream) {
+  if (op != ncclSum ||
+      standin::overlaps_wrongly(received, sent, count * standin::type_of(type).bytes, *own))
     return ncclInvalidArgument;
   return add({Kind::reduce_scatter, sent, received, count, type, 0, own, stream});
 }

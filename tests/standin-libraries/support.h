@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -44,7 +45,8 @@ struct Type {
     if (exponent_bits == 0) return static_cast<double>(whole);
     const auto exponent = static_cast<int>((bits >> fraction_bits()) % (1U << exponent_bits));
     const std::uint64_t one = std::uint64_t{1} << fraction_bits();
-    const double size = std::ldexp(static_cast<double>(one + (bits % one)), exponent - bias() - fraction_bits());
+    const double size =
+        std::ldexp(static_cast<double>(one + (bits % one)), exponent - bias() - fraction_bits());
     return exponent == 0 ? 0 : std::copysign(size, static_cast<double>(whole));
   }
 
@@ -52,10 +54,12 @@ struct Type {
     std::uint64_t bits = 0;
     if (exponent_bits == 0) {
       bits = static_cast<std::int64_t>(std::fmod(value, 0x1p62));
-    } else if (const int power = std::ilogb(value); value != 0 && std::isfinite(value) && power + bias() > 0) {
+    } else if (const int power = std::ilogb(value);
+               value != 0 && std::isfinite(value) && power + bias() > 0) {
       // Its leading one adds to the exponent.
       bits = (static_cast<std::uint64_t>(power + bias() - 1) << fraction_bits()) +
-             static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::abs(value), fraction_bits() - power)));
+             static_cast<std::uint64_t>(
+                 std::nearbyint(std::ldexp(std::abs(value), fraction_bits() - power)));
       bits |= (value < 0 ? std::uint64_t{1} : 0) << ((8 * bytes) - 1);
     }
     std::memcpy(array + (index * bytes), &bits, bytes);

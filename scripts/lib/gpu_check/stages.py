@@ -51,6 +51,8 @@ STAGES = [
     Stage("racecheck", 5, 45, partial(run_sanitizer, "racecheck")),
     Stage("rnn", 2, 50, suite(SHIPPED / "rnn.yaml")),
     Stage("peers", 10, 50, peers.run_peers),
+    Stage("gemm", 25, 35, suite(SHIPPED / "gemm.yaml", "--rounds", "1")),
+    Stage("collective", 1, 10, suite(SHIPPED / "collective.yaml", "--rounds", "1")),
     Stage("python", 30, 50, peers.run_python_examples),
     Stage("deepbench-rnn", 65, 80, suite(SHIPPED / "deepbench-rnn.yaml")),
     Stage("rnn-algos", 1, 35, suite(SHIPPED / "rnn.yaml", *EACH_CUDNN_ALGO)),

@@ -17,7 +17,7 @@ COULD_NOT_TELL = 3
 # The stand-in GPU interprets PTX, so a rehearsal holds each of these parameters to its value here.
 REHEARSAL_SIZES = {"bytes": 16384, "loads": 64, "seq_len": 2, "batch": 2, "hidden_size": 16,
                    "input_size": 16, "tables": 1, "rows": 300, "dim": 16, "bag_size": 4,
-                   "batches": 2}
+                   "batches": 2, "m": 16, "n": 16, "k": 32, "heat_seconds": 0, "rotate": 0}
 REHEARSAL_MEASURE = {"rounds": 1, "warmup": 0, "samples": 2, "launches_per_sample": 1,
                      "cache": "warm"}
 

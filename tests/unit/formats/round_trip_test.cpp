@@ -46,6 +46,8 @@ class RandomValues {
                                 Value(any<double>()), Value(any<std::string>())}) {
         value.set(any<std::string>(), each);
       }
+    } else if constexpr (KeyedByText<T>) {
+      while (any<bool>()) value[any<std::string>()] = any<typename T::mapped_type>();
     } else {
       while (any<bool>()) value.push_back(any<typename T::value_type>());
     }
@@ -70,6 +72,8 @@ std::string exactly(const T& value) {
     text = value ? exactly(*value) : "absent";
   } else if constexpr (std::same_as<T, double>) {
     text = fmt::format("{:a}", value);
+  } else if constexpr (std::same_as<T, KernelTotals::value_type>) {
+    text = value.first + exactly(value.second);
   } else if constexpr (std::ranges::range<T> && !std::same_as<T, std::string>) {
     for (const auto& item : value) text += exactly(item) + ";";
   } else {
@@ -104,6 +108,11 @@ Results random_results(RandomValues& random) {
     round.samples = {random.positive(), random.positive()};
     round.throttled = {1};
     if (round.turns) round.turns = {round.turns->id, round.samples, random.positive()};
+    for (auto* amount :
+         {&round.host_seconds, &round.first_call_seconds, &round.clock_hz, &round.joules}) {
+      if (*amount) *amount = random.positive();
+    }
+    for (auto& [name, time] : round.kernels) time = {random.positive(), random.positive()};
     round.method.launches_per_sample = 1;
     round.calibration.tick = random.positive();
     results.measurements.push_back({.rounds = {round}, .counters = {{"n", random.any<double>()}}});

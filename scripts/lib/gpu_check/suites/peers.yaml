@@ -17,3 +17,7 @@ benchmarks:
       - {direction: [h2d, d2h], bytes: 256MiB}
   - workload: memset
     params: {bytes: 2GiB}
+  # mamf-finder's best shape on an H100. PyTorch takes the library's first suggestion.
+  - workload: gemm
+    measure: {cache: warm}
+    params: {m: 2048, n: 2048, k: 13312, dtype: bf16, algorithm: 1, impl: [library, builtin]}
