@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t kMostAnswerBytes = 4U << 20U;
 constexpr std::size_t kWorkspaceBytes = 64U << 10U;
+constexpr unsigned kPortableAndMapped = 0x20000003;
 constexpr int kFirstId = 20;
 
 struct Object {
@@ -69,22 +70,13 @@ int destroy(const Object* object) {
   return 0;
 }
 
-void enqueue_copy(void* to, const void* from, std::size_t bytes, void* stream) {
-  if (kForAmd) {
-    driver("hipMemcpyAsync", to, from, bytes, kAnyDirection, stream);
-  } else {
-    driver("cuMemcpyAsync", to, from, bytes, stream);
-  }
-}
-
 // On a stream of its own, since the caller's may be held back.
-std::vector<std::byte> download(const Object& handle, const Object& matrix, const void* from) {
+std::vector<std::byte> read_matrix(const Object& handle, const Object& matrix, const void* from) {
   const std::size_t bytes =
       matrix.at(matrix.batch() - 1, matrix.rows, matrix.columns - 1) * matrix.type.bytes;
   std::byte* const staged = handle.answer + kMostAnswerBytes;
   if (bytes > kMostAnswerBytes) std::abort();
-  enqueue_copy(staged, from, bytes, handle.stream);
-  driver(kForAmd ? "hipStreamSynchronize" : "cuStreamSynchronize", handle.stream);
+  download(staged, from, bytes, handle.stream);
   return {staged, staged + bytes};
 }
 
@@ -100,7 +92,7 @@ struct Factor {
 
   Factor(const Object& handle, const Object& of, bool along, const void* data)
       : matrix(of), is_along(along) {
-    const std::vector<std::byte> bytes = download(handle, of, data);
+    const std::vector<std::byte> bytes = read_matrix(handle, of, data);
     values.resize(bytes.size() / of.type.bytes);
     for (std::int64_t i = 0; double& value : values) value = of.type.load(bytes.data(), i++);
   }
@@ -127,7 +119,7 @@ void enqueue_answer(const Object& d, std::byte* to, const std::byte* answer, voi
   for (std::int64_t product = 0; product < d.batch(); ++product) {
     for (std::int64_t column = 0; column < d.columns; column += columns) {
       const std::int64_t offset = d.at(product, 0, column) * d.type.bytes;
-      enqueue_copy(to + offset, answer + offset, columns * d.rows * d.type.bytes, stream);
+      enqueue_upload(to + offset, answer + offset, columns * d.rows * d.type.bytes, stream);
     }
   }
 }
@@ -226,7 +218,7 @@ int LT(Matmul)(Object* handle, Object* product, const std::byte* alpha, const vo
   }
   const double of_c = product->type.load(beta, 0);
   const std::vector<std::byte> addends =
-      of_c == 0 ? std::vector<std::byte>() : download(*handle, *c, c_data);
+      of_c == 0 ? std::vector<std::byte>() : read_matrix(*handle, *c, c_data);
   for (std::int64_t i = 0; i < d->batch() * d->columns * d->rows; ++i) {
     const std::int64_t index = i / d->rows / d->columns;
     const std::int64_t column = i / d->rows % d->columns;
@@ -237,7 +229,8 @@ int LT(Matmul)(Object* handle, Object* product, const std::byte* alpha, const vo
   }
   if (has_setting("STANDIN_LT_FAULT", "later") && ++handle->calls > 8)
     handle->answer[0] ^= std::byte{1};
-  if (*algorithm != kFirstId + 1) enqueue_copy(workspace, handle->answer, kWorkspaceBytes, stream);
+  if (*algorithm != kFirstId + 1)
+    enqueue_upload(workspace, handle->answer, kWorkspaceBytes, stream);
   enqueue_answer(*d, d_data, handle->answer, stream);
   return 0;
 }

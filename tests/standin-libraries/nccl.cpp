@@ -50,19 +50,17 @@ Type type_of(ncclDataType_t type) {
   return kTypes.at(type);
 }
 
-// On that call's device and stream.
-void copy_and_wait(const Call& call, void* to, const void* from, std::size_t bytes) {
+template <typename Work>
+void on_device_of(const Call& call, const Work& work) {
   if (kForAmd) {
     driver("hipSetDevice", call.own->device);
-    driver("hipMemcpyAsync", to, from, bytes, kAnyDirection, call.stream);
-    driver("hipStreamSynchronize", call.stream);
+    work();
     return;
   }
   void* context = nullptr;
   driver("cuDevicePrimaryCtxRetain", &context, call.own->device);
   driver("cuCtxPushCurrent_v2", context);
-  driver("cuMemcpyAsync", to, from, bytes, call.stream);
-  driver("cuStreamSynchronize", call.stream);
+  work();
   driver("cuCtxPopCurrent_v2", &context);
   driver("cuDevicePrimaryCtxRelease_v2", call.own->device);
 }
@@ -104,7 +102,8 @@ ncclResult_t add(Call call) {
   if (call.kind != Kind::receive) {
     const std::size_t parts = call.kind == Kind::reduce_scatter ? call.own->ranks : 1;
     call.input.resize(parts * call.count * type_of(call.type).bytes);
-    copy_and_wait(call, call.input.data(), call.sent, call.input.size());
+    on_device_of(call,
+                 [&] { download(call.input.data(), call.sent, call.input.size(), call.stream); });
   }
   calls.push_back(std::move(call));
   return ncclSuccess;
@@ -158,7 +157,10 @@ ncclResult_t ncclGroupEnd() {
     if (standin::has_setting("STANDIN_NCCL_FAULT", "element") &&
         call.own->rank + 1 == call.own->ranks)
       output.back() ^= std::byte{1};
-    copy_and_wait(call, call.received, output.data(), output.size());
+    on_device_of(call, [&] {
+      standin::enqueue_upload(call.received, output.data(), output.size(), call.stream);
+      standin::wait_for(call.stream);
+    });
   }
   standin::calls.clear();
   standin::is_grouped = false;

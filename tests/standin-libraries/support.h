@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <string_view>
 
 namespace standin {
@@ -22,11 +23,23 @@ inline bool has_setting(const char* variable, std::string_view value) {
 // The program has loaded it.
 template <typename... Args>
 void driver(const char* name, Args... args) {
-  void* const library = dlopen(kForAmd ? "libamdhip64.so.7" : "libcuda.so.1", RTLD_NOW);
+  const char* const rocm = std::getenv("ROCM_PATH");
+  const std::string file =
+      kForAmd && rocm != nullptr ? rocm + std::string("/lib/libamdhip64.so.7") : "libcuda.so.1";
+  void* const library = dlopen(file.c_str(), RTLD_NOW);
   if (reinterpret_cast<int (*)(Args...)>(dlsym(library, name))(args...) != 0) std::abort();
 }
 
-inline constexpr int kAnyDirection = 4;
+inline void enqueue_upload(void* to, const void* from, std::size_t bytes, void* stream) {
+  driver(kForAmd ? "hipMemcpyHtoDAsync" : "cuMemcpyHtoDAsync_v2", to, from, bytes, stream);
+}
+inline void wait_for(void* stream) {
+  driver(kForAmd ? "hipStreamSynchronize" : "cuStreamSynchronize", stream);
+}
+inline void download(void* to, const void* from, std::size_t bytes, void* stream) {
+  driver(kForAmd ? "hipMemcpyDtoHAsync" : "cuMemcpyDtoHAsync_v2", to, from, bytes, stream);
+  wait_for(stream);
+}
 
 // `exponent_bits` is zero for an integer. Only normal numbers and zero are right.
 struct Type {

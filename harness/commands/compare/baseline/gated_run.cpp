@@ -52,8 +52,8 @@ Results run_against(const OldSide& old_side, const PlanRequest& request, const R
   Words flags = shared_flags(request, planned.plan, options);
   std::ranges::move(filter_flags(request.filter), std::back_inserter(flags));
   std::optional<Results> old_plan = ChildRuns().plan(old, flags, planned.plan.workloads);
-  check_own_files("new", planned, request.suite, old.suite);
-  if (old_plan) check_own_files("old", *old_plan, old.suite, request.suite);
+  check_own_files("new", planned.plan, request.suite, old.suite);
+  if (old_plan) check_own_files("old", old_plan->plan, old.suite, request.suite);
   Alternated both;
   if (old_plan && !request.concurrent) {
     both = run_jointly(old.program, *std::move(old_plan), planned, machine, options, extra_rounds,
@@ -70,9 +70,9 @@ Results run_against(const OldSide& old_side, const PlanRequest& request, const R
     both = alternate(old, request, planned, machine, options, extra_rounds, observer);
     both.old_side.notes.push_back(note);
   }
-  check_own_files("new", both.fresh, request.suite, old.suite);
+  check_own_modules("new", both.fresh, request.suite, old.suite);
   for (const Results& run : both.old_side.runs)
-    check_own_files("old", run, old.suite, request.suite);
+    check_own_modules("old", run, old.suite, request.suite);
   both.fresh.comparison = compare(both.old_side, both.fresh, rules.compare);
   return std::move(both.fresh);
 }

@@ -49,16 +49,22 @@ void check_files(const char* side, const std::set<std::string>& paths, const fs:
 
 }  // namespace
 
-void check_own_files(const char* side, const Results& results, const fs::path& own_suite,
+void check_own_files(const char* side, const Plan& plan, const fs::path& own_suite,
                      const fs::path& other_suite) {
   std::set<std::string> seen;
   std::set<std::string> paths;
-  for (const Case& item : results.plan.cases) {
+  for (const Case& item : plan.cases) {
     if (!item.to_be_measured() || !item.recipe || !seen.insert(item.recipe->routine.path).second)
       continue;
-    const auto defined = find_workload(results.plan.workloads, item.workload).define(*item.recipe);
+    const auto defined = find_workload(plan.workloads, item.workload).define(*item.recipe);
     std::ranges::move(defined->code_paths(), std::inserter(paths, paths.end()));
   }
+  check_files(side, paths, own_suite, other_suite);
+}
+
+void check_own_modules(const char* side, const Results& results, const fs::path& own_suite,
+                       const fs::path& other_suite) {
+  std::set<std::string> paths;
   for (const Measurement& measured : results.measurements) {
     if (measured.python)
       std::ranges::copy(measured.python->unwatched_files, std::inserter(paths, paths.end()));
