@@ -65,7 +65,6 @@ HWY_INLINE void multiply_step(const Step<typename Math::Word>& step,
   const std::size_t width = hn::Lanes(tag);
   const auto* panel = step.panel;
   const auto* const end = step.band + step.words;
-#pragma GCC unroll 2
   for (const auto* band = step.band; band < end; ++band, panel += kPanelVectors * width) {
     ((sums = Math::add_products(hn::Set(tag, band[kIndex / kPanelVectors * kBlockWords]),
                                 hn::Load(tag, panel + (kIndex % kPanelVectors * width)), sums)),

@@ -11,9 +11,9 @@
 namespace gpubench::gemm {
 
 // A tile's part of A stays in the second cache, and a few lines of B in the first.
-inline constexpr std::int64_t kBlockWords = 256;
+inline constexpr std::int64_t kBlockWords = 512;
 inline constexpr std::int64_t kTileRows = 256;
-inline constexpr std::int64_t kTileColumns = 384;
+inline constexpr std::int64_t kTileColumns = 192;
 // The innermost loop takes this many columns, and at most this many rows.
 inline constexpr std::int64_t kBandColumns = 6;
 inline constexpr std::int64_t kMostPanelRows = 64;

@@ -46,8 +46,8 @@ def compare_with_loop(program: str, folder: Path, pairs: int) -> None:
     loop = str(folder / "loop")
     output_of(["c++", "-std=c++20", "-O2", f"-I{onednn}/include", f"-L{onednn}/lib",
                str(Path(__file__).with_name("onednn_loop.cpp")), "-ldnnl", "-o", loop])
-    print(f"\n| dtype | m, n and k | oneDNN's time in gpubench over a bare loop's, in {pairs} pairs "
-          "|\n" + "| --- " * 3 + "|")
+    print("\n| dtype | m, n and k | oneDNN's time in gpubench over a bare loop's "
+          f"({pairs} pairs) |\n" + "| --- " * 3 + "|")
     for dtype, side in zip(DTYPES, SIDES):
         inside, bare = [], []
         for _ in range(pairs):

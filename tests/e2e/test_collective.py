@@ -58,7 +58,8 @@ class CollectiveByNccl(StandInTest):
         self.assertEqual(outcomes(cases), {})
         self.assertEqual(re.findall("started .*", self.err), ["started 3 ranks"])
         figures = cases[0]["metrics"]
-        self.assertAlmostEqual(figures["algorithm_bytes_per_s"] * cases[0]["seconds"]["median"], 1000)
+        self.assertAlmostEqual(figures["algorithm_bytes_per_s"] * cases[0]["seconds"]["median"],
+                               1000)
         self.assertAlmostEqual(figures["bytes_per_s"] / figures["algorithm_bytes_per_s"], 4 / 3)
         self.assertEqual(cases[0]["counters"], {"library_version": 22703})
 
@@ -71,8 +72,8 @@ class CollectiveByNccl(StandInTest):
     def test_one_wrong_element_on_the_last_rank(self):
         self.suite(collective(op=OPS, dtype="int8"), **ONCE)
         for case in self.measure(status=5, STANDIN_NCCL_FAULT="element"):
-            self.assertRegex(case["reason"], r"on rank 2 \(cuda:2\), [13] of \d+ elements are wrong; "
-                                             r"element \d+ is")
+            self.assertRegex(case["reason"], r"on rank 2 \(cuda:2\), [13] of \d+ elements are "
+                                             r"wrong; element \d+ is")
 
     def test_a_rank_that_is_left_out_of_the_sum(self):
         self.suite(collective(in_place=True, dtype="bf16"), **ONCE)
@@ -88,8 +89,8 @@ class CollectiveByNccl(StandInTest):
         self.suite(collective(), **ONCE)
         self.assertIn("ncclCommInitAll failed: unhandled system error",
                       self.measure(status=5, STANDIN_NCCL_FAULT="not_start")[0]["reason"])
-        self.assertEqual(self.measure(status=3, GPUBENCH_NCCL_LIBRARY="absent.so")[0]["reason_code"],
-                         "no_library")
+        (case,) = self.measure(status=3, GPUBENCH_NCCL_LIBRARY="absent.so")
+        self.assertEqual(case["reason_code"], "no_library")
 
     def test_the_real_library_has_our_symbols(self):
         imitations()

@@ -48,7 +48,7 @@ class SoakOnStandIn(Soaks, StandInTest):
 
     def test_a_fault_fails_the_device(self):
         (soak,) = self.soak(time="60s", status=5, fault_in="gemm_compare:3")
-        self.assertEqual((soak["failure"]["code"], self.cases[0]["reason_code"]), ("fault", "fault"))
+        self.assertEqual({soak["failure"]["code"], self.cases[0]["reason_code"]}, {"fault"})
 
     def counted(self, status, **readings):
         """The counters are read before the soak, after it, and twice after the last case."""

@@ -139,7 +139,7 @@ int LT(Create)(Object** handle) {
   if (has_setting("STANDIN_LT_FAULT", "not_start")) return 1;
   *handle = new Object;
   driver(kForAmd ? "hipHostMalloc" : "cuMemHostAlloc", &(*handle)->answer, 2 * kMostAnswerBytes,
-         0U);
+         kForAmd ? kPortableAndMapped : 0U);
   constexpr unsigned kNonBlocking = 1;
   driver(kForAmd ? "hipStreamCreateWithFlags" : "cuStreamCreate", &(*handle)->stream, kNonBlocking);
   return 0;

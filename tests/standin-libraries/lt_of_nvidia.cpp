@@ -23,10 +23,18 @@ const standin::LtNumbers& standin::lt_numbers() {
       .batch_count = CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
       .batch_step = CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
       .most_workspace = CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-      .types = {{CUDA_R_64F, kFp64}, {CUDA_R_32F, kFp32}, {CUDA_R_16F, kFp16}, {CUDA_R_16BF, kBf16},
-                {CUDA_R_8F_E4M3, {1, 4}}, {CUDA_R_8F_E5M2, {1, 5}}, {CUDA_R_8I, {1}}, {CUDA_R_32I, {4}}},
-      .scale_of_compute_type = {{CUBLAS_COMPUTE_32F, CUDA_R_32F}, {CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F},
-                                {CUBLAS_COMPUTE_64F, CUDA_R_64F}, {CUBLAS_COMPUTE_32I, CUDA_R_32I}},
+      .types = {{CUDA_R_64F, kFp64},
+                {CUDA_R_32F, kFp32},
+                {CUDA_R_16F, kFp16},
+                {CUDA_R_16BF, kBf16},
+                {CUDA_R_8F_E4M3, {1, 4}},
+                {CUDA_R_8F_E5M2, {1, 5}},
+                {CUDA_R_8I, {1}},
+                {CUDA_R_32I, {4}}},
+      .scale_of_compute_type = {{CUBLAS_COMPUTE_32F, CUDA_R_32F},
+                                {CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F},
+                                {CUBLAS_COMPUTE_64F, CUDA_R_64F},
+                                {CUBLAS_COMPUTE_32I, CUDA_R_32I}},
       .suggestion_bytes = sizeof(cublasLtMatmulHeuristicResult_t),
       .workspace_offset = offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize),
       .status_offset = offsetof(cublasLtMatmulHeuristicResult_t, state)};
@@ -42,10 +50,11 @@ cublasStatus_t cublasLtGetProperty(libraryPropertyType type, int* value) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the header's break our style.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t* algo,
                                                     cublasLtMatmulAlgoConfigAttributes_t /*attr*/,
-                                                    void* buf, std::size_t bytes, std::size_t* written) {
+                                                    void* buf, std::size_t bytes,
+                                                    std::size_t* written) {
   if (bytes != sizeof(int)) return CUBLAS_STATUS_INVALID_VALUE;
   std::memcpy(buf, algo, *written = bytes);
   return CUBLAS_STATUS_SUCCESS;

@@ -122,7 +122,9 @@ class Function:
         keywords = {name: value for name, value in self.request["variables"].items()
                     if name in names or (takes_any and name in self.request["tuned"])}
         self.passed.update(keywords)
-        return functools.partial(function, *first, **keywords) if first or keywords else function
+        if not first and not keywords:
+            return function
+        return functools.partial(function, *first, **keywords)
 
     def set_up(self, args: tuple[object, ...]) -> Callable[..., object]:
         """Gives what a launch calls with such arguments."""

@@ -69,7 +69,8 @@ Status nvmlDeviceGetFieldValues(const Device* /*device*/, int count, FieldValue*
   constexpr int kWideUnsigned = 3;
   for (FieldValue* each = values; each < values + count; ++each) {
     each->type = kWideUnsigned;
-    each->status = each->field == 163 && each->scope < 18 ? GiveNext("crc", &each->value) : kNotSupported;
+    each->status =
+        each->field == 163 && each->scope < 18 ? GiveNext("crc", &each->value) : kNotSupported;
   }
   return kSuccess;
 }
