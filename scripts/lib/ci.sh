@@ -9,7 +9,8 @@ require_toolchains() {
   ROCM_RUNTIME_HOME=${ROCM_RUNTIME_HOME:-$("$root/scripts/install-rocm")}
   GPUBENCH_ONEDNN_LIBRARY=${GPUBENCH_ONEDNN_LIBRARY:-$("$root/scripts/install-onednn")/lib/libdnnl.so.3}
   GPUBENCH_PYTHON=${GPUBENCH_PYTHON:-$("$root/scripts/install-python")/bin/python}
-  export CUDA_HOME SYCL_HOME ROCM_RUNTIME_HOME GPUBENCH_ONEDNN_LIBRARY GPUBENCH_PYTHON
+  GPUBENCH_CUOBJDUMP=${GPUBENCH_CUOBJDUMP:-$("$root/scripts/install-cuobjdump")/bin/cuobjdump}
+  export CUDA_HOME SYCL_HOME ROCM_RUNTIME_HOME GPUBENCH_ONEDNN_LIBRARY GPUBENCH_PYTHON GPUBENCH_CUOBJDUMP
 }
 
 # test_preset NAME [REGEX] fails if a test is skipped, unless it needs a real GPU or its
