@@ -137,37 +137,57 @@ struct CacheArgs {
   }
 };
 
-// A pass of the radix sort. Each warp has one tile of kSortTurns entries for each lane.
+// A block of the sort holds a tile of kSortTurns entries in each thread.
 inline constexpr unsigned kDigitBits = 8;
 inline constexpr int kDigits = 1 << kDigitBits;
-inline constexpr int kSortTurns = 16;
-inline constexpr int kSortWarps = 4;  // In a block.
+inline constexpr int kSortTurns = 12;
+inline constexpr int kMostSortThreads = kDigits;
+// Each warp needs a counter for each digit, so there are at most eight.
+constexpr int sort_threads(int warp_size) {
+  return 8 * warp_size < kMostSortThreads ? 8 * warp_size : kMostSortThreads;
+}
 
+// The entries of a bucket agree in all but their low bits. One more bucket holds the pruned ones.
 struct SortArgs {
-  const std::uint64_t* from;
-  std::uint64_t* to;
-  std::uint32_t* counts;  // [kDigits, tiles]
-  std::uint32_t* totals;  // [kDigits]
+  std::uint64_t* listed;
+  std::uint64_t* dealt;
+  std::uint32_t* counts;  // [buckets + 1, tiles]
+  std::uint32_t* totals;  // [buckets + 1]
+  std::uint32_t* starts;  // [kDigits]
+  std::uint64_t pruned;   // The highest entry.
   int entries;
   int tiles;
-  unsigned shift;
+  int buckets;  // Fewer than kDigits.
+  unsigned low_bits;
+
+  [[nodiscard]] constexpr std::uint32_t* counts_of(int bucket) const {
+    return counts + (std::int64_t{bucket} * tiles);
+  }
+  [[nodiscard]] constexpr unsigned passes() const {
+    return (low_bits + kDigitBits - 1) / kDigitBits;
+  }
+  // Where the entries are after that many passes over the buckets.
+  [[nodiscard]] constexpr std::uint64_t* after(unsigned done) const {
+    return done % 2 == 0 ? dealt : listed;
+  }
 };
+
+// With a cache: the listing, four for the sort, and one each to fill, locate and pool.
+inline constexpr int kLaunchesInBatch = 8;
 
 inline constexpr int kPoolThreads = 128;
 
-// A lane pools this many words of a row at once. Narrow formats take narrow words, so that its
-// output is one store.
-constexpr int word_bytes(Format format) { return bits_of(format) >= 16 ? 16 : 4; }
-constexpr int words_at_once(Format format) { return bits_of(format) >= 16 ? 1 : 3; }
-constexpr int words_in_row(const Geometry& geometry) {
-  const int bytes = header_bytes(geometry.format) + (geometry.dim * bits_of(geometry.format) / 8);
-  return (bytes + word_bytes(geometry.format) - 1) / word_bytes(geometry.format);
+// A lane pools this much of a row at once. Narrow formats take less, so that it has few sums.
+constexpr int lane_bytes(Format format) {
+  if (bits_of(format) >= 16) return 16;
+  return format == Format::int2 ? 4 : 8;
 }
+constexpr int bytes_of_values(Format format, int dim) { return dim * bits_of(format) / 8; }
 // The lanes that share a bag: a power of two, and if there are enough, a whole sector's worth.
-constexpr int lanes_for_bag(const Geometry& geometry, int warp_size) {
-  int lanes = 32 / word_bytes(geometry.format);
-  while (lanes < warp_size && lanes * words_at_once(geometry.format) < words_in_row(geometry))
-    lanes *= 2;
+constexpr int fewest_lanes(Format format) { return 32 / lane_bytes(format); }
+constexpr int lanes_for_bag(Format format, int dim, int warp_size) {
+  int lanes = fewest_lanes(format);
+  while (lanes < warp_size && lanes * lane_bytes(format) < bytes_of_values(format, dim)) lanes *= 2;
   return lanes < warp_size ? lanes : warp_size;
 }
 

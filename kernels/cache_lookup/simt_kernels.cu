@@ -1,9 +1,16 @@
 // A batch is listed and sorted, its sets are filled, every index is located, and the bags are
-// pooled. Within a launch no thread reads global memory that another writes, so no fence is needed.
+// pooled. Within a launch no block reads global memory that another writes, so no fence is needed.
 #include "kernels/cache_lookup/simt_pool.h"
 #include "kernels/cache_lookup/simt_sort.h"
 
 namespace gpubench::cache_lookup {
+
+template <int kWarp>
+struct Warp {
+  int lane = static_cast<int>(simt::thread_in_block() % kWarp);
+  int index = static_cast<int>(simt::thread_index() / kWarp);
+  int count = static_cast<int>(simt::thread_count() / kWarp);
+};
 
 GPUBENCH_DEVICE void add_once(int lane, std::uint64_t& counter, int amount) {
   if (lane == 0 && amount != 0) simt::atomic_add(&counter, amount);
@@ -189,9 +196,10 @@ GPUBENCH_DEVICE void locate(const CacheArgs& args) {
 }
 
 GPUBENCH_KERNEL(cache_list_entries, CacheArgs, list_entries)
-GPUBENCH_KERNEL(cache_count_digits, SortArgs, count_digits<kWarp>)
-GPUBENCH_KERNEL(cache_scan_counts, SortArgs, scan_counts<kWarp>)
-GPUBENCH_KERNEL(cache_move_entries, SortArgs, move_entries<kWarp>)
+GPUBENCH_BOUNDED_KERNEL(cache_count_buckets, kMostSortThreads, SortArgs, count_buckets<kWarp>)
+GPUBENCH_BOUNDED_KERNEL(cache_scan_counts, kMostSortThreads, SortArgs, scan_counts<kWarp>)
+GPUBENCH_BOUNDED_KERNEL(cache_deal_entries, kMostSortThreads, SortArgs, deal_entries<kWarp>)
+GPUBENCH_BOUNDED_KERNEL(cache_sort_buckets, kMostSortThreads, SortArgs, sort_buckets<kWarp>)
 GPUBENCH_KERNEL(cache_fill_sets, CacheArgs, fill_sets<kWarp>)
 GPUBENCH_KERNEL(cache_locate, CacheArgs, locate<kWarp>)
 GPUBENCH_BOUNDED_KERNEL(cache_pool_fp32, kPoolThreads, CacheArgs, pool<kWarp, Format::fp32>)

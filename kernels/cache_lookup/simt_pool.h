@@ -2,7 +2,8 @@
 // rows together, several at a time, with consecutive words in consecutive lanes.
 #pragma once
 
-#include "kernels/cache_lookup/simt_sort.h"
+#include "device/simt.h"
+#include "kernels/cache_lookup/args.h"
 
 namespace gpubench::cache_lookup {
 
@@ -33,9 +34,9 @@ class BagPooling {
     output_ = alone ? std::int64_t{item} * geometry.dim : geometry.output_offset(item);
   }
 
-  // The whole warp must call this.
-  GPUBENCH_DEVICE void pool(int first_word, int words) const {
-    float sums[kWords][kPerWord] = {};
+  // Pools the lanes' worth of each row that starts at that word. The whole warp must call this.
+  GPUBENCH_DEVICE void pool(int first_word) const {
+    float sums[kValues] = {};
     float biases = 0;
     for (int done = 0; simt::ballot(done < size_) != 0; done += lanes_) {
       const bool present = done + member_ < size_;
@@ -48,98 +49,115 @@ class BagPooling {
            first += kRowsAtOnce) {
         Row rows[kRowsAtOnce];
 #pragma unroll
-        for (int i = 0; i < kRowsAtOnce; ++i) {
-          const std::uint64_t address =
-              simt::shuffle(own_row, leader_ + ((first + i) & (lanes_ - 1)));
-          rows[i] = load(first + i < lanes_ ? reinterpret_cast<const Word*>(address) : nullptr,
-                         first_word, words);
-        }
+        for (int i = 0; i < kRowsAtOnce; ++i)
+          rows[i] = load(row_of(own_row, first + i), first_word);
 #pragma unroll
-        for (int i = 0; i < kRowsAtOnce; ++i) {
-          const float weight =
-              args_.batch.weights != nullptr
-                  ? simt::shuffle(own_weight, leader_ + ((first + i) & (lanes_ - 1)))
-                  : 1.0F;
-          add(sums, biases, rows[i], weight);
-        }
+        for (int i = 0; i < kRowsAtOnce; ++i)
+          add(sums, biases, rows[i], simt::shuffle(own_weight, lane_of(first + i)), first_word);
       }
     }
-    const float factor = args_.geometry.pooling == Pooling::mean && size_ > 0
-                             ? 1.0F / static_cast<float>(size_)
-                             : 1.0F;
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) {
-      const int column = (first_word + member_ + (i * lanes_) - kHeaderWords) * kPerWord;
-      if (!exists_ || column < 0) continue;
-#pragma unroll
-      for (float& sum : sums[i]) sum = (sum + biases) * factor;
-      args_.geometry.wide_output ? store<float>(sums[i], column)
-                                 : store<simt::Fp16>(sums[i], column);
-    }
+    if (exists_) finish(sums, biases, first_word);
   }
 
  private:
   static constexpr int kBits = bits_of(kFormat);
-  static constexpr int kWords = words_at_once(kFormat);
-  static constexpr int kPerWord = 8 * word_bytes(kFormat) / kBits;
-  static constexpr int kHeaderWords = header_bytes(kFormat) / word_bytes(kFormat);
+  static constexpr int kWords = lane_bytes(kFormat) / 4;
+  static constexpr int kPerWord = 32 / kBits;
+  static constexpr int kValues = kWords * kPerWord;
+  static constexpr bool kHasHeader = header_bytes(kFormat) > 0;
+  static constexpr int kAdjacent = kHasHeader ? kPerWord : kValues;  // Values, in the output.
   static constexpr int kRowsAtOnce = 4;
+  static constexpr bool kMayLackLanes = fewest_lanes(kFormat) < kRowsAtOnce;
 
-  using Word = Pack<std::uint32_t, word_bytes(kFormat) / 4>;
-  // This lane's part. What does not exist is zero, which adds nothing in any format.
+  using Words = Pack<std::uint32_t, kWords>;
+  // This lane's part. What does not exist is zero, which adds nothing in any format. A header
+  // pushes one word of codes past the lanes' aligned loads. The leader reads that too, and pools it
+  // in place of its first word. Past the start of a row, the next lane reads the header.
   struct Row {
-    Word words[kWords];
-    std::uint32_t header;  // Only the leader's counts.
+    Words words;
+    std::uint32_t extra;
   };
 
-  [[nodiscard]] GPUBENCH_DEVICE Row load(const Word* row, int first_word, int words) const {
+  [[nodiscard]] GPUBENCH_DEVICE int lane_of(int member) const {
+    return leader_ + (kMayLackLanes ? member & (lanes_ - 1) : member);
+  }
+
+  [[nodiscard]] GPUBENCH_DEVICE const std::uint32_t* row_of(std::uint64_t own, int member) const {
+    const auto* row = reinterpret_cast<const std::uint32_t*>(simt::shuffle(own, lane_of(member)));
+    return kMayLackLanes && member >= lanes_ ? nullptr : row;
+  }
+
+  [[nodiscard]] GPUBENCH_DEVICE Row load(const std::uint32_t* row, int first_word) const {
+    const int bytes = header_bytes(kFormat) + bytes_of_values(kFormat, args_.geometry.dim);
+    const int own = first_word + (member_ * kWords);
     Row part{};
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) {
-      const int word = first_word + member_ + (i * lanes_);
-      if (row != nullptr && word < words) part.words[i] = row[word];
-    }
-    if constexpr (kHeaderWords > 0) {
-      part.header = first_word > 0 && row != nullptr ? row[0].at[0] : part.words[0].at[0];
+    if (row != nullptr && 4 * own < bytes) part.words = *reinterpret_cast<const Words*>(row + own);
+    if constexpr (kHasHeader) {
+      const int extra = member_ == 0 ? first_word + (lanes_ * kWords) : 0;
+      const bool wanted = member_ == 0 ? 4 * extra < bytes : member_ == 1 && first_word > 0;
+      if (row != nullptr && wanted) part.extra = row[extra];
     }
     return part;
   }
 
-  static GPUBENCH_DEVICE float value_in(const Word& word, int index) {
-    const std::uint32_t bits = word.at[index * kBits / 32] >> (index * kBits % 32);
+  // A code is masked where it lies in its byte, two at a time, and read as a subnormal fp16. That
+  // is exact, and takes fewer instructions than converting an integer. It is too small by this.
+  static constexpr float shortfall(int index) {
+    return kHasHeader ? 0x1p24F / static_cast<float>(1 << (index * kBits % 8)) : 1.0F;
+  }
+
+  [[nodiscard]] GPUBENCH_DEVICE float value_in(std::uint32_t word, int index) const {
+    const unsigned bit = index * kBits;
     if constexpr (kFormat == Format::fp32) {
-      return __builtin_bit_cast(float, bits);
+      return __builtin_bit_cast(float, word);
     } else if constexpr (kFormat == Format::fp16) {
-      return from_half_bits(bits);
+      return from_half_bits(word >> bit);
     } else if constexpr (kFormat == Format::fp8) {
-      return from_half_bits(fp8_as_fp16(bits));
+      return from_half_bits(fp8_as_fp16(word >> bit));
     } else {
-      return static_cast<float>(bits % (1U << kBits));
+      const std::uint32_t pair = (word >> (bit & 8U)) & (two_codes_ << (bit % 8));
+      return from_half_bits(pair >> (bit & 16U));
     }
   }
 
-  GPUBENCH_DEVICE void add(float (*sums)[kPerWord], float& biases, const Row& row,
-                           float weight) const {
+  GPUBENCH_DEVICE void add(float* sums, float& biases, Row row, float weight,
+                           int first_word) const {
     float scale = kFormat == Format::fp8 ? kFp8Scale * weight : weight;
-    if constexpr (kHeaderWords > 0) {
-      const std::uint32_t header = simt::shuffle(row.header, leader_);
+    if constexpr (kHasHeader) {
+      const std::uint32_t header = simt::shuffle(member_ == 0 ? row.words.at[0] : row.extra,
+                                                 leader_ + (first_word > 0 ? 1 : 0));
       scale *= from_half_bits(header);
       biases += weight * from_half_bits(header >> 16U);
+      if (member_ == 0) row.words.at[0] = row.extra;
     }
 #pragma unroll
-    for (int i = 0; i < kWords; ++i) {
+    for (int i = 0; i < kValues; ++i)
+      sums[i] += scale * value_in(row.words.at[i / kPerWord], i % kPerWord);
+  }
+
+  GPUBENCH_DEVICE void finish(float* sums, float biases, int first_word) const {
+    const float factor = args_.geometry.pooling == Pooling::mean && size_ > 0
+                             ? 1.0F / static_cast<float>(size_)
+                             : 1.0F;
 #pragma unroll
-      for (int j = 0; j < kPerWord; ++j) sums[i][j] += scale * value_in(row.words[i], j);
+    for (int i = 0; i < kValues; ++i) sums[i] = ((sums[i] * shortfall(i)) + biases) * factor;
+#pragma unroll
+    for (int i = 0; i < kValues; i += kAdjacent) {
+      int word = (member_ * kWords) + (i / kPerWord);
+      if constexpr (kHasHeader) word = (word - 1) & ((lanes_ * kWords) - 1);
+      const int column = (first_word + word) * kPerWord;
+      args_.geometry.wide_output ? store<float>(sums + i, column)
+                                 : store<simt::Fp16>(sums + i, column);
     }
   }
 
   template <typename T>
   GPUBENCH_DEVICE void store(const float* values, int column) const {
-    constexpr int kAtOnce = kPerWord * sizeof(T) < 16 ? kPerWord : 16 / sizeof(T);
+    constexpr int kAtOnce = kAdjacent * sizeof(T) < 16 ? kAdjacent : 16 / sizeof(T);
     const int dim = args_.geometry.dim;
     T* const to = static_cast<T*>(args_.output) + output_ + column;
 #pragma unroll
-    for (int first = 0; first < kPerWord; first += kAtOnce) {
+    for (int first = 0; first < kAdjacent; first += kAtOnce) {
       Pack<T, kAtOnce> pack;
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) pack.at[i] = simt::narrow<T>(values[first + i]);
@@ -155,6 +173,9 @@ class BagPooling {
   }
 
   const CacheArgs& args_;
+  // A mask. It is not a constant, since nvcc would then apply each half apart.
+  std::uint32_t two_codes_ =
+      kHasHeader ? ((1U << bits_of(args_.geometry.format)) - 1) * 0x10001U : 0;
   int lanes_;
   int member_;
   int leader_;
@@ -168,10 +189,12 @@ class BagPooling {
 // The grid has a group of lanes for every bag.
 template <int kWarp, Format kFormat>
 GPUBENCH_DEVICE void pool(const CacheArgs& args) {
-  const int lanes = lanes_for_bag(args.geometry, kWarp);
-  const int words = words_in_row(args.geometry);
-  const BagPooling<kWarp, kFormat> bag(args, lanes, static_cast<int>(simt::thread_index() / lanes));
-  for (int word = 0; word < words; word += lanes * words_at_once(kFormat)) bag.pool(word, words);
+  const int lanes = lanes_for_bag(kFormat, args.geometry.dim, kWarp);
+  const int lane_bits = simt::count_lanes(lanes - 1);
+  const BagPooling<kWarp, kFormat> bag(args, lanes,
+                                       static_cast<int>(simt::thread_index() >> lane_bits));
+  const int bytes = bytes_of_values(kFormat, args.geometry.dim);
+  for (int done = 0; done < bytes; done += lanes * lane_bytes(kFormat)) bag.pool(done / 4);
 }
 
 }  // namespace gpubench::cache_lookup

@@ -1,109 +1,126 @@
-// A stable radix sort and its scan, for any warp size. A pass is three launches, and within each no
-// thread reads global memory that another writes.
+// A sort in four launches, however many bits the entries have. Three deal the entries into buckets
+// by their highest bits. In the fourth, a block sorts each bucket by the other bits. Within a
+// launch, no block reads global memory that another writes.
 #pragma once
 
-#include "device/simt.h"
-#include "kernels/cache_lookup/args.h"
+#include "kernels/cache_lookup/simt_tile.h"
 
 namespace gpubench::cache_lookup {
 
-template <int kWarp>
-struct Warp {
-  int lane = static_cast<int>(simt::thread_in_block() % kWarp);
-  int index = static_cast<int>(simt::thread_index() / kWarp);
-  int count = static_cast<int>(simt::thread_count() / kWarp);
+struct BucketOf {
+  const SortArgs& args;
+  GPUBENCH_DEVICE unsigned operator()(std::uint64_t entry) const {
+    return entry == args.pruned ? args.buckets : static_cast<unsigned>(entry >> args.low_bits);
+  }
 };
 
-// Gives each lane `carry` plus the values of the lanes before it, and adds them all to `carry`.
-template <int kWarp>
-GPUBENCH_DEVICE std::uint32_t scan(int lane, std::uint32_t value, std::uint32_t& carry) {
-  std::uint32_t sum = value;
-#pragma unroll
-  for (int reach = 1; reach < kWarp; reach *= 2) {
-    const std::uint32_t lower = simt::shuffle(sum, lane >= reach ? lane - reach : lane);
-    if (lane >= reach) sum += lower;
+struct DigitAt {
+  unsigned shift;
+  GPUBENCH_DEVICE unsigned operator()(std::uint64_t entry) const {
+    return static_cast<unsigned>(entry >> shift) % kDigits;
   }
-  const std::uint32_t before = carry + sum - value;
-  carry += simt::shuffle(sum, kWarp - 1);
-  return before;
-}
-
-struct DigitCounters {
-  std::uint32_t of_warp[kSortWarps][kDigits];
 };
 
-// Advances each digit's counter over the warp's tile. With kMoves, an entry goes where it stood.
-template <int kWarp, bool kMoves>
-GPUBENCH_DEVICE void tally_tile(const SortArgs& args, std::uint32_t* counters) {
-  const Warp<kWarp> warp;
-  const int first_of_block = warp.index / kSortWarps * kSortWarps * kSortTurns * kWarp;
-  simt::block_barrier();
-  for (int turn = 0; turn < kSortTurns && first_of_block + (turn * kWarp) < args.entries; ++turn) {
-    const int at = (((warp.index * kSortTurns) + turn) * kWarp) + warp.lane;
-    const bool present = at < args.entries;
-    const std::uint64_t entry = present ? args.from[at] : 0;
-    const auto digit = static_cast<unsigned>(entry >> args.shift) % kDigits;
-    simt::LaneMask alike = simt::ballot(present);
-#pragma unroll
-    for (unsigned bit = 0; bit < kDigitBits; ++bit) {
-      const bool is_set = ((digit >> bit) & 1U) != 0;
-      const simt::LaneMask set = simt::ballot(is_set);
-      alike &= is_set ? set : ~set;
-    }
-    const int leader = present ? simt::first_lane(alike) : warp.lane;
-    std::uint32_t place = 0;
-    if (present && warp.lane == leader) {
-      place = counters[digit];
-      counters[digit] = place + simt::count_lanes(alike);
-    }
-    if constexpr (kMoves) {
-      place = simt::shuffle(place, leader) +
-              simt::count_lanes(alike & ((simt::LaneMask{1} << warp.lane) - 1));
-      if (present) args.to[place] = entry;
-    }
-    simt::block_barrier();  // Another lane may lead this digit next.
-  }
-}
-
 template <int kWarp>
-GPUBENCH_DEVICE void count_digits(const SortArgs& args) {
-  const Warp<kWarp> warp;
-  std::uint32_t* counters = simt::block_shared<DigitCounters>().of_warp[warp.index % kSortWarps];
-  for (int digit = warp.lane; digit < kDigits; digit += kWarp) counters[digit] = 0;
-  tally_tile<kWarp, false>(args, counters);
-  for (int digit = warp.lane; digit < kDigits && args.tiles > warp.index; digit += kWarp) {
-    args.counts[(std::int64_t{digit} * args.tiles) + warp.index] = counters[digit];
+GPUBENCH_DEVICE void load_own_tile(const SortArgs& args, Tile<kWarp>& tile) {
+  const int first = static_cast<int>(simt::block_index()) * Tile<kWarp>::kCapacity;
+  tile.load(args.listed + first, args.entries - first);
+}
+
+// A block for each tile.
+template <int kWarp>
+GPUBENCH_DEVICE void count_buckets(const SortArgs& args) {
+  Tile<kWarp> tile;
+  load_own_tile(args, tile);
+  tile.rank(BucketOf{args});
+  typename Tile<kWarp>::PerDigit counts{};
+  tile.add_counts(counts);
+#pragma unroll
+  for (int nth = 0; nth < Tile<kWarp>::kOwnDigits; ++nth) {
+    const int bucket = tile.own_digit(nth);
+    if (bucket <= args.buckets) args.counts_of(bucket)[simt::block_index()] = counts.at[nth];
   }
 }
 
-// A warp for each digit turns the tiles' counts into those of all earlier tiles.
+// A block for each bucket turns the tiles' counts into those of all earlier tiles.
 template <int kWarp>
 GPUBENCH_DEVICE void scan_counts(const SortArgs& args) {
-  const Warp<kWarp> warp;
-  for (int digit = warp.index; digit < kDigits; digit += warp.count) {
-    std::uint32_t* counts = args.counts + (std::int64_t{digit} * args.tiles);
-    std::uint32_t total = 0;
-    for (int tile = warp.lane; tile - warp.lane < args.tiles; tile += kWarp) {
-      const std::uint32_t before =
-          scan<kWarp>(warp.lane, tile < args.tiles ? counts[tile] : 0, total);
-      if (tile < args.tiles) counts[tile] = before;
-    }
-    if (warp.lane == 0) args.totals[digit] = total;
+  constexpr int kThreads = Tile<kWarp>::kThreads;
+  const int thread = static_cast<int>(simt::thread_in_block());
+  std::uint32_t* const counts = args.counts_of(static_cast<int>(simt::block_index()));
+  const int share = (args.tiles + kThreads - 1) / kThreads;
+  const int first = thread * share;
+  const int end = first + share < args.tiles ? first + share : args.tiles;
+  std::uint32_t own = 0;
+#pragma unroll 4
+  for (int tile = first; tile < end; ++tile) own += counts[tile];
+  std::uint32_t sum = Tile<kWarp>().sum_before(own);
+#pragma unroll 4
+  for (int tile = first; tile < end; ++tile) {
+    const std::uint32_t count = counts[tile];
+    counts[tile] = sum;
+    sum += count;
+  }
+  if (thread == kThreads - 1) args.totals[simt::block_index()] = sum;
+}
+
+// A block for each tile.
+template <int kWarp>
+GPUBENCH_DEVICE void deal_entries(const SortArgs& args) {
+  Tile<kWarp> tile;
+  load_own_tile(args, tile);
+  typename Tile<kWarp>::PerDigit totals{};
+  typename Tile<kWarp>::PerDigit places{};
+#pragma unroll
+  for (int nth = 0; nth < Tile<kWarp>::kOwnDigits; ++nth) {
+    const int bucket = tile.own_digit(nth);
+    if (bucket > args.buckets) continue;
+    totals.at[nth] = args.totals[bucket];
+    places.at[nth] = args.counts_of(bucket)[simt::block_index()];
+  }
+  tile.rank(BucketOf{args});
+  const auto starts = tile.starts_of(totals);
+#pragma unroll
+  for (int nth = 0; nth < Tile<kWarp>::kOwnDigits; ++nth) {
+    places.at[nth] += starts.at[nth];
+    if (simt::block_index() == 0) args.starts[tile.own_digit(nth)] = starts.at[nth];
+  }
+  tile.move(BucketOf{args}, places, args.dealt);
+}
+
+// One pass over a bucket. One that fits in a tile is read once, and a longer one twice.
+template <int kWarp>
+GPUBENCH_DEVICE void sort_by_digit(Tile<kWarp>& tile, DigitAt digit_at, const std::uint64_t* from,
+                                   int count, std::uint64_t* to) {
+  constexpr int kCapacity = Tile<kWarp>::kCapacity;
+  typename Tile<kWarp>::PerDigit places{};
+  const int tiles = (count + kCapacity - 1) / kCapacity;
+  // Counting goes backwards, so it ends with the first tile ranked and ready to move.
+  for (int step = 1 - tiles; step < tiles; ++step) {
+    const int first = (step < 0 ? -step : step) * kCapacity;
+    tile.load(from + first, count - first);
+    tile.rank(digit_at);
+    if (step <= 0) tile.add_counts(places);
+    if (step == 0) places = tile.starts_of(places);
+    if (step >= 0) tile.move(digit_at, places, to);
   }
 }
 
+// A block for each bucket.
 template <int kWarp>
-GPUBENCH_DEVICE void move_entries(const SortArgs& args) {
-  const Warp<kWarp> warp;
-  std::uint32_t* counters = simt::block_shared<DigitCounters>().of_warp[warp.index % kSortWarps];
-  std::uint32_t lower = 0;
-  for (int digit = warp.lane; digit < kDigits; digit += kWarp) {
-    counters[digit] =
-        scan<kWarp>(warp.lane, args.totals[digit], lower) +
-        (args.tiles > warp.index ? args.counts[(std::int64_t{digit} * args.tiles) + warp.index]
-                                 : 0);
+GPUBENCH_DEVICE void sort_buckets(const SortArgs& args) {
+  Tile<kWarp> tile;
+  const std::uint32_t start = args.starts[simt::block_index()];
+  const auto count = static_cast<int>(args.totals[simt::block_index()]);
+  for (unsigned pass = 0; pass < args.passes(); ++pass) {
+    sort_by_digit(tile, DigitAt{pass * kDigitBits}, args.after(pass) + start, count,
+                  args.after(pass + 1) + start);
   }
-  tally_tile<kWarp, true>(args, counters);
+  // Pruned indices may be most of a batch. Their entries are equal, so all blocks just write them.
+  for (std::int64_t at = args.starts[args.buckets] + simt::thread_index(); at < args.entries;
+       at += simt::thread_count()) {
+    args.after(args.passes())[at] = args.pruned;
+  }
 }
 
 }  // namespace gpubench::cache_lookup

@@ -296,7 +296,6 @@ class CacheLookup final : public Workload {
     const auto phase = params.choice<Phase>("phase");
     const bool pools = phase == Phase::all || phase == Phase::forward;
     constexpr double kUneven = 1.05;
-    constexpr int kMostLaunches = 28;  // Eight passes of the sort, and four other kernels.
     return {
         .device_bytes = (slots_of(params) * (row_bytes + 12)) + uses + traffic + (24 * largest) +
                         output + (has_cache(params) || !device.runs_simt ? 0 : tables),
@@ -314,7 +313,7 @@ class CacheLookup final : public Workload {
         .traits = {
             .batchable = !has_cache(params) || phase == Phase::all || phase == Phase::populate,
             .capturable = false,
-            .operations = has_cache(params) ? kMostLaunches : 1,
+            .operations = has_cache(params) ? kLaunchesInBatch : 1,
             .uneven_cycle =
                 largest > kUneven * positions ? static_cast<int>(params.integer("batches")) : 1,
             .reaches_host = has_cache(params)}};

@@ -169,6 +169,16 @@ class CacheOnStandIn(RandomTraces, StandInTest):
             self.assertGreater(locate["coalescing"], 0.99)
             self.assertEqual({each["local_bytes"] for each in entries[first:last + 1]}, {0})
 
+    def test_a_batch_is_eight_launches_however_wide_its_keys(self):
+        for rows, sets in ((2, 1), ("300k", 20000)):
+            self.suite(lookup(tables=1, rows=rows, dim=4, batch=4, batches=1, sets=sets, ways=1),
+                       **ONCE)
+            self.measure(log="log")
+            kernels = [each.get("kernel", "a copy") for each in self.log()]
+            # Only the timed batch has no check between its phases.
+            last = list(zip([None, *kernels], kernels)).index(("cache_locate", "cache_pool_int8"))
+            self.assertEqual(kernels[last::-1].index("cache_list_entries") + 1, 8, rows)
+
     def test_only_the_phase_is_timed(self):
         self.suite(lookup(tables=1, rows=90, dim=8, batch=4, batches=2,
                           phase=["all", "populate", "lookup", "forward"]), **ONCE)

@@ -173,6 +173,27 @@ TEST_P(CacheLookup, StridesOverMoreWorkThanTheGridHolds) {
       small_case({{"rows", 300}, {"batch", 37}, {"bag_size", 19}, {"sets", 71}, {"batches", 2}}));
 }
 
+// The lowest keys fill several of the sort's tiles, in one bucket. With four lanes, there are also
+// more tiles than a block has threads.
+TEST_P(CacheLookup, SortsABatchThatCrowdsIntoOneBucket) {
+  constexpr int kBags = 100;
+  constexpr int kBagSize = 125;
+  Geometry geometry = one_set(4, 1, kBags);
+  geometry.rows = 1 << 17;
+  Indices traffic(std::size_t{kBags} * kBagSize);
+  for (std::size_t i = 0; i < traffic.size(); ++i) {
+    const std::uint64_t range = i % 16 == 1 ? geometry.rows : 600;
+    traffic[i] = i % 4 == 0 ? -1 : static_cast<int>(cache_lookup::hash_key(i) % range);
+  }
+  const std::set distinct(traffic.begin(), traffic.end());
+  const std::int32_t last_inserted = *std::next(distinct.begin(), 4);
+  const std::uint64_t left_out =
+      std::ranges::count_if(traffic, [&](std::int32_t index) { return index > last_inserted; });
+  expect_tally(
+      geometry, kBagSize, traffic,
+      {1, traffic.size(), distinct.size(), distinct.size() - 1, distinct.size() - 5, left_out});
+}
+
 TEST_P(CacheLookup, CountsATinyCaseAsWorkedOutOnPaper) {
   const Indices traffic{
       5, 3, 9, 9,  // Three misses for two ways: 3 and 5 go in, and 9 is left out twice.
