@@ -26,7 +26,7 @@ using Floats = hn::CappedTag<float, kMostLanes>;
 using Vector = hn::Vec<Floats>;
 constexpr Floats kFloats;
 constexpr hn::RebindToUnsigned<Floats> kWords;
-[[maybe_unused]] constexpr hn::RebindToSigned<Floats> kIntegers;
+constexpr hn::RebindToSigned<Floats> kIntegers;
 constexpr hn::Rebind<std::uint16_t, Floats> kShorts;
 constexpr hn::Rebind<hwy::float16_t, Floats> kHalves;
 constexpr hn::Rebind<std::uint8_t, Floats> kBytes;
@@ -87,6 +87,8 @@ struct Decoder {
       // Adding the sign to itself moves it one place further than the rest.
       const auto bits = hn::ShiftLeft<7>(hn::Add(code, hn::And(code, hn::Set(kShorts, 0x80))));
       return hn::PromoteTo(kFloats, hn::BitCast(kHalves, bits));
+    } else if constexpr (kFormat == Format::int8) {
+      return hn::ConvertTo(kFloats, hn::PromoteTo(kIntegers, hn::LoadU(kBytes, from)));
     } else {
       return load_packed(from, column * kBits % 8);
     }
@@ -110,8 +112,6 @@ struct Decoder {
     if constexpr (kBits == 4) {
       words = hn::BitCast(
           kWords, hn::Set(hn::Repartition<std::uint64_t, Floats>(), read<std::uint64_t>(from)));
-    } else if constexpr (kBits == 8) {
-      words = hn::BitCast(kWords, hn::LoadDup128(hn::Repartition<std::uint8_t, Floats>(), from));
     }
     const auto masks =
         by_lane<std::uint32_t>([](unsigned lane) { return ((1U << kBits) - 1) << shift_of(lane); });
@@ -128,20 +128,16 @@ struct Decoder {
   }
 #else
   static HWY_INLINE Vector load_packed(const std::uint8_t* from, std::size_t first_bit) {
-    if constexpr (kBits == 8) {
-      return hn::ConvertTo(kFloats, hn::PromoteTo(kIntegers, hn::LoadU(kBytes, from)));
-    } else {
-      const auto shifts = hn::ShiftLeft<kBits / 2>(hn::Iota(kWords, 0));
-      const auto codes = hn::Shr(hn::Set(kWords, read<std::uint32_t>(from) >> first_bit), shifts);
-      return hn::ConvertTo(
-          kFloats, hn::BitCast(kIntegers, hn::And(codes, hn::Set(kWords, (1U << kBits) - 1))));
-    }
+    const auto shifts = hn::ShiftLeft<kBits / 2>(hn::Iota(kWords, 0));
+    const auto codes = hn::Shr(hn::Set(kWords, read<std::uint32_t>(from) >> first_bit), shifts);
+    return hn::ConvertTo(
+        kFloats, hn::BitCast(kIntegers, hn::And(codes, hn::Set(kWords, (1U << kBits) - 1))));
   }
   static HWY_INLINE Vector tidy_packed(Vector sums) { return sums; }
 #endif
 
   static HWY_INLINE Vector tidy(Vector sums) {
-    if constexpr (kFormat >= Format::int8) return tidy_packed(sums);
+    if constexpr (kFormat > Format::int8) return tidy_packed(sums);
     return kFormat == Format::fp8 ? hn::Mul(sums, hn::Set(kFloats, kFp8Scale)) : sums;
   }
 };
@@ -288,6 +284,21 @@ HWY_INLINE void find_rows(const CacheArgs& given, int begin, int end, PoolScratc
   std::fill_n(row, end + kRowsAhead - reach, zeros);
 }
 
+// A table's bags are evenly spaced, which saves a division for each.
+HWY_INLINE void find_outputs(const CacheArgs& args, int first, int count, std::byte** outputs) {
+  const Geometry& geometry = args.geometry;
+  const bool alone = geometry.pooling == Pooling::none;
+  const std::int64_t value_bytes = geometry.wide_output ? 4 : 2;
+  const std::int64_t step = value_bytes * geometry.dim * (alone ? 1 : geometry.tables);
+  for (int i = 0; i < count;) {
+    const int item = first + i;
+    const int stop = alone ? count : std::min(count, i + geometry.batch - (item % geometry.batch));
+    std::int64_t offset = alone ? item * step : geometry.output_offset(item) * value_bytes;
+    for (; i < stop; ++i, offset += step)
+      outputs[i] = static_cast<std::byte*>(args.output) + offset;
+  }
+}
+
 void pool_vectorized(const CacheArgs& args, PoolScratch& scratch, TeamMember member) {
   constexpr std::array kPoolBags{pool_bags<Format::fp32>, pool_bags<Format::fp16>,
                                  pool_bags<Format::fp8>,  pool_bags<Format::int8>,
@@ -296,7 +307,6 @@ void pool_vectorized(const CacheArgs& args, PoolScratch& scratch, TeamMember mem
   const Geometry& geometry = args.geometry;
   const bool alone = geometry.pooling == Pooling::none;
   const auto start_of = [&](int item) { return alone ? item : args.batch.offsets[item]; };
-  const std::int64_t value_bytes = geometry.wide_output ? 4 : 2;
 
   const auto [begin, end] = member.share(alone ? args.batch.positions : geometry.bags());
   for (auto first = static_cast<int>(begin); std::cmp_less(first, end); first += kBagsAtOnce) {
@@ -304,12 +314,8 @@ void pool_vectorized(const CacheArgs& args, PoolScratch& scratch, TeamMember mem
     find_rows(args, start_of(first), start_of(first + count), scratch);
     std::array<std::int32_t, kBagsAtOnce> ends;
     std::array<std::byte*, kBagsAtOnce> outputs;
-    for (int i = 0; i < count; ++i) {
-      ends[i] = start_of(first + i + 1) - start_of(first);
-      const std::int64_t offset =
-          alone ? std::int64_t{first + i} * geometry.dim : geometry.output_offset(first + i);
-      outputs[i] = static_cast<std::byte*>(args.output) + (offset * value_bytes);
-    }
+    for (int i = 0; i < count; ++i) ends[i] = start_of(first + i + 1) - start_of(first);
+    find_outputs(args, first, count, outputs.data());
     kPoolBags.at(static_cast<std::size_t>(geometry.format))(
         {.rows = scratch.rows.data(),
          .weights = args.batch.weights != nullptr ? args.batch.weights + start_of(first) : nullptr,
