@@ -173,14 +173,14 @@ TEST_P(CacheLookup, StridesOverMoreWorkThanTheGridHolds) {
       small_case({{"rows", 300}, {"batch", 37}, {"bag_size", 19}, {"sets", 71}, {"batches", 2}}));
 }
 
-// The lowest keys fill several of the sort's tiles, in one bucket. With four lanes, there are also
-// more tiles than a block has threads.
+// The lowest keys fill several of the sort's tiles, in one bucket.
 TEST_P(CacheLookup, SortsABatchThatCrowdsIntoOneBucket) {
   constexpr int kBags = 100;
-  constexpr int kBagSize = 125;
+  // With 16 lanes, it is cheap to have more tiles than a block has threads too.
+  const int bag_size = lanes() == 16 ? 2000 : 125;
   Geometry geometry = one_set(4, 1, kBags);
   geometry.rows = 1 << 17;
-  Indices traffic(std::size_t{kBags} * kBagSize);
+  Indices traffic(std::size_t{kBags} * bag_size);
   for (std::size_t i = 0; i < traffic.size(); ++i) {
     const std::uint64_t range = i % 16 == 1 ? geometry.rows : 600;
     traffic[i] = i % 4 == 0 ? -1 : static_cast<int>(cache_lookup::hash_key(i) % range);
@@ -190,7 +190,7 @@ TEST_P(CacheLookup, SortsABatchThatCrowdsIntoOneBucket) {
   const std::uint64_t left_out =
       std::ranges::count_if(traffic, [&](std::int32_t index) { return index > last_inserted; });
   expect_tally(
-      geometry, kBagSize, traffic,
+      geometry, bag_size, traffic,
       {1, traffic.size(), distinct.size(), distinct.size() - 1, distinct.size() - 5, left_out});
 }
 
