@@ -16,7 +16,8 @@ Outcome outcome_of(const Results& results) {
     return {*signalled, "interrupted"};
   if (!results.comparison) return judge(results);
   const ExitStatus status = results.comparison->status;
-  return {status, status == ExitStatus::passed ? "" : results.comparison->summary};
+  if (status == ExitStatus::passed) return judge_soaks(results);
+  return {status, results.comparison->summary};
 }
 
 class RunCommand final : public Command {

@@ -51,6 +51,7 @@ Load largest_load(DeviceSession& session, const Workload& workload) {
       const Stopwatch clock;
       launch_once(session, *load.trial);
       is_quick = clock.seconds() < kTooLongToGrow;
+      load.trial->check_outputs();
     }
     if (!is_quick) return load;
   }
@@ -73,7 +74,7 @@ class LoadedRun {
 
   void run(Sampler& sampler, double seconds) {
     constexpr double kMostReadings = 120;
-    while (clock_.seconds() < seconds) {
+    while (soak_.readings.empty() || soak_.readings.back().seconds < seconds) {
       read_after(sampler, std::min(seconds, clock_.seconds() + (seconds / kMostReadings)));
     }
   }

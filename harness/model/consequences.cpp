@@ -80,6 +80,7 @@ constexpr auto kTable = std::to_array<Row>({
     {"few_loads", kCaveat},
     {"algorithm_left_out", kCaveat},
     {"emulated_dtype", kCaveat},
+    {"builtin_instead", kCaveat},
     {"stale_tuning", kCaveat},
     {"not_tuned", kCaveat},
     {"whole_turns", kCaveat},

@@ -120,6 +120,10 @@ bool replay(const std::string& line, RunState& state) try {
     state.extend(extra->as<ExtraRounds>());
     return true;
   }
+  if (const auto soak = entry.find("soak")) {
+    state.record(soak->as<Soak>());
+    return true;
+  }
   const auto index = entry.at("case").as<std::size_t>();
   if (!state.results().plan.cases.at(index).to_be_measured()) return true;
   if (const auto failure = entry.find("failure")) {
@@ -270,6 +274,10 @@ void Journal::add(std::size_t index, const Note& failure) {
 
 void Journal::add(const ExtraRounds& rounds) {
   if (file_.valid()) append(json_object(field("extra_rounds", rounds)));
+}
+
+void Journal::add(const Soak& soak) {
+  if (file_.valid()) append(json_object(field("soak", soak)));
 }
 
 void Journal::append(const std::string& line) {

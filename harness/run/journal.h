@@ -25,6 +25,7 @@ class Journal {
   void add(std::size_t index, const RoundReport& report);
   void add(std::size_t index, const Note& failure);
   void add(const ExtraRounds& rounds);
+  void add(const Soak& soak);
 
   // Once the results are safely written.
   void remove();

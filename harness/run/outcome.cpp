@@ -39,6 +39,16 @@ Complaint find_expectation(const Results& results, std::size_t index, const Spee
 
 }  // namespace
 
+Outcome judge_soaks(const Results& results) {
+  Outcome outcome;
+  for (const Soak& soak : results.soaks) {
+    if (!soak.failure || outcome.status == ExitStatus::case_failed) continue;
+    outcome = {is_defect(soak.failure->code) ? ExitStatus::case_failed : ExitStatus::could_not_tell,
+               soak.device + ": " + soak.failure->message};
+  }
+  return outcome;
+}
+
 Outcome judge(const Results& results, const CaseFilter& filter) {
   const std::vector<Case>& cases = results.plan.cases;
   std::vector<std::size_t> chosen;
@@ -68,8 +78,10 @@ Outcome judge(const Results& results, const CaseFilter& filter) {
     };
   };
   constexpr ExitStatus kUnknown = ExitStatus::could_not_tell;
-  if (blame(ExitStatus::case_failed, "failed", where(exits_with(ExitStatus::case_failed))) ||
-      blame(kUnknown, "could not be measured",
+  if (blame(ExitStatus::case_failed, "failed", where(exits_with(ExitStatus::case_failed))))
+    return outcome;
+  if (Outcome soaks = judge_soaks(results); soaks.status != ExitStatus::passed) return soaks;
+  if (blame(kUnknown, "could not be measured",
             where([](const Case& item) { return item.status == Status::failed; })) ||
       blame(kUnknown, "had to run but did not", where([](const Case& item) {
               return item.status == Status::skipped && item.required;

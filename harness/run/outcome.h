@@ -19,4 +19,7 @@ Outcome judge(const Results& results, const CaseFilter& filter = {});
 // True if --resume could still add to them.
 bool is_unfinished(const Results& results);
 
+// The part of `judge` that a device can fail without having a case.
+Outcome judge_soaks(const Results& results);
+
 }  // namespace gpubench

@@ -124,6 +124,19 @@ void RunState::record(std::size_t index, RoundReport report) {
   measurement.rounds.push_back(std::move(report.round));
 }
 
+const Soak& RunState::record(Soak soak) {
+  const auto earlier = std::ranges::find(results_.soaks, soak.device, &Soak::device);
+  if (earlier == results_.soaks.end()) return results_.soaks.emplace_back(std::move(soak));
+  for (const auto& [name, count] : earlier->errors_before) soak.errors_before[name] = count;
+  return *earlier = std::move(soak);
+}
+
+const Soak* RunState::soak_of(std::size_t device) const {
+  const auto found =
+      std::ranges::find(results_.soaks, results_.plan.devices[device].id, &Soak::device);
+  return found != results_.soaks.end() ? &*found : nullptr;
+}
+
 void RunState::share_need_for_new_values(std::span<const std::size_t> partners) {
   if (std::ranges::none_of(partners, [&](auto index) { return need_new_values_.contains(index); }))
     return;

@@ -48,8 +48,9 @@ class RunState {
   // A case that failed reports no time, whatever its earlier rounds found.
   void fail(std::size_t index, Note reason);
 
-  void add(Soak soak) { results_.soaks.push_back(std::move(soak)); }
-  [[nodiscard]] std::span<Soak> soaks() { return results_.soaks; }
+  // In place of the device's earlier one, whose first counts of errors it keeps.
+  const Soak& record(Soak soak);
+  [[nodiscard]] const Soak* soak_of(std::size_t device) const;
 
   // `cut` says why, if the run ended before every case had all its rounds.
   Results close(const std::optional<Note>& cut) &&;

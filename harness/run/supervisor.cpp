@@ -177,50 +177,42 @@ class Supervisor final : public Crew::Schedule {
 
   // All the rounds of a device follow its soak, since it would cool while others had their turn.
   void run_after_soaks(double seconds) {
-    std::map<std::size_t, std::size_t> soaked;  // Each device's place among the results' soaks.
+    Soaking soaking(state_, journal_, *this,
+                    [this](std::size_t device, const Note& reason) { condemn(device, reason); });
+    std::set<std::size_t> soaked;
     const auto is_due = [&](const CaseGroup& group) { return is_open(group); };
-    for (const CaseQueue& queue : queues_) {
-      std::set<std::size_t> cold;
-      for (const CaseGroup& group : queue) {
-        for (const std::size_t index : group) {
-          const std::size_t device = plan_.cases[index].device;
-          if (is_open({index}) && !soaked.contains(device)) cold.insert(device);
-        }
+    for (std::size_t place = 0; place < queues_.size(); ++place) {
+      const CaseQueue& queue = queues_[place];
+      std::vector<std::size_t> cold;
+      for (std::size_t device = 0; device < plan_.devices.size(); ++device) {
+        const bool is_its_turn =
+            place == 1 + device ||
+            (place == 0 && plan_.devices[device].is_gpu && std::ranges::any_of(queue, is_due));
+        if (is_its_turn && (soaking.is_owed(device) || is_open(cases_on_[device])) &&
+            soaked.insert(device).second)
+          cold.push_back(device);
       }
       current_ = "soaking for " + format_duration(seconds);
       usual_silence_ = 1;
-      for (auto& [device, soak] : soak_devices(plan_, {cold.begin(), cold.end()}, seconds, *this)) {
-        soaked[device] = state_.soaks().size();
-        state_.add(std::move(soak));
-        judge(device, state_.soaks().back());
-      }
+      soaking.soak(cold, seconds);
       for (round_ = 0; std::ranges::any_of(queue, is_due); ++round_) run_round(queue);
     }
-    for (const auto& [device, place] : soaked) count_errors_again(device, state_.soaks()[place]);
-  }
-
-  void count_errors_again(std::size_t device, Soak& soak) {
-    if (soak.failure || soak.errors_before.empty()) return;
     current_ = "reading error counts";
-    const std::map<std::size_t, Soak> again = soak_devices(plan_, {device}, 0, *this);
-    if (again.empty()) {
-      soak.failure = {Failure::device_lost, "the device was lost before its errors were counted"};
-    } else {
-      soak.failure = again.at(device).failure;
-      for (const auto& [name, count] : again.at(device).errors_after)
-        soak.errors_after[name] = count;
-    }
-    judge(device, soak);
+    soaking.count_errors_again();
   }
 
-  void judge(std::size_t device, Soak& soak) {
-    soak.failure = judge_soak(soak);
-    if (!soak.failure) return;
-    observer_.notice(plan_.devices[device].id + ": " + soak.failure->message);
-    for (const std::size_t index : cases_on_[device]) {
-      if (plan_.cases[index].status != Status::ok) continue;
-      if (is_defect(soak.failure->code)) journal_.add(index, *soak.failure);
-      state_.fail(index, *soak.failure);
+  // Other GPUs' cases that use it fail too, even if they have finished.
+  void condemn(std::size_t device, const Note& reason) {
+    const DeviceInfo& bad = plan_.devices[device];
+    observer_.notice(bad.id + ": " + reason.message);
+    for (std::size_t index = 0; index < plan_.cases.size(); ++index) {
+      const Case& item = plan_.cases[index];
+      const bool uses_it = plan_.devices[item.device].backend == bad.backend &&
+                           std::ranges::count(item.other_gpus, bad.index) != 0;
+      if (!item.to_be_measured() || (item.device != device && !uses_it)) continue;
+      const Note own{reason.code, (uses_it ? "it uses " + bad.id + ", and " : "") + reason.message};
+      if (is_defect(reason.code)) journal_.add(index, own);
+      state_.fail(index, own);
       forecast_.update(index, 0);
     }
   }

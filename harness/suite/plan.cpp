@@ -309,9 +309,11 @@ Interval estimate_duration(const Plan& plan) {
     if (!item.to_be_measured()) continue;
     const MeasureSettings& measure = item.measure;
     const bool gpu = plan.devices[item.device].is_gpu;
+    const double on_gpu = item.traits.on_matrix_units ? 1e14 : 2e12;
+    const double flop_per_s = gpu ? on_gpu : 5e10;
     const double launch =
         std::max(std::max(item.work.read_bytes, item.work.written_bytes) / (gpu ? 5e10 : 1e10),
-                 item.work.flop_count / (gpu ? 2e12 : 5e10));
+                 item.work.flop_count / flop_per_s);
     const double launches =
         measure.warmup_launches.value_or(0) +
         (1.0 * measure.samples.value_or(kFewestLaunches) * measure.launches_per_sample.value_or(1));

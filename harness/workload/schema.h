@@ -56,6 +56,7 @@ struct ParamSpec {
   bool is_method = false;
   bool may_tune = false;  // It is no method, but each of its values does the same work.
   ParamRole role = ParamRole::none;
+  bool is_always_shown = false;  // Tables have it even if the suite left it at its default.
 
   [[nodiscard]] bool takes_range() const { return type <= ParamType::variable; }
   // These throw InputError.

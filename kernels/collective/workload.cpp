@@ -75,7 +75,8 @@ class Collective final : public Workload {
                    {.name = "ranks",
                     .fallback = kAuto,
                     .help = "How many GPUs take part; auto is all, and needs two",
-                    .most = kMostRanks}},
+                    .most = kMostRanks,
+                    .is_always_shown = true}},
         .unlisted_params = {{.name = "gpus", .role = ParamRole::gpu_set}},
         .metrics = {kAlgorithmBandwidth}};
     return kSchema;

@@ -70,8 +70,11 @@ class PatternTable {
       case Pattern::zeros:
         values = {0};
         break;
+      case Pattern::only_c:
+        values = role == Role::c ? std::vector<double>{-3, -2, -1, 1, 2, 3} : std::vector{0.0};
+        break;
       case Pattern::sparse_signs:
-        values = {-1, 1};
+        values = role == Role::c ? std::vector{0.0} : std::vector{-1.0, 1.0};
         if (role == Role::b)
           values.resize(
               static_cast<std::size_t>(2 * std::ceil(static_cast<double>(depth) / kSignsInALine)));
@@ -133,11 +136,12 @@ double largest_output(const Problem& problem, Pattern pattern) {
   const auto k = static_cast<double>(problem.k);
   const double at_random = (kDeviations * std::sqrt(k)) + (kLargestNormal * kLargestNormal);
   double product = 0;
-  if (pattern == Pattern::normal)
+  // A case of zeros or constants is also checked on normal values.
+  if (pattern == Pattern::normal || pattern == Pattern::zeros || pattern == Pattern::constant)
     product = at_random * (is_whole ? std::pow(kInt8Deviation, 2) : 1);
   if (pattern == Pattern::trig) product = k * (is_whole ? std::pow(kLargestInt8, 2) : 1);
   if (pattern == Pattern::integers) product = 2 * at_random;
-  if (pattern == Pattern::constant) product = 2 * k;
+  if (pattern == Pattern::constant) product = std::max(product, 2 * k);
   // Every case is also run on the sparse signs.
   product = std::max(product, kDeviations * std::sqrt(std::min(k, kSignsInALine)));
   return (std::abs(problem.alpha) * product) +

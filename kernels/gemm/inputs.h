@@ -7,9 +7,9 @@
 
 namespace gpubench::gemm {
 
-// The last is only for checking. Its A is all 1 and -1, and its B has so few of those that every
-// element of the product is a whole number which any output type holds.
-enum class Pattern : std::uint8_t { normal, trig, integers, constant, zeros, sparse_signs };
+// The last two are only for checking. In `sparse_signs`, A is all 1 and -1, C is zero, and B has so
+// few signs that every sum is a whole number which any output type holds. `only_c` has no product.
+enum class Pattern : std::uint8_t { normal, trig, integers, constant, zeros, sparse_signs, only_c };
 
 struct Inputs {
   Pattern pattern;

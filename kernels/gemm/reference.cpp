@@ -109,13 +109,15 @@ void Reference::sample_elements() {
 // those of truncation as k.
 void Reference::set_tolerances(Leeway leeway) {
   const Pattern pattern = inputs_.pattern;
-  const bool has_small_sums = pattern == Pattern::sparse_signs || pattern == Pattern::zeros;
-  const bool has_whole_inputs = pattern == Pattern::integers || pattern == Pattern::constant;
-  is_exact_ = problem_.alpha == std::trunc(problem_.alpha) &&
-              problem_.beta == std::trunc(problem_.beta) &&
-              (problem_.dtype == Dtype::int8 ||
-               ((has_small_sums || (has_whole_inputs && !leeway.narrows_sums)) &&
-                largest_output(problem_, pattern) < 0x1p24));
+  const bool is_whole =
+      pattern == Pattern::zeros || pattern == Pattern::only_c ||
+      ((pattern == Pattern::integers || pattern == Pattern::constant) && !leeway.narrows_sums);
+  const bool is_scaled_exactly =
+      pattern == Pattern::sparse_signs && std::abs(problem_.alpha) == binade_of(problem_.alpha);
+  is_exact_ =
+      problem_.dtype == Dtype::int8 || is_scaled_exactly ||
+      (is_whole && problem_.alpha == std::trunc(problem_.alpha) &&
+       problem_.beta == std::trunc(problem_.beta) && largest_output(problem_, pattern) < 0x1p24);
 
   if (problem_.out_dtype == Dtype::int32) {
     // oneDNN scales in fp32.
@@ -125,7 +127,8 @@ void Reference::set_tolerances(Leeway leeway) {
   }
   output_error_ = epsilon_of(problem_.out_dtype) / (leeway.truncates_output ? 1 : 2);
   if (is_exact_) {
-    exact_below_ = 2 / epsilon_of(problem_.out_dtype);
+    exact_below_ =
+        (is_scaled_exactly ? std::abs(problem_.alpha) : 1) * 2 / epsilon_of(problem_.out_dtype);
     return;
   }
   const auto k = static_cast<double>(problem_.k);
@@ -277,12 +280,13 @@ void Reference::blame_segment(const Elements& d, Place first) const {
 
 void Reference::reject(const Exact& right, double found) const {
   const auto [product, row, column] = right.place;
-  throw CaseFailure(
-      Failure::wrong_result,
-      fmt::format("wrong result: D[{}, {}]{} is {:.9g}, not {:.9g}{}", row, column,
-                  problem_.batch > 1 ? fmt::format(" of product {}", product) : "", found,
-                  right.value,
-                  inputs_.pattern == Pattern::sparse_signs ? ", on inputs of 1, 0 and -1" : ""));
+  throw CaseFailure(Failure::wrong_result,
+                    fmt::format("wrong result: D[{}, {}]{} is {:.9g}, not {:.9g}{}", row, column,
+                                problem_.batch > 1 ? fmt::format(" of product {}", product) : "",
+                                found, right.value,
+                                inputs_.pattern >= Pattern::sparse_signs
+                                    ? ", on inputs that are small whole numbers"
+                                    : ""));
 }
 
 double Reference::check(std::span<const std::byte> d) const {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/arithmetic.h"
+#include "core/heartbeat.h"
 #include "core/large_vector.h"
 #include "device/arithmetic_units.h"
 #include "kernels/common/cpu_arithmetic.h"
@@ -104,17 +105,18 @@ class GemmTrial final : public Trial {
         engine_(make_engine({params, problem_, device, stream})),
         reference_(problem_, make_inputs(problem_, params.choice<Pattern>("pattern")),
                    engine_->leeway()),
-        found_(large_vector<std::byte>(d_.step())) {
+        found_(large_vector<std::byte>(
+            d_.step() * std::clamp<std::size_t>(kReadAtOnce / d_.step(), 1, copies_))) {
     upload(reference_.inputs());
     d_.poison(stream);
   }
 
   void reset() override {
-    if (watch_) d_.poison(stream_);
+    if (watch_) poison_outputs();
   }
 
   void launch() override {
-    latest_ = (latest_ + 1) % copies_;
+    latest_ = launches_++ % copies_;
     std::byte* const d = d_.on(stream_, latest_);
     engine_->multiply({a_.on(stream_, latest_), b_.on(stream_, latest_),
                        problem_.beta == 0 ? d : c_.on(stream_, latest_), d});
@@ -124,18 +126,24 @@ class GemmTrial final : public Trial {
     if (watch_) watch_->compare(d_.on(stream_, latest_));
   }
 
-  void poison_outputs() override { d_.poison(stream_); }
+  void poison_outputs() override {
+    d_.poison(stream_);
+    launches_ = 0;
+  }
 
   Counters check_outputs() override {
     if (watch_) {
       watch_->check();
       return {};
     }
-    stream_.read(found_, d_.at(latest_));
-    if (passed_.empty() || std::memcmp(found_.data(), passed_.data(), found_.size()) != 0) {
-      unseen_error_ = reference_.check(found_);
-      if (!passed_.empty() && engine_->is_repeatable()) reject_change();
-      passed_ = found_;
+    const std::size_t written = std::clamp<std::size_t>(launches_, 1, copies_);
+    for (std::size_t first = 0; first < written; first += found_.size() / d_.step()) {
+      const auto some =
+          std::span(found_).first(std::min(found_.size(), (written - first) * d_.step()));
+      stream_.read(some, d_.at(first));
+      for (std::size_t at = 0; at < some.size(); at += d_.step())
+        check_copy(some.subspan(at, d_.step()));
+      heartbeat();
     }
     Counters counters = engine_->counters();
     counters["unseen_error"] = unseen_error_;
@@ -145,16 +153,14 @@ class GemmTrial final : public Trial {
     return counters;
   }
 
-  // Rounding would hide a small mistake, and zeros any. So it first runs on inputs that are exact.
+  // Rounding would hide a small mistake, a large C the whole product, and equal values a wrong
+  // index. So it first runs on other inputs.
   Counters verify() override {
     if (!std::exchange(is_proven_, true)) {
-      const Reference exact(problem_, make_inputs(problem_, Pattern::sparse_signs),
-                            engine_->leeway());
-      upload(exact.inputs());
-      poison_outputs();
-      launch();
-      stream_.read(found_, d_.at(latest_));
-      exact.check(found_);
+      const Pattern own = reference_.inputs().pattern;
+      try_on(Pattern::sparse_signs);
+      if (problem_.beta != 0) try_on(Pattern::only_c);
+      if (own == Pattern::zeros || own == Pattern::constant) try_on(Pattern::normal);
       upload(reference_.inputs());
     }
     return Trial::verify();
@@ -182,6 +188,7 @@ class GemmTrial final : public Trial {
 
  private:
   static constexpr double kGuardBytes = 256;
+  static constexpr std::size_t kReadAtOnce = 4U << 20U;
 
   void upload(const Inputs& inputs) {
     a_.write(stream_, inputs.a);
@@ -190,15 +197,31 @@ class GemmTrial final : public Trial {
     stream_.synchronize();
   }
 
-  [[noreturn]] void reject_change() const {
-    const auto index =
-        static_cast<std::int64_t>((std::ranges::mismatch(found_, passed_).in1 - found_.begin()) /
-                                  size_of(problem_.out_dtype));
+  void try_on(Pattern pattern) {
+    const Reference other(problem_, make_inputs(problem_, pattern), engine_->leeway());
+    upload(other.inputs());
+    poison_outputs();
+    launch();
+    const auto found = std::span(found_).first(d_.step());
+    stream_.read(found, d_.at(latest_));
+    other.check(found);
+  }
+
+  void check_copy(std::span<const std::byte> found) {
+    if (!passed_.empty() && std::memcmp(found.data(), passed_.data(), found.size()) == 0) return;
+    unseen_error_ = reference_.check(found);
+    if (!passed_.empty() && engine_->is_repeatable()) reject_change(found);
+    passed_.assign(found.begin(), found.end());
+  }
+
+  [[noreturn]] void reject_change(std::span<const std::byte> found) const {
+    const auto index = static_cast<std::int64_t>(
+        (std::ranges::mismatch(found, passed_).in1 - found.begin()) / size_of(problem_.out_dtype));
     throw CaseFailure(Failure::wrong_result,
                       fmt::format("wrong result: D[{}, {}] is {:.9g}, and was {:.9g} after an "
                                   "earlier launch on the same inputs",
                                   index % problem_.ldc, index / problem_.ldc % problem_.n,
-                                  Elements(problem_.out_dtype, found_)[index],
+                                  Elements(problem_.out_dtype, found)[index],
                                   Elements(problem_.out_dtype, passed_)[index]));
   }
 
@@ -212,6 +235,7 @@ class GemmTrial final : public Trial {
   Copies b_;
   Copies c_;
   Copies d_;
+  std::size_t launches_ = 0;  // Since D was poisoned.
   std::size_t latest_ = 0;
   std::unique_ptr<Engine> engine_;
   Reference reference_;

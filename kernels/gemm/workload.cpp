@@ -10,6 +10,7 @@
 //   common/tiled_gemm.h cublaslt, hipblaslt   lt_engine onednn                onednn_engine
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/element.h"
@@ -48,7 +49,7 @@ std::vector<ParamSpec> own_params() {
                                 "auto is the device's library if that is found, and else builtin");
   impl.choices.insert(impl.choices.end(), kEnumNames<Impl>.begin(), kEnumNames<Impl>.end());
   impl.role = ParamRole::implementation;
-  return {
+  std::vector<ParamSpec> all{
       size("m", "Rows of D; auto is 8192 on a GPU, and 1024 on a CPU"),
       size("n", "Columns of D; auto is m"),
       size("k", "Terms in each sum; auto is m"),
@@ -90,6 +91,11 @@ std::vector<ParamSpec> own_params() {
        .role = ParamRole::algorithm},
       threads_param(),
   };
+  for (ParamSpec& spec : all) {
+    spec.is_always_shown =
+        std::ranges::count(names("m", "n", "k", "dtype", "pattern", "impl"), spec.name) != 0;
+  }
+  return all;
 }
 
 std::vector<Metric> own_metrics() {
@@ -183,7 +189,8 @@ std::optional<LibraryChoice> library_of(const DeviceInfo& device) {
 std::optional<Note> obstacle_to_library(const Params& params, const Problem& problem,
                                         const DeviceInfo& device) {
   const std::optional<LibraryChoice> own = library_of(device);
-  if (!own || !(params.is("impl", kAuto) || params.is("impl", name_of(own->impl)))) {
+  if (!own || !(params.is("impl", kAuto) || params.has("in_place_of") ||
+                params.is("impl", name_of(own->impl)))) {
     return Note{"unsupported",
                 own ? fmt::format("the library for {} is {}", device.id, name_of(own->impl))
                     : "gpubench loads no GEMM library for " + device.id};
@@ -211,6 +218,8 @@ void resolve_impl(Params& params, const DeviceInfo& device) {
     const bool has_library =
         suits_library(problem.dtype, device) && !obstacle_to_library(params, problem, device);
     params.set("impl", has_library ? "library" : "builtin");
+    if (!has_library && own && suits_library(problem.dtype, device))
+      params.set("in_place_of", std::string(name_of(own->impl)));
   }
   if (own && params.is("impl", "library")) params.set("impl", std::string(name_of(own->impl)));
   if (params.is("impl", "builtin")) params.erase("algorithm");
@@ -228,6 +237,15 @@ std::optional<Note> find_obstacle(const Params& params, const Problem& problem,
   if (problem.dtype == Dtype::tf32 && !has_matrix_kernel(device, problem.dtype))
     return Note{"unsupported", "this build has no tf32 kernel for " + device.name};
   return std::nullopt;
+}
+
+std::vector<Note> explain_fallback(const Params& params, const Problem& problem,
+                                   const DeviceInfo& device) {
+  const std::optional<Note> cause =
+      params.has("in_place_of") ? obstacle_to_library(params, problem, device) : std::nullopt;
+  if (!cause) return {};
+  return {{"builtin_instead",
+           "this is gpubench's own kernel, and not the vendor's figure: " + cause->message}};
 }
 
 class Gemm final : public Workload {
@@ -291,6 +309,7 @@ class Gemm final : public Workload {
     return {.device_bytes = (copies * (problem.bytes() + 1024)) + scratch,
             .host_bytes = 2 * problem.bytes(),
             .obstacle = find_obstacle(params, problem, device),
+            .warnings = explain_fallback(params, problem, device),
             .work = {.read_bytes = std::min(factors, problem.bytes_of(problem.a) +
                                                          problem.bytes_of(problem.b)) +
                                    (problem.beta == 0 ? 0 : output),

@@ -60,8 +60,9 @@ class GemmOnCpu(CpuTest):
         auto, library, other = self.measure(GPUBENCH_ONEDNN_LIBRARY="absent.so")
         self.assertEqual((auto["params"]["impl"], library["reason_code"], other["reason"]),
                          ("builtin", "no_library", "the library for cpu is onednn"))
-        self.gpubench("report", "out.json")
-        self.assertRegex(self.out, r"auto.*builtin")
+        self.suite(gemm(), **ONCE)
+        self.measure(GPUBENCH_ONEDNN_LIBRARY="absent.so")
+        self.assertRegex(self.out, r"(?s)impl=builtin.*not the vendor's figure: .*absent.so")
 
     def test_mistakes_are_named(self):
         for params, words in (({"lda": 39}, "at least k, which is 40"),
@@ -159,10 +160,15 @@ class GemmByCublasLt(StandInTest):
     def test_planted_errors(self):
         self.suite(gemm(dtype="bf16", pattern="zeros", algorithm=1), rounds=1, samples=9)
         for fault, words in (("element", r"D\[5, 3\] is"), ("tile", r"D\[(8|9|1[0-5]), 8\] is"),
-                             ("ignore_inputs", "on inputs of 1, 0 and -1"),
+                             ("ignore_inputs", "small whole numbers"),
                              ("later", r"after timing.*D\[0, 0\] is")):
             (case,) = self.measure(status=5, STANDIN_LT_FAULT=fault)
             self.assertRegex(case["reason"], words)
+        self.suite(gemm(dtype="bf16", alpha=2**-10, beta=1024), **ONCE)
+        for fault in ("element", "ignore_inputs"):
+            self.measure(status=5, STANDIN_LT_FAULT=fault)
+        self.suite(gemm(rotate="200KiB", algorithm=1), rounds=1, warmup=0, samples=11)
+        self.assertIn("after timing", self.measure(status=5, STANDIN_LT_FAULT="once")[0]["reason"])
         self.suite(gemm(dtype="fp32", algorithm=1), rounds=1, samples=9)
         self.assertIn("after an earlier launch on the same inputs",
                       self.measure(status=5, STANDIN_LT_FAULT="later")[0]["reason"])

@@ -18,7 +18,11 @@ std::string resolved_text(const Case& item, std::string_view name) {
       chosen != nullptr && text == kAuto && *chosen != kAuto) {
     return text + " (" + *chosen + ")";
   }
-  const auto* number = std::get_if<std::int64_t>(item.params.find(name));
+  const ParamSpec* spec = find_spec(item, name);
+  const Value* used = item.params.find(name);
+  if (text.empty() && used != nullptr && spec != nullptr && spec->is_always_shown)
+    return spec->format(*used);
+  const auto* number = std::get_if<std::int64_t>(used);
   if (number == nullptr) return text;
   const ParamRole role = role_of(item, name);
   const auto in_bytes = [&] { return format_bytes(static_cast<double>(*number)); };
@@ -45,6 +49,10 @@ std::vector<Facet> facets_of(const Results& results, std::span<const Case* const
     for (const ParamRole role : {ParamRole::size, ParamRole::threads}) {
       const Params::Entry* param = find_param(*item, role);
       if (item->status == Status::ok && param != nullptr) names.insert(param->first);
+    }
+    if (item->status != Status::ok || item->schema == nullptr) continue;
+    for (const ParamSpec& spec : item->schema->params) {
+      if (spec.is_always_shown && item->params.has(spec.name)) names.insert(spec.name);
     }
   }
   std::vector<Facet> facets;

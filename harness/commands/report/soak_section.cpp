@@ -59,6 +59,8 @@ std::string describe_errors(const Soak& soak) {
   for (const auto& [name, count] : soak.errors_after) {
     if (const auto rise = risen.find(name); rise != risen.end()) {
       parts.push_back(fmt::format("{} rose by {:.0f}, to {:.0f}", name, rise->second, count));
+    } else if (!soak.errors_before.contains(name) || count < soak.errors_before.at(name)) {
+      parts.push_back(fmt::format("{} is {:.0f}, after a reset or a failed reading", name, count));
     } else if (count > 0) {
       parts.push_back(fmt::format("{} stayed at {:.0f}", name, count));
     } else {
@@ -103,7 +105,8 @@ doc::Section soak_section(const Results& run, Medium medium) {
     if (!soak.readings.empty()) section.add(tabulate_readings(soak.readings));
     section.add("errors", describe_errors(soak));
     if (soak.failure) {
-      section.add("failed", soak.failure->message, Tone::bad);
+      section.add(is_defect(soak.failure->code) ? "failed" : "cut off", soak.failure->message,
+                  Tone::bad);
     } else {
       section.add("passed", counted(soak.compared_results, "result") + " equal to the verified one",
                   Tone::good);
