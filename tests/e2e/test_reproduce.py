@@ -291,7 +291,7 @@ class ReproduceRefusals(Reproducing, CpuTest):
 
     def test_an_unknown_format_gets_the_known_ones(self):
         for tool in ("nvbandwidth", "bandwidthTest", "BabelStream", "rocm-bandwidth-test",
-                     "TransferBench"):
+                     "TransferBench", "nccl-tests", "hipblaslt-bench", "RVS", "mamf-finder"):
             self.assertIn(tool, self.refused("12 GB/s, they said\n"))
 
     def test_a_misspelt_entry_gets_the_nearest(self):

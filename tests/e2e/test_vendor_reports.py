@@ -10,8 +10,8 @@ def sample(name):
     return (REPORTS / name).read_text(encoding="utf-8")
 
 
-def timing(timer="event", warmup=0, samples=1, launches=1, statistic="mean"):
-    return {"timer": timer, "cache": "warm", "launch": "stream", "warmup": str(warmup),
+def timing(timer="event", warmup=0, samples=1, launches=1, statistic="mean", cache="warm"):
+    return {"timer": timer, "cache": cache, "launch": "stream", "warmup": str(warmup),
             "samples": str(samples), "launches_per_sample": str(launches), "statistic": statistic}
 
 
@@ -43,7 +43,8 @@ class Reading:
     def check(self, name, value, *params, measure=None):
         """Each of `params` is the whole of one recipe's."""
         claim = self.claims[name]
-        self.assertAlmostEqual(claim.get("bytes_per_s", claim.get("seconds")) / value, 1, places=12)
+        published = claim.get(claim["quantity"], claim.get("seconds"))
+        self.assertAlmostEqual(published / value, 1, places=12)
         self.assertEqual([recipe["params"] for recipe in claim["recipes"]],
                          [settings(text) for text in params])
         for recipe in claim["recipes"]:
@@ -349,8 +350,8 @@ class TransferBenchReports(Reading, CpuTest):
     def test_another_preset_is_not_taken_for_p2p(self):
         self.read(sample("transferbench-1.15.txt").rsplit("    GPU 01", 1)[0] +
                   "SRC\\DST  GPU 00  GPU 01  STotal\nGPU 01   51.083     N/A  51.083\n")
-        self.assertEqual(self.figures(), ["71.25"])
-        self.assertIn("not of the p2p preset", self.notices)
+        self.assertEqual(self.figures(), ["71.25", "51.083"])
+        self.assertIn("all_to_all/GPU 1 to GPU 0", self.claims)
 
     def test_averages_alone_are_listed(self):
         self.read("Averages (During UniDir):       N/A      5.25      7.50       N/A\n")

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "commands/reproduce/recipes.h"
 #include "core/units.h"
 #include "suite/yaml_tree.h"
 
@@ -16,11 +17,12 @@ namespace {
 using yaml::Node;
 
 // An entry may have these too, for all its claims.
-constexpr auto kClaimKeys = names("label", "value", "convention", "method", "workload", "params",
-                                  "measure", "assumed", "differences", "why_not_rerun");
+constexpr auto kClaimKeys =
+    names("label", "value", "convention", "method", "workload", "params", "measure", "assumed",
+          "differences", "why_not_rerun", "library", "input_data", "clock_mhz", "power_limit_w");
 constexpr auto kEntryKeys = names("name", "device", "matches", "source", "tool", "note", "claims");
 
-// "55.43 GB/s", "4.2 ms", "560 ns/load" or "434.0 cycles".
+// "55.43 GB/s", "708 TFLOP/s", "4.2 ms", "560 ns/load" or "434.0 cycles".
 void read_value(const std::string& text, Claim& claim) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::string number = text.substr(0, digits);
@@ -28,7 +30,8 @@ void read_value(const std::string& text, Claim& claim) {
   if (number.empty() || unit.empty() || std::isalpha(static_cast<unsigned char>(unit[0])) == 0 ||
       unit.find_first_of("0123456789") != std::string::npos) {
     throw InputError(
-        "expected digits and a unit, such as 55.4 GB/s, 4.2 ms, 560 ns/load or 434 cycles, found " +
+        "expected digits and a unit, such as 55.4 GB/s, 708 TFLOP/s, 4.2 ms, 560 ns/load or 434 "
+        "cycles, found " +
         in_quotes(text));
   }
   constexpr std::string_view kPerLoad = "/load";
@@ -37,6 +40,9 @@ void read_value(const std::string& text, Claim& claim) {
   if (unit == "cycles") {
     claim.quantity = &metrics::kCyclesPerLoad;
     claim.value = parse_real(number);
+  } else if (to_lower(unit).find("flop") != std::string::npos) {
+    claim.quantity = &metrics::kCompute;
+    claim.value = parse_flops(text);
   } else if (unit.find('/') != std::string::npos) {
     claim.quantity = &metrics::kBandwidth;
     claim.value = parse_bandwidth(text);
@@ -137,6 +143,17 @@ class CatalogueReader {
     }
   }
 
+  void read_positive(const Node& owner, std::string_view key, double scale,
+                     std::optional<double>& number) const {
+    const Node* node = owner.find(key);
+    if (node == nullptr) return;
+    number = scale * document_.read(*node, key, [](const std::string& text) {
+      const double value = parse_real(text);
+      if (value <= 0) throw InputError("it must be above zero");
+      return value;
+    });
+  }
+
   void add_claim_keys(const Node& node, Draft& draft) const {
     Claim& claim = draft.claim;
     claim.line = node.line;
@@ -144,6 +161,10 @@ class CatalogueReader {
     read_text(node, "method", claim.method);
     read_text(node, "why_not_rerun", claim.why_not_rerun);
     read_text(node, "workload", draft.recipe.workload);
+    read_text(node, "library", claim.conditions.library);
+    read_text(node, "input_data", claim.conditions.input_data);
+    read_positive(node, "clock_mhz", 1e6, claim.conditions.clock_hz);
+    read_positive(node, "power_limit_w", 1, claim.conditions.power_limit_w);
     add_texts(node, "assumed", claim.assumed);
     add_texts(node, "differences", claim.differences);
     add_settings(node, "params", draft.recipe.params);
@@ -161,14 +182,18 @@ class CatalogueReader {
   [[nodiscard]] Claim finish(const Node& node, Draft draft) const {
     Claim& claim = draft.claim;
     if (claim.printed.empty()) document_.refuse(node, "'value' is missing");
-    if (is_rate(claim) == claim.bytes_convention.empty()) {
+    if (is_bandwidth(claim) == claim.bytes_convention.empty()) {
       document_.refuse(node,
-                       "a rate needs a 'convention', payload or read_write, and a time has none");
+                       "a bandwidth needs a 'convention', payload, read_write or bus, and no other "
+                       "figure has one");
     }
     if (claim.why_not_rerun.empty()) {
       if (draft.recipe.workload.empty()) {
         document_.refuse(node, "a figure needs a 'workload', or else 'why_not_rerun'");
       }
+      insist_on_library(draft.recipe);
+      if (is_arithmetic(claim) && claim.conditions.input_data.empty())
+        claim.conditions.input_data = param_of(draft.recipe, kPatternParam);
       claim.recipes = {std::move(draft.recipe)};
     }
     if (claim.label.empty()) claim.label = "figure";

@@ -10,11 +10,6 @@
 namespace gpubench::reproduce {
 namespace {
 
-std::string param_of(const Recipe& recipe, const std::string& name) {
-  const auto found = recipe.params.find(name);
-  return found == recipe.params.end() ? "" : found->second;
-}
-
 // A filter that leaves only GPU 3 of eight asks about GPU 3.
 bool is_about_one_gpu(const Publication& publication) {
   std::set<std::string> named;
@@ -140,6 +135,11 @@ void add_checks(std::vector<Check>& checks, const Publication& publication, Matc
 }
 
 }  // namespace
+
+std::size_t Check::gpus_there() const {
+  const std::string ranks = terms.empty() ? "" : param_of(terms.front().recipe, kRanksParam);
+  return leading_number(ranks, publication->gpus.size());
+}
 
 std::vector<Check> make_checks(std::span<const Publication> publications, Match match,
                                bool devices_chosen) {

@@ -35,6 +35,8 @@ struct Check {
 
   [[nodiscard]] const Claim& first() const { return *claims.front(); }
   [[nodiscard]] std::string id() const { return first().group + "/" + label; }
+  // How many GPUs the publisher kept busy at once, or zero if that is not known.
+  [[nodiscard]] std::size_t gpus_there() const;
 };
 
 // They point into `publications`. With `devices_chosen`, what could run on each GPU runs on those

@@ -13,9 +13,9 @@ std::vector<Cause> causes_at(const Check& check, const Judgement& judgement,
   Distinct<Cause> distinct;
   for (const std::size_t index : place.cases) {
     const Case& item = results.plan.cases[index];
-    for (const Cause& cause :
-         find_causes({check, judgement, place, item, results.measurement_of(index).rounds,
-                      results.device_of(item), results.context})) {
+    for (const Cause& cause : find_causes(
+             {check, judgement, place, item, results.measurement_of(index).rounds,
+              results.device_of(item), results.context, results.measurement_of(index).counters})) {
       distinct.add(cause);
     }
   }

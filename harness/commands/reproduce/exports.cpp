@@ -93,7 +93,11 @@ void add_claim(JsonWriter& json, const Reproduction& reproduction, const ClaimRe
       .add("rounding", claim->rounding)
       .add("printed", claim->printed)
       .add("method", claim->method)
-      .add_if_any("device", claim->device);
+      .add_if_any("device", claim->device)
+      .add_if_any("library", claim->conditions.library)
+      .add_if_any("input_data", claim->conditions.input_data)
+      .add("clock_hz", claim->conditions.clock_hz)
+      .add("power_limit_w", claim->conditions.power_limit_w);
   json.add("assumed", claim->assumed).add("differences", differences_of(*claim, check));
   json.array("recipes");
   for (const Recipe& recipe : claim->recipes) {

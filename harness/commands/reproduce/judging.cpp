@@ -57,7 +57,9 @@ std::string obstacle_of(const Claim& claim, const Case& item, std::span<const Ro
     return fmt::format("{} ran in place of {}, since {}", change.used, change.requested,
                        change.reason);
   }
-  if (is_rate(claim)) {
+  if (is_arithmetic(claim))
+    return item.work.flop_count > 0 ? "" : item.workload + " has no arithmetic to count";
+  if (is_bandwidth(claim)) {
     if (counted_bytes(claim, item.work) > 0) return "";
     return fmt::format("{} has no bytes to count as {}", item.workload, claim.bytes_convention);
   }
@@ -91,9 +93,11 @@ Figure figure_of(const Claim& claim, const Case& item, std::span<const Round> ro
     figure.interval = {std::min(figure.interval->low, figure.value),
                        std::max(figure.interval->high, figure.value)};
   }
-  if (is_rate(claim)) {
+  if (is_bandwidth(claim)) {
     figure.share_of_peak =
         metrics::kShareOfPeak.formula({work.counted_bytes() / figure.value, work});
+  } else if (is_arithmetic(claim) && work.peak_flop_per_s) {
+    figure.share_of_peak = figure.value / *work.peak_flop_per_s;
   }
   return figure;
 }
@@ -148,7 +152,7 @@ void weigh_gpu_count(const Check& check, const Results& results, Judgement& judg
   const Case& item = results.plan.cases[place.cases.front()];
   if (find_param(item, ParamRole::gpu_set) == nullptr) return;
   const std::size_t ours = item.other_gpus.size() + 1;
-  const std::size_t theirs = check.publication->gpus.size();
+  const std::size_t theirs = check.gpus_there();
   if (ours == theirs || (theirs == 0 && ours > 1)) return;
   if (ours == 1) {
     judgement = {.reason = "it is a figure of several GPUs at once, and there is one here"};
@@ -162,7 +166,10 @@ void weigh_gpu_count(const Check& check, const Results& results, Judgement& judg
 void weigh_impossible_claim(const Check& check, const Results& results, Judgement& judgement) {
   if (judgement.verdict == ClaimVerdict::not_run || !is_rate(check.first())) return;
   double ceiling = 0;
-  for (const DeviceInfo& device : results.plan.devices) ceiling += ceilings_of(device).bytes_per_s;
+  for (const DeviceInfo& device : results.plan.devices) {
+    const Ceilings most = ceilings_of(device);
+    ceiling += is_bandwidth(check.first()) ? most.bytes_per_s : most.flop_per_s;
+  }
   if (typical_of(check).value <= ceiling) return;
   judgement.reason =
       "no part of the devices here can reach the claimed rate, so the figure is wrong or is of "
@@ -300,8 +307,9 @@ const Claim& slowest_of(const Check& check) {
 }
 
 double counted_bytes(const Claim& claim, const Work& work) {
-  return convention_of(claim) == ByteConvention::payload ? work.payload_bytes
-                                                         : work.read_bytes + work.written_bytes;
+  Work counted = work;
+  counted.convention = convention_of(claim);
+  return counted.counted_bytes();
 }
 
 Judgement judge_check(const Check& check, const EquivalentSuite::Cases& cases,
@@ -338,6 +346,10 @@ std::string format_figure(const Metric* quantity, double value) {
   if (quantity == &metrics::kCyclesPerLoad) return four_digits(value, "cycles");
   // One unit for all rates, so that a column can be read down.
   if (quantity == &metrics::kBandwidth) return four_digits(value / 1e9, "GB/s");
+  if (quantity == &metrics::kCompute) {
+    return value < 1e11 ? fmt::format("{:.3g} TFLOP/s", value / 1e12)
+                        : four_digits(value / 1e12, "TFLOP/s");
+  }
   if (quantity == &metrics::kSecondsPerLoad) return four_digits(value * 1e9, "ns");
   return value < 1e-3 ? four_digits(value * 1e6, "us") : four_digits(value * 1e3, "ms");
 }

@@ -25,7 +25,7 @@ struct Target {
 struct Figure {
   double value = 0;
   std::optional<Interval> interval;     // At 95%. One round gives none.
-  std::optional<double> share_of_peak;  // Of this device's memory, where that is the limit.
+  std::optional<double> share_of_peak;  // Of this device's memory or arithmetic.
 };
 
 // A device of this machine, or a pair of them, on which a check ran.

@@ -25,6 +25,8 @@ struct Remarks {
   Distinct<std::string> devices;
   Distinct<std::string> methods;
   Distinct<std::string> conventions;
+  Distinct<std::string> libraries;
+  Distinct<std::string> input_data;
 };
 
 Remarks remarks_of(std::span<const Check> checks) {
@@ -34,6 +36,8 @@ Remarks remarks_of(std::span<const Check> checks) {
       for (const std::string& text : claim->assumed) add_once(remarks.assumed, text);
       for (const std::string& text : claim->differences) add_once(remarks.differences, text);
       add_once(remarks.devices, claim->device);
+      add_once(remarks.libraries, claim->conditions.library);
+      add_once(remarks.input_data, claim->conditions.input_data);
       add_once(remarks.methods, claim->method);
       add_once(remarks.conventions, counting_text(*claim));
     }
@@ -113,6 +117,7 @@ void add_method(Section& section, const Remarks& remarks) {
   section.add("method",
               methods.size() <= 2 ? joined(methods, "; ") : methods.front() + "; and so on");
   section.add("bytes", joined(remarks.conventions.items, " or "));
+  section.add("inputs", joined(remarks.input_data.items, " or "));
 }
 
 // An entry of the catalogue is its own only group.
@@ -128,6 +133,7 @@ Section heading_of(const Reproduction& reproduction, const Publication& publicat
   section.add("source", publication.source);
   section.add("device", joined(hoist(groups, &Remarks::devices), "; "));
   section.add("driver", report.driver);
+  section.add("library", joined(hoist(groups, &Remarks::libraries), "; "));
   if (is_all_of(publication, groups)) add_method(section, groups.front().remarks);
   add_each(section, "assumed", hoist(groups, &Remarks::assumed));
   add_each(section, "differs", hoist(groups, &Remarks::differences));
@@ -143,6 +149,7 @@ Section opening_of(const Group& group) {
   Section section{group.checks.front().first().group};
   add_method(section, remarks);
   section.add("device", joined(remarks.devices.items, "; "));
+  section.add("library", joined(remarks.libraries.items, "; "));
   add_each(section, "assumed", remarks.assumed.items);
   add_each(section, "differs", remarks.differences.items);
   return section;

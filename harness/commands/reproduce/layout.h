@@ -19,7 +19,7 @@ Document lay_out(std::span<const Listed> catalogue);
 // The first few, and how many more there are.
 std::string some_of(std::vector<std::string> names);
 
-// How it counts bytes, for people. Empty unless it is a rate.
+// How it counts bytes, for people. Empty unless it is a bandwidth.
 std::string counting_text(const Claim& claim);
 
 // One group's claims: rows, or for a matrix its grid. `judgements` is empty in a dry run.

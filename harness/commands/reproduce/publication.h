@@ -23,7 +23,9 @@ struct Publication {
 };
 
 inline std::string id_of(const Claim& claim) { return claim.group + "/" + claim.label; }
-inline bool is_rate(const Claim& claim) { return claim.quantity == &metrics::kBandwidth; }
+inline bool is_bandwidth(const Claim& claim) { return claim.quantity == &metrics::kBandwidth; }
+inline bool is_arithmetic(const Claim& claim) { return claim.quantity == &metrics::kCompute; }
+inline bool is_rate(const Claim& claim) { return is_bandwidth(claim) || is_arithmetic(claim); }
 
 }  // namespace gpubench::reproduce
 

@@ -99,6 +99,17 @@ void apply(std::vector<Publication>& publications, const Assignment& change, Wor
 
 }  // namespace
 
+std::string param_of(const Recipe& recipe, const std::string& name) {
+  const auto found = recipe.params.find(name);
+  return found == recipe.params.end() ? "" : found->second;
+}
+
+void insist_on_library(Recipe& recipe) {
+  if (to_lower(recipe.workload) != "gemm") return;
+  std::string& impl = recipe.params["impl"];
+  if (impl.empty() || to_lower(impl) == kAuto) impl = "library";
+}
+
 std::set<std::string> gpus_named(const Recipe& recipe) {
   std::set<std::string> gpus;
   for (const auto& [name, text] : recipe.params) {

@@ -15,6 +15,15 @@ namespace gpubench::reproduce {
 inline constexpr const char* kDirectionParam = "direction";
 inline constexpr const char* kNumaNodeParam = "numa_node";
 inline constexpr auto kGpuParams = names("src", "dst");
+// And these, explaining a shortfall.
+inline constexpr const char* kRanksParam = "ranks";
+inline constexpr const char* kPatternParam = "pattern";
+inline constexpr const char* kLibraryVersionCounter = "library_version";
+
+// Empty if the recipe leaves it out.
+std::string param_of(const Recipe& recipe, const std::string& name);
+// A published product is a library's, so `auto` must not fall back on gpubench's own kernel.
+void insist_on_library(Recipe& recipe);
 // The values of kGpuParams, apart from `each` and `auto`.
 std::set<std::string> gpus_named(const Recipe& recipe);
 

@@ -22,8 +22,9 @@ class CauseFinder : Shortfall {
   std::vector<Cause> run() && {
     causes_.push_back(compare_models(check, device));
     look_at_recipe();
-    if (is_rate(claim_) && device.is_gpu && (item.traits.reaches_host || is_peer())) look_at_link();
-    if (is_rate(claim_) && stays_on_device()) look_at_peak();
+    std::ranges::move(compare_conditions(*this), std::back_inserter(causes_));
+    if (is_bandwidth(claim_)) stays_on_device() ? look_at_peak() : look_at_link();
+    if (is_arithmetic(claim_)) look_at_arithmetic_peak();
     if (item.traits.reaches_host || !device.is_gpu) look_at_numa();
     if (item.work.flows > 1 && find_param(item, ParamRole::gpu_set) != nullptr) look_at_gpu_count();
     if (device.is_gpu) {
@@ -32,7 +33,9 @@ class CauseFinder : Shortfall {
       if (timed) look_at_throttling();
       if (timed && (stays_on_device() || !item.traits.by_driver)) {
         look_at_power();
-        look_at_clock();
+        // Dense arithmetic lowers any GPU's clock until it fits the power limit.
+        if (!is_arithmetic(claim_) || !(is_power_bound(rounds) || claim_.conditions.clock_hz))
+          look_at_clock();
       }
       look_at_other_processes();
       look_at_modes();
@@ -80,11 +83,15 @@ class CauseFinder : Shortfall {
   }
 
   void look_at_link() {
+    if (!item.traits.reaches_host && !is_peer()) return;
     const LinkJudgement link = judge_link(rounds);
     const std::optional<double> ceiling = link.ceiling_bytes_per_s;
     // A link carries its ceiling in each of two directions, and a pattern has a link for each flow.
     const auto ways = static_cast<double>(check.terms.size()) * item.work.counted_flows;
-    const double counting = item.work.payload_bytes / counted_bytes(claim_, item.work);
+    // Bus bandwidth is already that of one GPU's link.
+    const double counting = item.work.convention == ByteConvention::bus
+                                ? ways
+                                : item.work.payload_bytes / counted_bytes(claim_, item.work);
     const double claimed = published_ * counting / ways;
     const bool could_be_pcie =
         !ceiling || place.figure.value_or(Figure{}).value * counting / ways <= *ceiling;
@@ -147,6 +154,20 @@ class CauseFinder : Shortfall {
     }
   }
 
+  void look_at_arithmetic_peak() {
+    const std::optional<double> peak = item.work.peak_flop_per_s;
+    if (!peak) {
+      add(unknown, "peak", "the peak of this device's arithmetic");
+    } else if (published_ > *peak) {
+      add(observed, "peak",
+          fmt::format("the claim is above the {} peak of {} for this type, at its rated clock",
+                      format_rate(*peak, "FLOP/s"), device.id));
+    } else {
+      add(excluded, "peak",
+          fmt::format("a claim above the arithmetic's peak ({})", format_rate(*peak, "FLOP/s")));
+    }
+  }
+
   void look_at_numa() {
     const bool one_node =
         !context.numa_nodes.empty() && context.numa_nodes.find_first_of(",-") == std::string::npos;
@@ -168,7 +189,7 @@ class CauseFinder : Shortfall {
   }
 
   void look_at_gpu_count() {
-    const std::size_t theirs = check.publication->gpus.size();
+    const std::size_t theirs = check.gpus_there();
     const std::size_t ours = item.other_gpus.size() + 1;
     if (theirs == 0) {
       add(unknown, "gpu_count", "how many GPUs the publisher's run kept busy");
@@ -193,8 +214,10 @@ class CauseFinder : Shortfall {
       flagged += static_cast<double>(round.throttled.size());
       samples += static_cast<double>(round.samples.size());
     }
+    // For arithmetic that is usual, and has its own topic.
+    const bool capped = is_arithmetic(claim_) && reasons.erase(kPowerCapReason) > 0;
     if (reasons.empty()) {
-      add(readable ? excluded : unknown, "throttling", "throttling");
+      add(readable ? excluded : unknown, "throttling", capped ? "other throttling" : "throttling");
       return;
     }
     add(observed, "throttling",
@@ -300,7 +323,7 @@ class CauseFinder : Shortfall {
     if (!claim_.assumed.empty()) {
       add(conjecture, "assumption", "the publisher may not have run what is assumed");
     }
-    if (!item.traits.by_driver) {
+    if (!item.traits.by_driver && !item.work.by_vendor_library) {
       add(conjecture, "kernel", "gpubench's kernel may be slower here than the tool's own");
     }
     if (item.traits.reaches_host) {

@@ -32,10 +32,18 @@ struct Shortfall {
   std::span<const Round> rounds;
   const DeviceInfo& device;
   const Context& context;
+  const Counters& counters;
 };
 
 // Only those that bear on that kind of claim.
 std::vector<Cause> find_causes(const Shortfall& shortfall);
+
+// What moves a library's figure: its version, and for arithmetic the input data, the power limit
+// and the clock that those leave.
+std::vector<Cause> compare_conditions(const Shortfall& shortfall);
+inline constexpr const char* kPowerCapReason = "power cap";  // As the back ends name it.
+// Whether some round ran at the GPU's power limit.
+bool is_power_bound(std::span<const Round> rounds);
 
 // The device that a claim was made on, held against ours.
 Cause compare_models(const Check& check, const DeviceInfo& device);

@@ -223,6 +223,7 @@ std::string some_of(std::vector<std::string> names) {
 
 std::string counting_text(const Claim& claim) {
   if (claim.bytes_convention.empty()) return "";
+  if (claim.bytes_convention == "bus") return "bus bandwidth";
   return claim.bytes_convention == "payload" ? "payload (once)" : "read+write";
 }
 

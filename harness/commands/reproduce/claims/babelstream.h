@@ -47,6 +47,8 @@ struct BabelRun {
   std::optional<Range> array;
   std::int64_t ranks = 1;
   bool timed_together = false;  // With --triad-only or --order Isolated.
+  bool back_to_back = false;    // Likewise, and with no wait between launches.
+  std::string group = "babelstream";
   Command command;
 };
 

@@ -147,6 +147,7 @@ class BabelClaims {
         run_.timed_together
             ? Timing{.timer = "host", .samples = repeats}
             : Timing{.timer = "host", .warmup = 1, .samples = repeats - 1, .statistic = "min"};
+    if (run_.back_to_back) timing_ = {.timer = "host", .launches_per_sample = repeats};
     common_.method =
         fmt::format("{} of {}, {} for each array", run_.timed_together ? "mean" : "best", repeats,
                     size_phrase(bytes_));
@@ -209,7 +210,7 @@ void add_claims(const BabelRun& run, const std::vector<Row>& rows, const std::op
     if (!whole.repeats) whole.repeats = command.count({"-n", "--numtimes"}, kMostRepeats);
   }
   const BabelClaims interpreter(whole, rows, unit);
-  out.start_table("babelstream");
+  out.start_table(run.group);
   for (const Row& row : rows) interpreter.add(row, out);
 }
 

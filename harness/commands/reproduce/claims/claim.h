@@ -27,6 +27,14 @@ struct MatrixCell {
   std::string column;
 };
 
+// What moves a library's figure, as far as the publisher gives it.
+struct Conditions {
+  std::string library;     // Its name, and perhaps its version: "NCCL 2.21.5".
+  std::string input_data;  // A pattern of the workload's, or words for one that it lacks.
+  std::optional<double> clock_hz;
+  std::optional<double> power_limit_w;
+};
+
 struct Claim {
   // The table that it stands in, such as "host_to_device_memcpy_ce". The cells of one matrix share
   // it, and a table that a file has twice gets a number. It is fit to be a benchmark's name.
@@ -35,15 +43,16 @@ struct Claim {
   std::optional<MatrixCell> cell;
   int line = 0;  // In the report, or zero.
 
-  // One of kBandwidth, kLaunchTime, kSecondsPerLoad and kCyclesPerLoad.
+  // One of kBandwidth, kCompute, kLaunchTime, kSecondsPerLoad and kCyclesPerLoad.
   const Metric* quantity = &metrics::kBandwidth;
-  double value = 0;     // In bytes, seconds or cycles, and in the tool's own counting.
+  double value = 0;     // In bytes, FLOP, seconds or cycles, and in the tool's own counting.
   double rounding = 0;  // Half of the last digit that was printed, in the same unit.
   std::string printed;  // With its unit: "806525.128 MB/s".
-  // "payload" or "read_write" for a rate, as the recipes count too; otherwise empty.
+  // "payload", "read_write" or "bus" for a bandwidth, as the recipes count too; otherwise empty.
   std::string bytes_convention;
   std::string method;  // For people: "best of 100, 4 GiB for each array".
   std::string device;  // The model that it was measured on, if the report says.
+  Conditions conditions;
 
   // The figure is the sum of theirs. There are none if it cannot be rerun.
   std::vector<Recipe> recipes;

@@ -20,6 +20,8 @@ struct Unit {
 };
 
 inline Unit gigabytes_per_second() { return {"GB/s", 1e9}; }
+inline Unit gigaflops() { return {"GFLOP/s", 1e9, &metrics::kCompute}; }
+inline Unit microseconds() { return {"us", 1e-6, &metrics::kLaunchTime}; }
 
 class Collector {
  public:

@@ -62,6 +62,7 @@ std::optional<Command> Command::in(std::string_view line, const std::vector<std:
     Command& command = found.emplace();
     command.known_ = true;
     command.before_.assign(words.begin(), word);
+    command.program_ = *word;
     command.arguments_.assign(next, end);
     if (const auto file = std::find(end, words.end(), ">"); words.end() - file > 1) {
       command.output_file_ = file[1];

@@ -24,6 +24,7 @@ class Command {
                                    const std::vector<std::string>& presets = {});
 
   [[nodiscard]] bool is_known() const { return known_; }
+  [[nodiscard]] const std::string& program() const { return program_; }
   [[nodiscard]] const std::vector<std::string>& arguments() const { return arguments_; }
   [[nodiscard]] bool has(Spellings spellings) const;
   // From `-b 64`, `-b64` or `--size=64`. Empty if it is absent.
@@ -42,6 +43,7 @@ class Command {
 
   bool known_ = false;
   std::vector<std::string> before_;  // The prompt, variables and launchers, or part of a sentence.
+  std::string program_;
   std::vector<std::string> arguments_;
   std::string output_file_;
 };

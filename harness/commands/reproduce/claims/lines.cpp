@@ -135,7 +135,20 @@ Found first_anchor(std::string_view text) {
        {"RocmBandwidthTest Version", "Inter-Device ", "Src Device Id:", "Data Size Avg Time"}},
       {Tool::transferbench,
        {"TransferBench v", "Bytes Per Direction", "SRC+EXE\\DST", "SRC\\", "SRC,DST,Direction,",
-        "Averages (During"}},
+        "Averages (During", "Executor: CPU ", "Executor: GPU ", "Executor: DMA ",
+        "Aggregate (CPU)"}},
+      {Tool::nccl_tests,
+       {"# nThread ", "# Using devices", "# size count type", "# Out of bounds values",
+        "# Avg bus bandwidth", "# Collective test "}},
+      {Tool::p2p_test,
+       {"[P2P (Peer-to-Peer) GPU", "P2P Connectivity Matrix", "Unidirectional P2P=",
+        "Bidirectional P2P=", "P2P=Enabled Latency", "P2P=Disabled Latency"}},
+      {Tool::blas_bench,
+       {"hipBLASLt version:", "rocBLAS version:", "Query device success", "[0]:transA,",
+        "transA,transB,M,", "function,a_type,", "a_type,b_type,c_type,d_type,compute_type,transA"}},
+      {Tool::rvs, {"Action name :", "Module name :", "GPU Id Function", "gpu_id,function,"}},
+      {Tool::mamf_finder,
+       {"Benchmark started on ", "** Dtype: ", "** Command line:", "Warming up the accelerator"}},
       {Tool::none,
        {"Unidirectional peak ", "Unidirectional copy ", "Bidirectional copy ", "Triad ", "Triad,"}},
   };
@@ -190,8 +203,12 @@ std::vector<std::string> learn_prefixes(const std::vector<Line>& lines,
   std::map<std::string, std::size_t> uses;
   std::size_t anchored = 0;
   bool numbered = false;
+  bool after_rvs = false;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (found[i].anchor == nullptr) continue;
+    // RVS starts each row with a GPU's id, which is no prefix.
+    after_rvs = found[i].tool == Tool::none ? after_rvs : found[i].tool == Tool::rvs;
+    if (after_rvs && found[i].tool == Tool::none) continue;
     ++anchored;
     numbered = numbered || is_numbered(lines, i);
     const std::string shape = shape_of(std::string_view(lines[i].text).substr(0, found[i].at));

@@ -15,6 +15,11 @@ enum class Tool : std::uint8_t {
   babelstream,
   rocm_bandwidth_test,
   transferbench,
+  nccl_tests,
+  p2p_test,
+  blas_bench,  // hipblaslt-bench and rocblas-bench.
+  rvs,
+  mamf_finder,
 };
 
 struct Line {

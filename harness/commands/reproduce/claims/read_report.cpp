@@ -24,11 +24,20 @@ constexpr auto kReaders = std::to_array<ToolReader>({
     {"BabelStream", claims::read_babelstream},
     {"rocm-bandwidth-test", claims::read_rocm_bandwidth_test},
     {"TransferBench", claims::read_transferbench},
+    {"nccl-tests", claims::read_nccl_tests},
+    {"p2pBandwidthLatencyTest", claims::read_p2p_test},
+    {"hipblaslt-bench", claims::read_hipblaslt_bench},
+    {"rocblas-bench", claims::read_rocblas_bench},
+    {"RVS", claims::read_rvs},
+    {"mamf-finder", claims::read_mamf_finder},
 });
 
 constexpr std::string_view kFormats =
     "the formats known are nvbandwidth (text, JSON), CUDA's bandwidthTest (text, CSV), BabelStream "
-    "(text, CSV), rocm-bandwidth-test (matrices, sweeps) and TransferBench (p2p)";
+    "(text, CSV), rocm-bandwidth-test (matrices, sweeps), TransferBench (p2p, a2a, "
+    "configurations), "
+    "nccl-tests and rccl-tests (text, JSON), p2pBandwidthLatencyTest, hipblaslt-bench, "
+    "rocblas-bench, RVS (babel, gst) and mamf-finder";
 
 std::string without_figures(const VendorReport& report) {
   constexpr std::size_t kMostShown = 4;

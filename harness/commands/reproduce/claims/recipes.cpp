@@ -9,7 +9,7 @@ namespace gpubench::claims {
 
 std::map<std::string, std::string> Timing::measure() const {
   return {{"timer", timer},
-          {"cache", "warm"},
+          {"cache", cache},
           {"launch", "stream"},
           {"warmup", std::to_string(warmup)},
           {"samples", std::to_string(samples)},

@@ -13,16 +13,21 @@ namespace gpubench::claims {
 
 inline constexpr std::int64_t kMebibyte = 1 << 20;
 
-// None of the tools evicts a device's cache, or launches graphs.
 struct Timing {
   std::string timer = "event";
   std::int64_t warmup = 0;
   std::int64_t samples = 1;
   std::int64_t launches_per_sample = 1;
   std::string statistic = "mean";
+  std::string cache = "warm";
 
   [[nodiscard]] std::map<std::string, std::string> measure() const;
 };
+
+// Keeps the first reason that a claim is given.
+inline void rule_out(Claim& claim, std::string_view why) {
+  if (claim.why_not_rerun.empty()) claim.why_not_rerun = why;
+}
 
 // For a sentence: "64MiB" or "1001 bytes".
 std::string size_phrase(std::int64_t bytes);

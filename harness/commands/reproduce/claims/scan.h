@@ -59,6 +59,23 @@ struct Figure {
   int decimals = 0;
 };
 
+// The values that a printed figure, or a product of such, may stand for.
+struct Bounds {
+  double least = 0;
+  double most = 0;
+
+  static Bounds of(const Figure& figure, double scale = 1) {
+    return {(figure.value - figure.rounding) * scale, (figure.value + figure.rounding) * scale};
+  }
+  [[nodiscard]] Bounds times(const Bounds& other) const {
+    return {least * other.least, most * other.most};
+  }
+  // With room for a tool's own arithmetic.
+  [[nodiscard]] bool holds(double value) const {
+    return value >= least * 0.9999 && value <= most * 1.0001;
+  }
+};
+
 // "55.30" or "1.3e+06". Never negative, nor too large to be a measurement.
 std::optional<Figure> figure_from(std::string_view word);
 // As a C++ stream prints by default: six digits, less the zeros at their end.

@@ -25,7 +25,7 @@ class TransferClaims {
     }
     table_.matrix.width = table_.columns.size();
     choose_method();
-    choose_timing();
+    timing_ = describe_transfers(run_, bytes_, common_);
   }
 
   void add_claims(Collector& out) const {
@@ -69,39 +69,9 @@ class TransferClaims {
                         "that the sender makes each copy, the tool's default");
     dma_ =
         flag(table_.dma, {"USE_GPU_DMA", "USE_HIP_CALL"}, "copies by a kernel, the tool's default");
-    const bool recent = run_.version >= 59;
-    bytes_ = table_.bytes.value_or((recent ? 256 : 64) * kMebibyte);
-    if (!table_.bytes) {
-      common_.assumed.push_back(fmt::format("{} each way, the default {} version 1.59",
-                                            exact_bytes(bytes_), recent ? "from" : "before"));
-    }
+    bytes_ = table_.bytes ? *table_.bytes : assume_transfer_size(run_, common_);
     if (!table_.bidirectional)
       common_.why_not_rerun = "the title that says whether it is bidirectional is cut off";
-
-    if (run_.number("USE_FINE_GRAIN") > 0 || run_.number("CPU_MEM_TYPE") > 0 ||
-        run_.number("GPU_MEM_TYPE") > 0) {
-      common_.differences.emplace_back(
-          "the tool's memory was not of the default kind, and the rerun's is");
-    }
-  }
-
-  void choose_timing() {
-    const auto iterations = run_.number("NUM_ITERATIONS");
-    const auto warmups = run_.number("NUM_WARMUPS");
-    timing_ = {.warmup = warmups.value_or(3),
-               .samples = iterations > 0 ? iterations.value_or(0) : 10,
-               .launches_per_sample =
-                   std::max<std::int64_t>(run_.number("NUM_SUBITERATIONS").value_or(1), 1)};
-    if (!run_.settings.contains("NUM_ITERATIONS")) {
-      common_.assumed.emplace_back("10 iterations, the tool's default");
-    } else if (!(iterations > 0)) {
-      common_.differences.emplace_back(
-          "the tool ran for a set time, and the rerun takes 10 samples");
-    }
-    if (!warmups) common_.assumed.emplace_back("3 copies to warm up, the tool's default");
-    common_.method =
-        fmt::format("mean of {} copies of {}", timing_.samples * timing_.launches_per_sample,
-                    size_phrase(bytes_));
   }
 
   [[nodiscard]] Claim claim_at(const Endpoint& row, const Endpoint& column,
@@ -173,6 +143,36 @@ class TransferClaims {
 };
 
 }  // namespace
+
+std::int64_t assume_transfer_size(const TransferRun& run, Claim& claim) {
+  const bool recent = run.version >= 59;
+  const std::int64_t bytes = (recent ? 256 : 64) * kMebibyte;
+  claim.assumed.push_back(fmt::format("{} each way, the default {} version 1.59",
+                                      exact_bytes(bytes), recent ? "from" : "before"));
+  return bytes;
+}
+
+Timing describe_transfers(const TransferRun& run, std::int64_t bytes, Claim& claim) {
+  if (run.number("USE_FINE_GRAIN") > 0 || run.number("CPU_MEM_TYPE") > 0 ||
+      run.number("GPU_MEM_TYPE") > 0 || run.number("MEM_TYPE") > 0) {
+    claim.differences.emplace_back(kUnusualMemory);
+  }
+  const auto iterations = run.number("NUM_ITERATIONS");
+  const auto warmups = run.number("NUM_WARMUPS");
+  Timing timing{.warmup = warmups.value_or(3),
+                .samples = iterations > 0 ? iterations.value_or(0) : 10,
+                .launches_per_sample =
+                    std::max<std::int64_t>(run.number("NUM_SUBITERATIONS").value_or(1), 1)};
+  if (!run.settings.contains("NUM_ITERATIONS")) {
+    claim.assumed.emplace_back("10 iterations, the tool's default");
+  } else if (!(iterations > 0)) {
+    claim.differences.emplace_back("the tool ran for a set time, and the rerun takes 10 samples");
+  }
+  if (!warmups) claim.assumed.emplace_back("3 copies to warm up, the tool's default");
+  claim.method = fmt::format("mean of {} copies of {}", timing.samples * timing.launches_per_sample,
+                             size_phrase(bytes));
+  return timing;
+}
 
 void add_claims(const TransferRun& run, const TransferTable& table, Collector& out) {
   TransferClaims(run, table).add_claims(out);

@@ -1,4 +1,4 @@
-// Reads the text and CSV of TransferBench's p2p preset.
+// Reads TransferBench's settings, and the text and CSV of its p2p preset.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -36,10 +36,10 @@ class TransferBenchReader {
     for (const Line& line : lines) {
       if (line.is_foreign_to(Tool::transferbench)) {
         end_run();
-      } else if (!read_setting(line) && !read_heading(line) && !read_averages(line) &&
-                 !read_csv(line)) {
+      } else if (!read_setting(line) && !read_other_presets(line) && !read_heading(line) &&
+                 !read_averages(line) && !read_csv(line)) {
         read_row(line);
-        if (commands_.read(line) && !run_.tables.empty()) end_run();
+        if (commands_.read(line) && has_figures()) end_run();
       }
     }
     end_run();
@@ -73,6 +73,15 @@ class TransferBenchReader {
     return true;
   }
 
+  bool read_other_presets(const Line& line) {
+    if (all_to_all_.has_rows() &&
+        (contains(line.text, "SRC\\DST") || contains(line.text, " bytes ")))
+      end_run();
+    if (!all_to_all_.read(line, out_) && !tests_.read(line)) return false;
+    open_ = false;
+    return true;
+  }
+
   bool read_heading(const Line& line) {
     static const Pattern title(
         R"((Uni|Bi)directional copy peak bandwidth GB/s \[(Local|Remote) read(?:.*GPU-Executor: (DMA|GFX))?)");
@@ -99,7 +108,7 @@ class TransferBenchReader {
     // The other presets have headers like the plainest of these.
     if (columns.empty() || (!titled && !contains(words[0], "+"))) {
       if (!columns.empty() && contains(line.text, "STotal")) {
-        out_.notice(line.number, "this table is not of the p2p preset, so it is not read");
+        out_.notice(line.number, "this table is not of the p2p or a2a preset, so it is not read");
       }
       open_ = false;
       return true;
@@ -223,9 +232,13 @@ class TransferBenchReader {
     return run_.tables.emplace_back(TransferTable{.bytes = run_.bytes, .line = line.number});
   }
 
+  [[nodiscard]] bool has_figures() const {
+    return !run_.tables.empty() || all_to_all_.has_rows() || !tests_.empty();
+  }
+
   // A setting after a table belongs to another run.
   TransferRun& next_run() {
-    if (!run_.tables.empty()) end_run();
+    if (has_figures()) end_run();
     return run_;
   }
 
@@ -235,6 +248,11 @@ class TransferBenchReader {
       mixed ? out_.notice_mixed(table.line) : add_claims(run_, table, out_);
       mixed = mixed || (table.remote_read.has_value() && table.matrix.rows.empty());
     }
+    all_to_all_.add_claims(run_, out_);
+    // That preset lists its transfers too, before its matrix.
+    if (!all_to_all_.has_rows()) tests_.add_claims(run_, out_);
+    all_to_all_ = {};
+    tests_ = {};
     commands_.end_run();
     run_ = {};
     open_ = false;
@@ -245,6 +263,8 @@ class TransferBenchReader {
   Collector& out_;
   CommandLines commands_;
   TransferRun run_;
+  AllToAll all_to_all_;
+  TransferTests tests_;
   // The headings of the averages.
   std::vector<std::string> routes_{"CPU->CPU", "CPU->GPU", "GPU->CPU", "GPU->GPU"};
   bool size_before_rate_ = false;  // In CSV.
