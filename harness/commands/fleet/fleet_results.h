@@ -43,7 +43,9 @@ struct Record {
   bool outdated = false;      // The device has run the case again since.
   bool case_cleared = false;  // By --clear-case.
   bool of_many_gpus = false;  // A pattern.
-  int partner = -1;           // The index of the GPU at the other end of its link.
+  // A collective, whose time is that of all the host's GPUs, and not of the one that ran it.
+  bool of_host = false;
+  int partner = -1;  // The index of the GPU at the other end of its link.
   bool sends = false;
   int gpus_seen = 0;  // Of a link. Indices mean the same only between runs that saw as many.
   int rounds = 0;
@@ -56,6 +58,7 @@ struct Record {
   double threshold = 0;
   double bytes = 0;  // Of a launch, as they are counted.
   double loads = 0;
+  double flop_count = 0;
 };
 
 // What might explain a difference, by name.

@@ -27,14 +27,20 @@ std::string title_of(const Finding& finding) {
 doc::Lines details_of(const Finding& finding) {
   constexpr std::size_t kMostShown = 4;
   doc::Lines lines;
-  for (const Symptom& symptom :
-       std::span(finding.symptoms).first(std::min(finding.symptoms.size(), kMostShown))) {
+  std::span<const Symptom> rest = finding.symptoms;
+  // A burn-in that fails a device gives all its cases one reason.
+  if (finding.kind == Kind::failed && rest.size() > kMostShown &&
+      std::ranges::count(rest, rest.front().message, &Symptom::message) == std::ssize(rest)) {
+    lines.push_back({"each", rest.front().message});
+    rest = {};
+  }
+  for (const Symptom& symptom : rest.first(std::min(rest.size(), kMostShown))) {
     lines.push_back({symptom.ratio ? format_change(*symptom.ratio) : "case",
                      symptom.id + ": " + symptom.message});
   }
-  if (finding.symptoms.size() > kMostShown) {
-    lines.push_back({"", fmt::format("and {} more, which the JSON lists",
-                                     finding.symptoms.size() - kMostShown)});
+  if (rest.size() > kMostShown) {
+    lines.push_back(
+        {"", fmt::format("and {} more, which the JSON lists", rest.size() - kMostShown)});
   }
   if (finding.member != nullptr) {
     const DeviceInfo& info = finding.member->info;

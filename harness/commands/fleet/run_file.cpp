@@ -38,12 +38,14 @@ std::string method_of(const Case& item) {
       name_of(measure.statistic), item.workload_version, item.work.counted_bytes(),
       item.work.flop_count);
   for (const Substitution& change : item.substitutions) text += ", " + change.used;
+  if (item.work.by_vendor_library) text += ", a vendor's library";
   if (item.workload == kUsersWorkload) text += ", " + item.kernel_hash;
   return text;
 }
 
 void read_link(Record& record, const Case& item, const DeviceInfo& device) {
-  record.of_many_gpus = find_param(item, ParamRole::gpu_set) != nullptr;
+  record.of_host = item.workload == "collective";
+  record.of_many_gpus = record.of_host || find_param(item, ParamRole::gpu_set) != nullptr;
   const std::optional<std::int64_t> sender = integer_param(item, ParamRole::source_gpu);
   const std::optional<std::int64_t> receiver = integer_param(item, ParamRole::destination_gpu);
   if (!sender || !receiver || *sender == *receiver) return;
@@ -95,7 +97,8 @@ Record record_of(const Results& results, const CaseFigures& figures, Texts& text
                 .rounds = static_cast<int>(rounds.size()),
                 .threshold = item.threshold,
                 .bytes = item.work.counted_bytes(),
-                .loads = item.work.loads};
+                .loads = item.work.loads,
+                .flop_count = item.work.flop_count};
   read_link(record, item, results.device_of(item));
   const std::optional<Summary>& summary = figures.summary;
   if (summary) {

@@ -50,6 +50,8 @@ struct Caveats {
 
 std::string figure_text(const Record& record, double seconds) {
   if (record.loads > 0) return format_seconds(seconds / record.loads);
+  if (record.flop_count > record.bytes && !record.of_host)
+    return format_rate(record.flop_count / seconds, "FLOP/s");
   return record.bytes > 0 ? format_rate(record.bytes / seconds, "B/s") : format_seconds(seconds);
 }
 
@@ -79,10 +81,12 @@ class Examiner {
   }
 
  private:
-  // A link is held to the same link of other hosts, since a host's links need not be alike.
+  // A link is held to the same link of other hosts, since a host's links need not be alike. A
+  // collective is held to those of hosts with as many GPUs.
   using Key = std::tuple<std::uint32_t, int, int, bool>;
 
   static Key key_of(const Member& member, const Record& record, bool by_link) {
+    if (record.of_host) return {record.family, -1, -1 - member.info.gpu_count, false};
     if (record.partner < 0) return {record.family, -1, -1, false};
     return by_link ? Key{record.family, member.info.index, record.partner, record.sends}
                    : Key{record.family, -1, 0, false};
@@ -112,7 +116,11 @@ class Examiner {
       if (cohort.standard < kEnoughForOwnSpread)
         cohort.spread = std::max(cohort.spread, typical_spread);
       for (const Entry& entry : cohort.entries) examine_entry(entry, cohort);
-      if (std::get<2>(key) < 0 || by_link) find_absent(key, cohort, members);
+      if (cohort.entries.front().record->of_host) {
+        find_absent_hosts(cohort, members);
+      } else if (std::get<2>(key) < 0 || by_link) {
+        find_absent(key, cohort, members);
+      }
     }
     add_notes(model);
   }
@@ -243,8 +251,8 @@ class Examiner {
     if (limit > std::max(threshold, kWorthSaying)) caveats_.blind.emplace(limit, record.family);
     if (limit > threshold && limit >= kTwofold) unseen_.insert(entry.member);
     examine_speed(entry, ratio, limit);
-    found_.worst_ratio[entry.member] =
-        std::max(found_.worst_ratio[entry.member], std::optional(ratio));
+    std::optional<double>& worst = found_.worst_ratio[entry.member];
+    if (!record.of_host) worst = std::max(worst, std::optional(ratio));
     if (ratio - 1 <= limit && !is_split_off) {
       missed ? add_missed(entry, message, ratio) : examine_rounds(entry, cohort, limit);
       return;
@@ -332,6 +340,30 @@ class Examiner {
            .member = index,
            .id = fleet_.texts[gpu < 0 ? example.family : example.id],
            .message = fmt::format("it has no result, and {} have", cohort.compared)});
+    }
+  }
+
+  // Likewise for a collective, which only one GPU of each host has a result of.
+  void find_absent_hosts(const Cohort& cohort, const std::vector<std::size_t>& members) {
+    const Entry& example = cohort.entries.front();
+    std::set<std::string_view> seen;
+    for (const Entry& entry : cohort.entries) seen.insert(fleet_.members[entry.member].machine);
+    std::vector<std::size_t> absent;
+    for (const std::size_t index : members) {
+      const Member& member = fleet_.members[index];
+      const bool is_alike = member.info.gpu_count == fleet_.members[example.member].info.gpu_count;
+      if (is_alike && seen.insert(member.machine).second) absent.push_back(index);
+    }
+    if (absent.size() > cohort.compared) {
+      if (cohort.compared > 0) caveats_.of_few.insert(example.record->family);
+      return;
+    }
+    for (const std::size_t index : absent) {
+      found_.symptoms.push_back(
+          {.kind = Kind::missing,
+           .member = index,
+           .id = fleet_.texts[example.record->family],
+           .message = fmt::format("its host has no result, and {} have", cohort.compared)});
     }
   }
 

@@ -11,6 +11,10 @@
 namespace gpubench::fleet {
 namespace {
 
+bool is_of_host(const Symptom& symptom) {
+  return symptom.record != nullptr && symptom.record->of_host;
+}
+
 // For findings whose symptoms are all unlike their kind.
 std::string_view other_label(Kind kind) { return kind == Kind::slow ? "off target" : "not judged"; }
 
@@ -41,9 +45,12 @@ class ComponentSorter {
 
   std::map<Component, std::vector<Symptom>> sort(std::vector<Symptom> symptoms) && {
     std::vector<Symptom> patterns;
+    std::vector<Symptom> collectives;
     for (Symptom& symptom : symptoms) {
       if (const std::optional<std::size_t> partner = partner_of(symptom)) {
         links_[std::minmax(symptom.member, *partner)].push_back(std::move(symptom));
+      } else if (is_of_host(symptom)) {
+        collectives.push_back(std::move(symptom));
       } else if (symptom.record != nullptr && symptom.record->of_many_gpus) {
         patterns.push_back(std::move(symptom));
       } else {
@@ -51,17 +58,54 @@ class ComponentSorter {
       }
     }
     assign_links();
-    if (patterns.empty()) return std::move(sorted_);
-    // One bad GPU or link slows every pattern that it is part of.
+    if (!patterns.empty()) assign_patterns(std::move(patterns));
+    if (!collectives.empty()) assign_collectives(std::move(collectives));
+    return std::move(sorted_);
+  }
+
+ private:
+  // One bad GPU or link slows every pattern that it is part of.
+  void assign_patterns(std::vector<Symptom> patterns) {
     const bool of_one = std::ranges::count(patterns, patterns.front().member, &Symptom::member) ==
                         std::ssize(patterns);
     Component component = of_one ? Component{patterns.front().member, {}} : Component{};
     if (sorted_.size() == 1) component = sorted_.begin()->first;
     std::ranges::move(patterns, std::back_inserter(sorted_[component]));
-    return std::move(sorted_);
   }
 
- private:
+  // A collective waits for its slowest member, so the GPU that ran it is no more suspect than any
+  // other. A bad link is a likelier cause than a GPU that is bad only by itself.
+  void assign_collectives(std::vector<Symptom> collectives) {
+    std::vector<Component> suspects;
+    for (const auto& [component, symptoms] : sorted_) {
+      const auto is_of_link = [&](const Symptom& each) { return partner_of(each).has_value(); };
+      if (std::ranges::any_of(symptoms, is_of_link)) suspects.push_back(component);
+    }
+    if (sorted_.size() == 1) suspects = {sorted_.begin()->first};
+    // A GPU that skipped a case did not thereby make the library absent.
+    const bool traced =
+        suspects.size() == 1 && suspects.front().first && collectives.front().kind != Kind::skipped;
+    const std::string remark = traced ? "; the other cases point here" : why_untraced(suspects);
+    for (Symptom& symptom : collectives) {
+      if (symptom.kind == Kind::slow) symptom.message += remark;
+      sorted_[traced ? suspects.front() : Component{}].push_back(std::move(symptom));
+    }
+  }
+
+  [[nodiscard]] std::string why_untraced(const std::vector<Component>& suspects) const {
+    if (!sorted_.empty()) {
+      return fmt::format("; any of the host's other slow {} may be the cause",
+                         suspects.size() > 1 ? "links" : "parts");
+    }
+    const bool has_links = std::ranges::any_of(host_.members, [&](std::size_t index) {
+      return std::ranges::any_of(fleet_.members[index].records, [](const Record& each) {
+        return each.partner >= 0 && each.status == Status::ok;
+      });
+    });
+    return has_links ? "; no GPU or link was found slow by itself"
+                     : "; no case measured the links one by one, so it cannot be traced";
+  }
+
   [[nodiscard]] std::optional<std::size_t> partner_of(const Symptom& symptom) const {
     if (symptom.record == nullptr || symptom.record->partner < 0) return std::nullopt;
     const auto found = std::ranges::find_if(host_.members, [&](std::size_t index) {
@@ -177,14 +221,17 @@ class Judge {
     }
     if (flags.empty()) return "";
     return fmt::format(
-        "; then replace the card, or add {} if it is sound, or --clear-case if the kernel was at "
+        "; then replace the card{}, or add {} if it is sound, or --clear-case if the kernel was at "
         "fault",
+        std::ranges::all_of(failures, is_of_host) ? " that other cases find faulty" : "",
         fmt::join(flags, " "));
   }
 
   void add_component(Kind kind, const HostVerdict& host,
                      const ComponentSorter::Component& component, std::vector<Symptom> symptoms) {
     std::ranges::stable_sort(symptoms, std::greater(), &Symptom::ratio);
+    // So that a GPU's many links do not hide the collective that they slow.
+    if (kind == Kind::slow) std::ranges::stable_partition(symptoms, is_of_host);
     Finding finding{.kind = kind, .host = host.name, .machine = host.machine};
     const Member& first = fleet_.members[symptoms.front().member];
     const Record* record = symptoms.front().record;
@@ -201,7 +248,11 @@ class Judge {
     finding.summary = summary_of(kind, symptoms);
     if (std::ranges::all_of(symptoms, &Symptom::is_unlike_kind)) finding.label = other_label(kind);
     std::string advice = kind == Kind::slow ? advice_for(finding.contrasts) : "";
-    if (kind == Kind::slow && advice.empty()) advice = "nothing that was recorded explains it";
+    if (kind == Kind::slow && advice.empty()) {
+      advice = std::ranges::all_of(symptoms, is_of_host)
+                   ? "compare its collective library, NCCL_ settings and switches with its peers'"
+                   : "nothing that was recorded explains it";
+    }
     finding.next = (advice.empty() ? "" : advice + "; ") +
                    (run.command.empty() || record == nullptr ? "run the suite there again"
                                                              : "retest there with: " + run.command);
