@@ -251,8 +251,7 @@ class Examiner {
     if (limit > std::max(threshold, kWorthSaying)) caveats_.blind.emplace(limit, record.family);
     if (limit > threshold && limit >= kTwofold) unseen_.insert(entry.member);
     examine_speed(entry, ratio, limit);
-    std::optional<double>& worst = found_.worst_ratio[entry.member];
-    if (!record.of_host) worst = std::max(worst, std::optional(ratio));
+    note_ratio(entry, ratio);
     if (ratio - 1 <= limit && !is_split_off) {
       missed ? add_missed(entry, message, ratio) : examine_rounds(entry, cohort, limit);
       return;
@@ -269,6 +268,11 @@ class Examiner {
                     every_round ? fmt::format("; slow in all {} rounds", record.rounds) : "",
                     missed ? "; " + message : "", record.unverified ? "; unverified" : ""),
         ratio);
+  }
+
+  void note_ratio(const Entry& entry, double ratio) {
+    std::optional<double>& worst = found_.worst_ratio[entry.member];
+    if (!entry.record->of_host) worst = std::max(worst, std::optional(ratio));
   }
 
   // One link may be wired better than the rest, but no device is nearly twice as fast as its model.

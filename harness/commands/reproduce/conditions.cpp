@@ -37,9 +37,10 @@ Cause compare_libraries(const Shortfall& shortfall, int ours) {
   };
   const bool same = to_lower(theirs.substr(0, space)) == to_lower(name);
   const int version = version_number(trim(std::string_view(theirs).substr(space)));
-  if (theirs.empty() || (same && version == 0))
+  if (theirs.empty() || (same && version == 0)) {
     return cause(CauseStatus::unknown,
                  "the version of the publisher's library (here " + here + ")");
+  }
   if (same && version == ours)
     return cause(CauseStatus::excluded, "another version of the library (" + here + ")");
   if (same && version > ours) {

@@ -32,12 +32,9 @@ class P2pTestReader {
 
   void read(std::span<const Line> lines) {
     for (const Line& line : lines) {
-      if (line.is_foreign_to(Tool::p2p_test)) {
-        end_run();
-      } else if (!read_devices(line) && !read_title(line) && !read_matrix(line) &&
-                 commands_.read(line)) {
-        end_run();
-      }
+      const bool foreign = line.is_foreign_to(Tool::p2p_test);
+      if (!foreign && (read_devices(line) || read_title(line) || read_matrix(line))) continue;
+      if (foreign || commands_.read(line)) end_run();
     }
     end_run();
   }

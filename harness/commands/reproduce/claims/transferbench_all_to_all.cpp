@@ -75,8 +75,8 @@ bool AllToAll::read_row(const Line& line, const std::vector<std::string>& words,
   const auto total = figures.size() > cells + 1 ? figure_from(figures[cells]) : std::nullopt;
   double sum = 0;
   for (const std::optional<Figure>& cell : row->cells) sum += cell ? cell->value : 0;
-  const bool is_short = figures.size() == cells + 1 && row->cells.size() == cells && cells > 2 &&
-                        row->cells.back() && 2 * row->cells.back()->value > 0.999 * sum;
+  const double last = row->cells.empty() ? 0 : row->cells.back().value_or(Figure{}).value;
+  const bool is_short = figures.size() == cells + 1 && cells > 2 && 2 * last > 0.999 * sum;
   if (is_short || (total && why_not_rerun_.empty() && std::abs(sum - total->value) > 0.01 * sum)) {
     out.notice(line.number, "this row does not add up to its total, so it is not read");
   } else {
