@@ -14,19 +14,6 @@ x-host-floors: &host-floors
   - {device: "*H100 80GB HBM3*", bandwidth: ">= 48 GB/s"}
   - {device: "*MI300X*", bandwidth: ">= 48 GB/s"}
   - *any
-# These floors are for eight GPUs, and a case with a floor may not be skipped. So this benchmark is off
-# until you uncomment the last line of this file.
-x-eight-gpus: &eight-gpus
-  name: all_reduce_of_8
-  workload: collective
-  params: {op: all_reduce, bytes: 16GiB, ranks: 8}
-  measure: &collectives {warmup: 5, samples: 3, launches_per_sample: 20}
-  expect:
-    - {device: "*A100-SXM4-80GB*", bandwidth: ">= 228 GB/s"}
-    - {device: "*H100 80GB HBM3*", bandwidth: ">= 460 GB/s"}
-    - {device: "NVIDIA H200", bandwidth: ">= 431 GB/s"}
-    - {device: "*MI300X*", bandwidth: ">= 314 GB/s"}
-    - *any
 benchmarks:
   - name: memory
     workload: stream
@@ -69,9 +56,18 @@ benchmarks:
   - name: all_reduce
     workload: collective
     params: {op: all_reduce, bytes: 1GiB}
+    measure: &collectives {warmup: 5, samples: 3, launches_per_sample: 20}
+  - name: all_reduce_of_8
+    workload: collective
+    params: {op: all_reduce, bytes: 16GiB, ranks: 8}
     measure: *collectives
+    expect:
+      - {device: "8 x *A100-SXM4-80GB*", bandwidth: ">= 228 GB/s"}
+      - {device: "8 x *H100 80GB HBM3*", bandwidth: ">= 460 GB/s"}
+      - {device: "8 x NVIDIA H200", bandwidth: ">= 431 GB/s"}
+      - {device: "8 x *MI300X*", bandwidth: ">= 314 GB/s"}
+      - *any
   - name: latency
     workload: cache_latency
     params: {bytes: 4 x llc}
     threshold: 5%
-  # - *eight-gpus

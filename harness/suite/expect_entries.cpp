@@ -66,7 +66,10 @@ ExpectEntry read_entry(const yaml::Document& document, const yaml::Node& node,
 
 bool is_for(const ExpectEntry& entry, const DeviceInfo& device) {
   const std::string pattern = to_lower(entry.device);
-  return glob_matches(pattern, to_lower(device.name)) || glob_matches(pattern, device.id);
+  const std::string name = to_lower(device.name);
+  const std::string count = fmt::format("{} x ", device.gpus_in_run.size());
+  if (pattern.starts_with(count)) return glob_matches(pattern.substr(count.size()), name);
+  return glob_matches(pattern, name) || glob_matches(pattern, device.id);
 }
 
 // All of them, if `device` is null.

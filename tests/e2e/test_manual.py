@@ -24,7 +24,7 @@ def commands_in(page):
 class ShippedSuites(CpuTest):
     def test_each_is_found_by_name_and_can_be_planned(self):
         for path in ROOT.glob("configs/*.yaml"):
-            for gpus in ("h100,h100", "mi300x", "t4"):
+            for gpus in ("h100,h100", "mi300x,mi300x", "t4,t4"):
                 plan = json.loads(self.gpubench("plan", path.stem, "--assume", gpus,
                                                 "--format", "json"))
                 self.assertIn("ok", {case["status"] for case in plan["cases"]}, path)

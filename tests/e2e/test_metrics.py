@@ -101,8 +101,8 @@ class HarnessKnowsNoParameter(CpuTest):
     # The vendors' recipes are suites, and the recipe of a user's kernel has the word `dtype`.
     EXEMPT = re.compile(r"commands/reproduce/(claims/|recipes\.)|suite/recipe_|workload/formula")
     # These have other meanings too, so only their use as the name of a parameter is looked for.
-    PLAIN_WORDS = frozenset({"bytes", "count", "data", "distribution", "dtype", "loads", "memory",
-                             "numa_node", "order", "rows", "threads"})
+    PLAIN_WORDS = frozenset({"bytes", "count", "data", "distribution", "dtype", "k", "loads", "m",
+                             "memory", "n", "numa_node", "order", "rows", "threads"})
 
     def test_no_source_file_names_one(self):
         workloads = strict_json(self.gpubench("workloads", "--format", "json"))["workloads"]

@@ -78,13 +78,13 @@ class PublishedFloors(CpuTest):
     def test_acceptance_holds_only_the_library_to_a_floor_and_needs_one_gpu(self):
         self.assertEqual(self.floors("acceptance", "mi300x"),
                          {("gemm", "hipblaslt"): ("ok", [523e12]), ("gemm", "builtin"): ("ok", []),
-                          ("all_reduce", None): ("skipped", [])})
+                          ("all_reduce", None): ("skipped", []),
+                          ("all_reduce_of_8", None): ("skipped", [])})
 
-    def test_the_floors_of_eight_gpus_are_one_line_away(self):
-        text = (ROOT / "configs/acceptance.yaml").read_text()
-        (self.folder / "eight.yaml").write_text(text.replace("# - *eight", "- *eight"))
-        floors = self.floors("eight.yaml", ",".join(["mi300x"] * 8))
-        self.assertEqual(floors["all_reduce_of_8", None], ("ok", [314e9]))
+    def test_the_floors_of_all_reduce_are_for_eight_gpus(self):
+        for count, outcome in ((8, ("ok", [314e9])), (4, ("skipped", []))):
+            floors = self.floors("acceptance", ",".join(["mi300x"] * count))
+            self.assertEqual(floors["all_reduce_of_8", None], outcome)
 
     def test_published_products_can_run_on_their_own_models(self):
         for name, model in (("amd-mi300x-maf", "mi300x"), ("amd-mi300x-gst", "mi300x"),
