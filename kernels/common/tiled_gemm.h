@@ -233,8 +233,13 @@ template <typename Cores>
 union TileMemory {
   Word<typename Cores::Staged> chunks[2][2][Cores::kTile * kChunkWords];
   // Sums pass through it, so that neighbouring threads store neighbouring columns.
-  typename Cores::Sum slab[kSlabRows][Cores::kTile + 8];
+  typename Cores::Sum slab[kSlabRows][Cores::kTile];
 };
+
+// So that the rows which a warp writes at once meet in no bank.
+GPUBENCH_DEVICE unsigned slab_column(unsigned row, unsigned column) {
+  return column ^ ((row % 2 * 16) + (row / 2 % 2 * 8) + (row / 4 % 2));
+}
 
 struct TilePlace {
   std::int64_t row;
@@ -282,7 +287,7 @@ GPUBENCH_DEVICE void multiply_tile(const GemmFactor& left, const GemmFactor& rig
     if (top >= left.lines) break;
     simt::block_barrier();
     cores.spill(slab, [&](unsigned row, unsigned column, typename Cores::Sum sum) {
-      memory.slab[row][column] = sum;
+      memory.slab[row][slab_column(row, column)] = sum;
     });
     simt::block_barrier();
     const unsigned column = simt::thread_in_block() % Cores::kTile;
@@ -290,7 +295,7 @@ GPUBENCH_DEVICE void multiply_tile(const GemmFactor& left, const GemmFactor& rig
 #pragma unroll 1
     for (unsigned row = simt::thread_in_block() / Cores::kTile;
          row < kSlabRows && top + row < left.lines; row += Cores::kThreads / Cores::kTile) {
-      store(top + row, place.column + column, memory.slab[row][column]);
+      store(top + row, place.column + column, memory.slab[row][slab_column(row, column)]);
     }
   }
 }

@@ -10,6 +10,7 @@ namespace gpubench {
 
 const KernelImage& gemm_image();
 const KernelImage& gemm_matrix_image();
+const KernelImage& gemm_tensor_image();
 
 namespace gemm {
 

@@ -37,8 +37,8 @@ struct Paired : Bf16Dot {
 #endif
 
 // A panel is so many vectors high, so that its sums with a band fill three quarters of the
-// registers.
-constexpr std::size_t kPanelVectors = kHas32Registers ? 4 : 2;
+// registers. It must also be as high as the squares that are transposed.
+constexpr std::size_t kPanelVectors = kHas32Registers || HWY_TARGET == HWY_SCALAR ? 4 : 2;
 
 template <typename Word>
 using Words = hn::CappedTag<Word, kMostPanelRows / kPanelVectors / (sizeof(Word) / 4)>;

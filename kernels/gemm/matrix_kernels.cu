@@ -1,4 +1,4 @@
-// The product on NVIDIA's tensor cores and AMD's matrix cores.
+// The product of 16-bit and 8-bit floats, on NVIDIA's tensor cores and AMD's matrix cores.
 #include "kernels/common/matrix_cores.h"
 #include "kernels/gemm/simt_parts.h"
 
@@ -26,11 +26,5 @@ GPUBENCH_BOUNDED_KERNEL(gemm_matrix_bf16, kMatrixThreads, GemmArgs<float>,
                         multiply_halves<simt::Bf16, kWarp>)
 GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp8, kMatrixThreads, GemmArgs<float>,
                         multiply_fp8_as_halves<kWarp>)
-#if defined(__CUDACC__) && !defined(__HIP__)
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_tf32, kMatrixThreads, GemmArgs<float>,
-                        multiply<tiled::Tf32MatrixCores, tiled::AsStored<std::uint32_t>>)
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_int8, kMatrixThreads, GemmArgs<int>,
-                        multiply<tiled::Int8MatrixCores, tiled::AsStored<std::uint8_t>>)
-#endif
 
 }  // namespace gpubench::gemm

@@ -25,9 +25,10 @@ class SimtEngine final : public Engine {
     const Problem& problem = setting.problem;
     const Dtype dtype = problem.dtype;
     const std::string type(is_fp8(dtype) ? "fp8" : name_of(dtype));
-    kernel_ = on_matrix_units_
-                  ? setting.device.load<Args>(gemm_matrix_image(), "gemm_matrix_" + type)
-                  : setting.device.load<Args>(gemm_image(), "gemm_" + type);
+    const bool is_nvidias_only = dtype == Dtype::tf32 || dtype == Dtype::int8;
+    const KernelImage& matrix = is_nvidias_only ? gemm_tensor_image() : gemm_matrix_image();
+    kernel_ = on_matrix_units_ ? setting.device.load<Args>(matrix, "gemm_matrix_" + type)
+                               : setting.device.load<Args>(gemm_image(), "gemm_" + type);
     const int side =
         on_matrix_units_ || std::is_same_v<Sum, float> ? kLargeGemmTile : kSmallGemmTile;
     const std::int64_t tiles = gemm_tiles(problem.m, side) * gemm_tiles(problem.n, side);

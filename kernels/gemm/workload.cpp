@@ -6,8 +6,8 @@
 //
 // The engines, by `impl`:
 //   builtin, CPU          cpu_engine, over cpu_kernel
-//   builtin, GPU          simt_engine, over simt_kernels.cu, matrix_kernels.cu and
-//   common/tiled_gemm.h cublaslt, hipblaslt   lt_engine onednn                onednn_engine
+//   builtin, GPU          simt_engine, over the *_kernels.cu and common/tiled_gemm.h
+// cublaslt, hipblaslt   lt_engine onednn                onednn_engine
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -121,7 +121,7 @@ class Selection(CpuTest):
         listing = strict_json(self.gpubench("workloads", "--format", "json"))
         self.assertEqual([each["name"] for each in listing["workloads"]],
                          ["memcpy", "memset", "stream", "cache_latency", "launch_latency",
-                          "rnn_relu", "cache_lookup", "kernel"])
+                          "rnn_relu", "cache_lookup", "gemm", "collective", "kernel"])
 
 
 class Gating(StandInTest):

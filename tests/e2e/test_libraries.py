@@ -34,6 +34,7 @@ unsigned long cudnnGetVersion(void) {
 
 
 class LibrarySearch(Kernels, LibraryTest):
+    absent_libraries = ["CUBLASLT"]
     """The driver is for CUDA 12, so that the toolkit which the stand-in needs does not suit it."""
 
     environment = {**LibraryTest.environment, "driver_version": "12.4"}

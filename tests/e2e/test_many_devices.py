@@ -1,5 +1,6 @@
 """Several GPUs at once, ranks, and shards."""
 
+import itertools
 import json
 import shutil
 import socket
@@ -80,12 +81,11 @@ class ConcurrentGpus(StandInTest):
 
     def test_each_gpu_is_measured_straight_after_its_soak(self):
         self.suite(with_params(KERNEL_COPY, bytes=["1KiB", "16KiB"]), rounds=2)
-        self.measure(log="log")
-        plain = len(self.copies())
         self.measure("--soak", "0.3s", log="log")
-        soaked = self.copies()
-        self.assertEqual(soaked, sorted(soaked))
-        self.assertGreater(min(soaked.count(0), soaked.count(1)), plain / 2 + 10)
+        order = [(each["device"], each["kernel"].split("_")[0]) for each in self.log(type="launch")
+                 if each["kernel"].startswith(("gemm", "memcpy"))]
+        self.assertEqual([step for step, _ in itertools.groupby(order)],
+                         [(0, "gemm"), (0, "memcpy"), (1, "gemm"), (1, "memcpy")])
         self.assertEqual(self.results()["context"]["soak_seconds"], 0.3)
         cases = self.measure("--soak", "0.1s", "--concurrent")
         self.assertEqual([len(case["rounds"]) for case in cases], [2] * 4)

@@ -215,6 +215,9 @@ class ReproducedMatrices(Reproducing, StandInTest):
         self.assertIsNone(self.reproduce(report)[0]["reason"])
         self.reproduce(report, devices="h100,h100,h100", CUDA_VISIBLE_DEVICES="0,1,2")
         self.assertIn("3 GPUs were busy at once here, and 2 in the report", self.out)
+        three = nvbandwidth("host_to_all_memcpy_ce", "memcpy CE CPU(row) -> GPU(column)",
+                            ["20.00"] * 3).replace("-b 32", "-b 2")
+        self.assertEqual(self.verdicts(three, status=3), ["not_run"] * 3)
 
     def test_the_shipped_suite_has_the_recipes_that_its_names_have_in_a_report(self):
         planned = strict_json(self.gpubench("plan", str(ROOT / "configs/nvbandwidth.yaml"),

@@ -79,6 +79,16 @@ class CollectiveReports(LibraryReading, CpuTest):
         self.assertIn("with one name", self.refusal(log.replace("device 3", "device 1")))
         self.assertEqual(self.params(re.sub(r"device \d", "device 0", log))["ranks"], "4")
 
+    def test_a_list_of_ranks_that_only_looks_whole(self):
+        log = collective_log("root", self.WHOLE + " 0", 1)
+        self.assertEqual(self.reasons(log), {None})
+        for text, words in (("$ mpirun -np 16 ./broadcast_perf -g 1\n" + log, "cut off"),
+                            (log.replace("# size", "...\n# size"), "cut off"),
+                            (log.replace("# size", "b:1:1 [0] NCCL INFO nNodes 2 \n# size"),
+                             "of 2 nodes"),
+                            (re.sub(r"device \d \[0x00", "device 0 [0x18", log), "the same GPU")):
+            self.assertIn(words, self.refusal(text))
+
     def test_a_row_that_the_librarys_log_splits(self):
         text = sample("nccl-tests.txt")
         expected = [(claim["printed"], claim["recipes"]) for claim in self.read(text).values()]
@@ -176,6 +186,11 @@ class ProductReports(LibraryReading, CpuTest):
                              "  matrix_size_c: 256\n  ops_type: dgemm\n" + log)
         self.assertEqual([params[key] for key in ("m", "n", "k", "dtype", "layout", "beta")],
                          ["64", "128", "256", "fp64", "nt", "1"])
+
+    def test_mamf_finders_runs_that_are_mixed(self):
+        summary = "the best outcomes were:\nmean: 35.1 TFLOPS @ 16x32x64 (MxNxK)\n"
+        self.assertIn("are mixed", self.refusal(
+            "** Dtype: torch.float16\n** Dtype: torch.float32\n" + 2 * summary))
 
     def test_mamf_finder_is_row_major(self):
         self.assertEqual(len(self.read(sample("mamf-finder.txt"))), 3)

@@ -229,8 +229,7 @@ int LT(Matmul)(Object* handle, Object* product, const std::byte* alpha, const vo
   }
   if (has_setting("STANDIN_LT_FAULT", "later") && ++handle->calls > 8)
     handle->answer[0] ^= std::byte{1};
-  if (has_setting("STANDIN_LT_FAULT", "once") && ++handle->calls == 11)
-    handle->answer[3] ^= std::byte{1};
+  if (has_setting("STANDIN_LT_FAULT", "once") && ++handle->calls == 11) return 0;
   if (*algorithm != kFirstId + 1)
     enqueue_upload(workspace, handle->answer, kWorkspaceBytes, stream);
   enqueue_answer(*d, d_data, handle->answer, stream);

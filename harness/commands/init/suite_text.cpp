@@ -313,6 +313,12 @@ benchmarks:
   # Looking up embeddings through a cache.
   - workload: cache_lookup
     params: {tables: 2, rows: 50k, dim: 64, batch: 256}
+  # A product of matrices, by the vendor's library if that is found.
+  - workload: gemm
+    params: {m: 512}
+  # An all-reduce over all the GPUs. It is skipped with fewer than two.
+  - workload: collective
+    params: {bytes: 64MiB}
 )";
 
 }  // namespace

@@ -156,6 +156,9 @@ void weigh_gpu_count(const Check& check, const Results& results, Judgement& judg
   if (ours == theirs || (theirs == 0 && ours > 1)) return;
   if (ours == 1) {
     judgement = {.reason = "it is a figure of several GPUs at once, and there is one here"};
+  } else if (ours < theirs) {
+    judgement = {.reason = fmt::format("it is a figure of {} GPUs at once, and there are {} here",
+                                       theirs, ours)};
   } else if (judgement.reason.empty()) {
     judgement.reason =
         fmt::format("{} GPUs were busy at once here, and {} in the report", ours, theirs);

@@ -117,6 +117,15 @@ std::string Command::variable(std::string_view name) const {
   return found == before_.end() ? "" : found->substr(start.size());
 }
 
+std::optional<std::int64_t> Command::processes(std::int64_t most) const {
+  Command launcher;
+  launcher.arguments_ = before_;
+  for (const char* spelling : {"-np", "--np", "--ntasks", "-n"}) {
+    if (const auto number = launcher.count({spelling}, most)) return number;
+  }
+  return std::nullopt;
+}
+
 std::string Command::memory_placement() const {
   Command numactl;
   numactl.arguments_.assign(

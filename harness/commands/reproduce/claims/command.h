@@ -35,6 +35,8 @@ class Command {
   [[nodiscard]] std::optional<std::int64_t> count(Spellings spellings, std::int64_t most) const;
   // From `NAME=VALUE` before the program. Empty if it is absent.
   [[nodiscard]] std::string variable(std::string_view name) const;
+  // From `mpirun -np 16` or `srun -n 16` before the program.
+  [[nodiscard]] std::optional<std::int64_t> processes(std::int64_t most) const;
   // Where numactl put the host's memory, such as "bound to NUMA node 1". Empty without numactl.
   [[nodiscard]] std::string memory_placement() const;
 

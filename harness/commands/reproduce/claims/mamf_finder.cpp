@@ -26,6 +26,7 @@ struct MamfRun {
   std::string device;
   std::string torch;
   bool tunable = false;
+  bool is_mixed = false;
   std::vector<MamfOutcome> outcomes;
   std::optional<MamfOutcome> best_so_far;  // From the lines of progress.
 };
@@ -68,6 +69,7 @@ Claim claim_of_outcome(const MamfRun& run, const MamfOutcome& outcome) {
   GemmRun gemm{.input = dtype_from_torch(dtype), .data = "normal", .tuned = run.tunable};
   gemm.output = gemm.input;
   if (gemm.input.empty()) rule_out(claim, "gpubench has no product of " + in_quotes(dtype));
+  if (run.is_mixed) rule_out(claim, "runs in several dtypes are mixed here; paste one by itself");
   if (outcome.version > 2) {
     rule_out(claim, "the tool chose its bursts and pauses from the GPU's power and clock");
   }
@@ -118,7 +120,8 @@ class MamfReader {
     if (auto command = Command::in(text, {"mamf-finder.py", "mamaf-finder.py"})) {
       if (!command->arguments().empty()) next_run().command = std::move(*command);
     } else if (const auto type = dtype.match(text)) {
-      next_run().dtype = type[1];
+      is_mixed_ = !next_run().dtype.empty() && (is_mixed_ || run_.dtype != type[1]);
+      run_.dtype = type[1];
       out_.saw_tool();
     } else if (const auto name = contains(text, "Properties(") ? device.match(text) : Captures()) {
       next_run().device = name[1];
@@ -171,6 +174,7 @@ class MamfReader {
       run.outcomes = {*run.best_so_far};
     }
     if (run.outcomes.empty()) return;
+    run.is_mixed = is_mixed_;
     out_.start_table("mamf");
     for (const MamfOutcome& outcome : run.outcomes) {
       if (const std::optional<Figure> rate = figure_from(outcome.rate))
@@ -180,6 +184,7 @@ class MamfReader {
 
   Collector& out_;
   MamfRun run_;
+  bool is_mixed_ = false;  // Headers of different dtypes came with no result between them.
 };
 
 }  // namespace

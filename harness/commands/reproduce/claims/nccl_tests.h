@@ -55,7 +55,8 @@ struct Run {
   bool blocking = false;
   std::map<std::string, std::string> environment;
   std::vector<Rank> ranks;
-  std::int64_t gpus_per_entry = 1;  // JSON lists only the first rank of each process.
+  bool may_have_more_ranks = false;  // An ellipsis follows them, or the launcher started more.
+  std::int64_t gpus_per_entry = 1;   // JSON lists only the first rank of each process.
   std::optional<std::int64_t> nodes;
 
   bool times_queueing = false;  // With -C, the times are not those that gave the rates.

@@ -108,7 +108,7 @@ std::vector<std::int64_t> fitting_ranks(const Collective& kind, const Run& run, 
   const std::optional<std::int64_t> listed = listed_ranks(run);
   // A process has the same number of GPUs as every other.
   const std::int64_t step = std::max<std::int64_t>(run.gpus_per_process.value_or(1), 1);
-  if (listed && *listed % step == 0 && fits(*listed)) return {*listed};
+  if (listed && !run.may_have_more_ranks && *listed % step == 0 && fits(*listed)) return {*listed};
   constexpr std::int64_t kMostTried = 4096;
   std::vector<std::int64_t> found;
   for (std::int64_t ranks = step; ranks <= kMostTried && found.size() < 2; ranks += step) {

@@ -60,8 +60,8 @@ std::string doubt_of_place(const Run& run, const Identity& identity) {
   // A launcher that shows each rank only its own GPU makes them all device 0, and old versions
   // print too little of the address to tell them apart.
   constexpr std::size_t kMostInNode = 8;
-  const bool masked =
-      places.size() == 1 && run.ranks.size() <= kMostInNode && !hosts.contains("localhost");
+  const bool masked = places.size() == 1 && places.begin()->ends_with("[0x00]") &&
+                      run.ranks.size() <= kMostInNode && !hosts.contains("localhost");
   if (places.size() < run.ranks.size() && !masked)
     return "two of its ranks name the same GPU, so it may be of several nodes with one name";
   if (groups.size() > 1) return "its ranks were split into groups that ran at once";
@@ -133,6 +133,9 @@ class CollectiveClaims {
       run_.gpus_per_process = command.count({"-g", "--ngpus"}, kMostRanks).value_or(1) *
                               command.count({"-t", "--nthreads"}, kMostRanks).value_or(1);
     }
+    const std::int64_t started = command.processes(kMostRanks).value_or(1) * *run_.gpus_per_process;
+    if (started > *run_.gpus_per_process && started > std::ssize(run_.ranks) * run_.gpus_per_entry)
+      run_.may_have_more_ranks = true;
     for (const std::string_view name : kSettings) {
       if (std::string value = command.variable(name); !value.empty())
         run_.environment[std::string(name)] = std::move(value);

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "commands/reproduce/claims/nccl_tests.h"
@@ -69,6 +70,11 @@ class TextReader {
     static const Pattern setting(R"(.* NCCL INFO (NCCL_\w+) set by environment to (\S*[^\s.]))");
     if (const auto set = contains(text, "by environment") ? setting.match(text) : Captures())
       run_.environment[set[1]] = set[2];
+    // One node is no evidence, since hosts that share NVLink count as one.
+    if (const std::size_t at = text.find(" nNodes "); at != std::string::npos) {
+      const int nodes = leading_number(text.substr(at + std::strlen(" nNodes ")), 1);
+      if (nodes > 1) run_.nodes = nodes;
+    }
     if (const std::size_t at = text.find("CCL version "); at != std::string::npos && at > 0)
       read_version(text.substr(at - 1));
   }
@@ -114,6 +120,10 @@ class TextReader {
   bool read_rank(const std::string& text) {
     static const Pattern rank(
         R"(Rank (\d+) (?:Group (\d+) )?(?:Pid \d+ )?on (\S+) device (\d+ \[[^\]]*\]) ?(.*))");
+    const bool is_ellipsis =
+        text.starts_with("...") || text.starts_with("[...") || text.starts_with("\u2026");
+    if (is_ellipsis && !run_.ranks.empty() && !run_.has_header && !has_rows())
+      run_.may_have_more_ranks = true;
     const auto parts = rank.match(text);
     const auto number = parts ? whole_number(parts[1], kMostRanks) : std::nullopt;
     if (number) next_run().ranks.push_back({*number, parts[2], parts[3], parts[4], parts[5]});

@@ -1,0 +1,12 @@
+// The dtypes for which we use only NVIDIA's matrix instructions.
+#include "kernels/common/matrix_cores.h"
+#include "kernels/gemm/simt_parts.h"
+
+namespace gpubench::gemm {
+
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_tf32, kMatrixGemmWarps * 32, GemmArgs<float>,
+                        multiply<tiled::Tf32MatrixCores, tiled::AsStored<std::uint32_t>>)
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_int8, kMatrixGemmWarps * 32, GemmArgs<int>,
+                        multiply<tiled::Int8MatrixCores, tiled::AsStored<std::uint8_t>>)
+
+}  // namespace gpubench::gemm
