@@ -25,10 +25,7 @@ class MatrixCores {
 
   GPUBENCH_DEVICE void multiply(const Word<Staged>* left, const Word<Staged>* right) {
 #pragma unroll 1
-    for (unsigned step = 0; step < Unit::kSteps; ++step) {
-#pragma unroll
-      for (int first = 0; first < kDown; first += kHeld) multiply_rows(left, right, step, first);
-    }
+    for (unsigned step = 0; step < Unit::kSteps; ++step) multiply_step(left, right, step);
   }
 
   template <typename Put>
@@ -46,8 +43,6 @@ class MatrixCores {
  private:
   static constexpr int kUnitRows = 16;
   static constexpr int kDown = kTile / kSlabRows;
-  // Tiles of rows in registers at once. A unit of several steps has too few for all.
-  static constexpr int kHeld = kDown / Unit::kSteps;
   static constexpr int kAcross = kTile / 2 / Unit::kColumns;
 
   static GPUBENCH_DEVICE unsigned lane() { return simt::thread_in_block() % Unit::kLanes; }
@@ -57,19 +52,18 @@ class MatrixCores {
     return ((warp() % 2 * kAcross) + j) * Unit::kColumns;
   }
 
-  GPUBENCH_DEVICE void multiply_rows(const Word<Staged>* left, const Word<Staged>* right,
-                                     unsigned step, int first) {
-    typename Unit::Rows rows[kHeld];
+  GPUBENCH_DEVICE void multiply_step(const Word<Staged>* left, const Word<Staged>* right,
+                                     unsigned step) {
+    typename Unit::Rows rows[kDown];
 #pragma unroll
-    for (int i = 0; i < kHeld; ++i) {
-      rows[i] =
-          Unit::load_rows(left + ((((first + i) * kSlabRows) + top()) * kChunkWords), lane(), step);
+    for (int i = 0; i < kDown; ++i) {
+      rows[i] = Unit::load_rows(left + (((i * kSlabRows) + top()) * kChunkWords), lane(), step);
     }
 #pragma unroll
     for (int j = 0; j < kAcross; ++j) {
       const auto columns = Unit::load_columns(right + (column(j) * kChunkWords), lane(), step);
 #pragma unroll
-      for (int i = 0; i < kHeld; ++i) Unit::multiply(sums_[first + i][j], rows[i], columns);
+      for (int i = 0; i < kDown; ++i) Unit::multiply(sums_[i][j], rows[i], columns);
     }
   }
 

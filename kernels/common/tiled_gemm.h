@@ -157,7 +157,7 @@ class ChunkLoader {
 
   // For the last part of the depth, and for a factor that is not aligned.
   GPUBENCH_DEVICE void stage_one_by_one(Word<Staged>* chunk, int first_k) const {
-#pragma unroll 2
+#pragma unroll 1
     for (unsigned i = simt::thread_in_block(); i < Cores::kTile * kDepth; i += Cores::kThreads) {
       const unsigned line = is_along() ? i / kDepth : i % Cores::kTile;
       const int k = static_cast<int>(is_along() ? i % kDepth : i / Cores::kTile);

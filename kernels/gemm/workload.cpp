@@ -6,8 +6,9 @@
 //
 // The engines, by `impl`:
 //   builtin, CPU          cpu_engine, over cpu_kernel
-//   builtin, GPU          simt_engine, over the *_kernels.cu and common/tiled_gemm.h
-// cublaslt, hipblaslt   lt_engine onednn                onednn_engine
+//   builtin, GPU          simt_engine, over *_kernels.cu and common/tiled_gemm.h
+//   cublaslt, hipblaslt   lt_engine
+//   onednn                onednn_engine
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -279,7 +279,7 @@ class Init(Drafts, CpuTest):
         text = (self.folder / "suite.yaml").read_text()
         schema = re.match(r"# yaml-language-server: \$schema=(.*)", text)[1]
         jsonschema.validate(yaml.safe_load(text), json.loads(Path(schema).read_text()))
-        self.gpubench("plan", "suite.yaml", "--assume", "h100", "-o", "out.json")
+        self.gpubench("plan", "suite.yaml", "--assume", "h100,h100", "-o", "out.json")
         cases = self.results()["cases"]
         self.assertEqual({case["workload"] for case in cases if case["status"] == "ok"},
                          {page.stem for page in ROOT.glob("docs/workloads/*.md")} - {"kernel"})

@@ -82,10 +82,10 @@ class ConcurrentGpus(StandInTest):
     def test_each_gpu_is_measured_straight_after_its_soak(self):
         self.suite(with_params(KERNEL_COPY, bytes=["1KiB", "16KiB"]), rounds=2)
         self.measure("--soak", "0.3s", log="log")
-        order = [(each["device"], each["kernel"].split("_")[0]) for each in self.log(type="launch")
-                 if each["kernel"].startswith(("gemm", "memcpy"))]
+        order = [(each["device"], work) for each in self.log(type="launch")
+                 for work in ("gemm", "copy") if work in each["kernel"]]
         self.assertEqual([step for step, _ in itertools.groupby(order)],
-                         [(0, "gemm"), (0, "memcpy"), (1, "gemm"), (1, "memcpy")])
+                         [(0, "gemm"), (0, "copy"), (1, "gemm"), (1, "copy")])
         self.assertEqual(self.results()["context"]["soak_seconds"], 0.3)
         cases = self.measure("--soak", "0.1s", "--concurrent")
         self.assertEqual([len(case["rounds"]) for case in cases], [2] * 4)

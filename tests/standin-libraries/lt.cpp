@@ -5,8 +5,8 @@
 // algorithms, of which the second is the quickest. As NVIDIA's, it takes 8-bit types only as TN.
 //
 // STANDIN_LT_FAULT makes it get an `element` or a `tile` wrong, `ignore_inputs`, flip one bit
-// `later` on, or `not_start`. STANDIN_LT_REAL names a real library, which must then also accept
-// every descriptor and attribute.
+// `later` on, do nothing `once`, or `not_start`. STANDIN_LT_REAL names a real library, which must
+// then also accept every descriptor and attribute.
 #include "lt.h"
 
 #include <algorithm>
