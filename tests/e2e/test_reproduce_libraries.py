@@ -1,7 +1,7 @@
 """`reproduce` reruns products and collectives through imitations of the vendors' libraries."""
 
 from gemm_sandbox import imitations
-from sandbox import ROOT, CpuTest, StandInTest, strict_json
+from sandbox import CpuTest, StandInTest, strict_json
 from test_reproduce import Reproducing, figures
 from test_schemas import closed, validator
 

@@ -3,6 +3,7 @@
 #include <cupti_callbacks.h>
 #include <cupti_version.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
