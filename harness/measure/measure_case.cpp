@@ -68,6 +68,14 @@ void add_peak_and_energy(DeviceSession& session, Trial& trial, const Needs& need
   }
 }
 
+void warn_of_misplacement(Device& device, const Needs& needs, RoundReport& report) {
+  const std::optional<std::string> misplaced = device.take_misplacement();
+  if (misplaced && (needs.traits.reaches_host || !device.info().is_gpu)) {
+    report.warnings.push_back(
+        {"numa_unbound", *misplaced + "; free memory there, or let this process use that node"});
+  }
+}
+
 struct RoundStart {
   double processor = processor_seconds();
   Stopwatch clock;
@@ -118,11 +126,7 @@ RoundReport measure_trial(DeviceSession& session, const Workload& workload, Tria
     if (auto note = find_unwatched_work(session, *varied, needs.traits, report.round))
       report.warnings.push_back(*std::move(note));
   }
-  const std::optional<std::string> misplaced = session.device().take_misplacement();
-  if (misplaced && (needs.traits.reaches_host || !session.device().info().is_gpu)) {
-    report.warnings.push_back(
-        {"numa_unbound", *misplaced + "; free memory there, or let this process use that node"});
-  }
+  warn_of_misplacement(session.device(), needs, report);
   std::int64_t checked = (request.verify_before ? 1 : 0) + (request.verify_after ? 1 : 0);
   after_timing([&] {
     if (varied == nullptr) {

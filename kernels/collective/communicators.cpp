@@ -42,13 +42,17 @@ void Communicators::enqueue_rank(const Exchange& exchange, const RankBuffers& ra
   const int type = nccl::type_of(exchange.dtype);
   switch (exchange.op) {
     case Op::all_reduce:
-      return call(functions_.all_reduce, sent, received, part, type, nccl::kSum, own, stream);
+      call(functions_.all_reduce, sent, received, part, type, nccl::kSum, own, stream);
+      return;
     case Op::reduce_scatter:
-      return call(functions_.reduce_scatter, sent, received, part, type, nccl::kSum, own, stream);
+      call(functions_.reduce_scatter, sent, received, part, type, nccl::kSum, own, stream);
+      return;
     case Op::broadcast:
-      return call(functions_.broadcast, sent, received, part, type, kRoot, own, stream);
+      call(functions_.broadcast, sent, received, part, type, kRoot, own, stream);
+      return;
     case Op::all_gather:
-      return call(functions_.all_gather, sent, received, part, type, own, stream);
+      call(functions_.all_gather, sent, received, part, type, own, stream);
+      return;
     case Op::all_to_all:
       break;
   }
@@ -67,7 +71,7 @@ void Communicators::enqueue(const Exchange& exchange, std::span<const RankBuffer
 }
 
 void Communicators::check_health() const {
-  for (const nccl::Communicator rank : ranks_) {
+  for (nccl::Communicator rank : ranks_) {
     int status = 0;
     call(functions_.late_error, rank, &status);
     check(status, "a collective");

@@ -59,9 +59,10 @@ class Rank {
   }
 
   void finish_check() {
-    if (const std::uint64_t wrong = stream_->read<std::uint64_t>(wrong_).front(); wrong != 0)
+    if (const std::uint64_t wrong = stream_->read<std::uint64_t>(wrong_).front(); wrong != 0) {
       reject(
           fmt::format("{} of {} elements are wrong{}", wrong, exchange_.received(), first_wrong()));
+    }
     std::array<std::byte, kGuardBytes> guard{};
     stream_->read(guard, {output_, output_.size() - kGuardBytes});
     if (std::ranges::count(guard, std::byte{kPoison}) != std::ssize(guard))

@@ -59,8 +59,8 @@ struct Step {
 
 // The sums are parameters because Arm's scalable vectors cannot form an array.
 template <typename Math, std::size_t... kIndex, typename... Sums>
-HWY_INLINE void multiply_step(const Step<typename Math::Word>& step,
-                              std::index_sequence<kIndex...> /*indices*/, Sums... sums) {
+HWY_INLINE void add_to_sums(const Step<typename Math::Word>& step,
+                            std::index_sequence<kIndex...> /*indices*/, Sums... sums) {
   const Words<typename Math::Word> tag;
   const std::size_t width = hn::Lanes(tag);
   const auto* panel = step.panel;
@@ -78,7 +78,7 @@ HWY_INLINE void multiply_step(const Step<typename Math::Word>& step,
 template <typename Math, std::size_t... kIndex>
 HWY_NOINLINE void multiply_step(const Step<typename Math::Word>& step,
                                 std::index_sequence<kIndex...> indices) {
-  multiply_step<Math>(step, indices, (void(kIndex), hn::Zero(Words<typename Math::Word>()))...);
+  add_to_sums<Math>(step, indices, (void(kIndex), hn::Zero(Words<typename Math::Word>()))...);
 }
 
 // One thread's part in packing both factors.
@@ -280,8 +280,14 @@ class Multiplying {
 
   void finish(const Word* sums, std::int64_t row, std::int64_t column) const {
     if constexpr (std::is_same_v<Word, float>) {
-      if (problem_.out_dtype == Dtype::fp16) return finish_as<hwy::float16_t>(sums, row, column);
-      if (problem_.out_dtype == Dtype::bf16) return finish_as<hwy::bfloat16_t>(sums, row, column);
+      if (problem_.out_dtype == Dtype::fp16) {
+        finish_as<hwy::float16_t>(sums, row, column);
+        return;
+      }
+      if (problem_.out_dtype == Dtype::bf16) {
+        finish_as<hwy::bfloat16_t>(sums, row, column);
+        return;
+      }
     }
     finish_as<Word>(sums, row, column);
   }
@@ -317,21 +323,29 @@ void run_as(const CpuProduct& product, std::byte* own, TeamMember member, Packer
 
 void run_product_vectorized(const CpuProduct& product, std::byte* own, TeamMember member) {
 #if GPUBENCH_BF16_DOT
-  if (product.is_paired) return run_as<Bf16Pairing, Paired>(product, own, member);
+  if (product.is_paired) {
+    run_as<Bf16Pairing, Paired>(product, own, member);
+    return;
+  }
 #endif
   switch (product.problem.dtype) {
     case Dtype::fp64:
-      return run_as<Widening<double, double>>(product, own, member);
+      run_as<Widening<double, double>>(product, own, member);
+      break;
     case Dtype::fp32:
-      return run_as<Widening<float, float>>(product, own, member);
+      run_as<Widening<float, float>>(product, own, member);
+      break;
     case Dtype::fp16:
-      return run_as<Widening<float, hwy::float16_t>>(product, own, member);
+      run_as<Widening<float, hwy::float16_t>>(product, own, member);
+      break;
     case Dtype::bf16:
-      return run_as<Widening<float, hwy::bfloat16_t>>(product, own, member);
+      run_as<Widening<float, hwy::bfloat16_t>>(product, own, member);
+      break;
     case Dtype::int8:
-      return run_as<Widening<std::int32_t, std::int8_t>>(product, own, member);
+      run_as<Widening<std::int32_t, std::int8_t>>(product, own, member);
+      break;
     default:
-      return run_as(product, own, member, Fp8Widening(product.problem.dtype));
+      run_as(product, own, member, Fp8Widening(product.problem.dtype));
   }
 }
 

@@ -75,9 +75,10 @@ class PatternTable {
         break;
       case Pattern::sparse_signs:
         values = role == Role::c ? std::vector{0.0} : std::vector{-1.0, 1.0};
-        if (role == Role::b)
+        if (role == Role::b) {
           values.resize(
               static_cast<std::size_t>(2 * std::ceil(static_cast<double>(depth) / kSignsInALine)));
+        }
         break;
     }
     entries_ = values.size();

@@ -47,9 +47,10 @@ class LtEngine final : public Engine {
     const int status = matmul_(handle_, product_, alpha_.data(), at.a, a_, at.b, b_, beta_.data(),
                                at.c, d_, at.d, d_, suggestion(chosen_), workspace_.on(stream_),
                                workspace_.size(), stream_.native_handle());
-    if (status != 0)
+    if (status != 0) {
       throw CaseFailure(Failure::fault,
                         fmt::format("{}Matmul returned {}", dialect_.prefix, status));
+    }
   }
 
   [[nodiscard]] Leeway leeway() const override {

@@ -174,9 +174,10 @@ void Reference::choose_segments(double budget) {
   // From 1 to 2 in size, with few enough bits that exact sums stay so.
   Random random(kDataSeed + 1);
   weights_.resize(problem_.m);
-  for (double& weight : weights_)
-    weight =
-        (1 + (static_cast<double>(random.below(1024)) / 1024)) * (random.below(2) == 0 ? 1 : -1);
+  for (double& weight : weights_) {
+    weight = 1 + (static_cast<double>(random.below(1024)) / 1024);
+    if (random.below(2) != 0) weight = -weight;
+  }
 }
 
 // [product][segment][k]

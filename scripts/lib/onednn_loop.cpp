@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <dnnl.hpp>
+#include <iostream>
 #include <random>
 #include <string>
 #include <vector>
@@ -30,14 +31,10 @@ dnnl::memory random_matrix(const dnnl::memory::desc& layout, const dnnl::engine&
   return {layout, engine, data};
 }
 
-}  // namespace
-
-int main(int /*count*/, char** words) {
+double median_seconds(std::int64_t side, const std::string& dtype, double seconds) {
   using Layout = dnnl::memory::desc;
   using Order = dnnl::memory::format_tag;
-  const std::int64_t side = std::stoll(words[1]);
-  const auto type = words[2] == std::string("bf16") ? dnnl::memory::data_type::bf16
-                                                    : dnnl::memory::data_type::f32;
+  const auto type = dtype == "bf16" ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   dnnl::stream stream(engine);
   const Layout rows({side, side}, type, Order::ab);
@@ -48,14 +45,24 @@ int main(int /*count*/, char** words) {
       {DNNL_ARG_WEIGHTS, random_matrix(columns, engine)},
       {DNNL_ARG_DST, random_matrix(rows, engine)}};
   std::vector<double> times;
-  for (double total = 0; total < std::stod(words[3]) || times.size() < 4; total += times.back()) {
+  while (seconds > 0 || times.size() < 4) {
     const auto start = std::chrono::steady_clock::now();
     product.execute(stream, arguments);
     stream.wait();
     times.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    seconds -= times.back();
   }
   times.erase(times.begin());
   std::ranges::sort(times);
-  std::printf("%.9g\n", times[times.size() / 2]);
+  return times[times.size() / 2];
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) try {
+  std::printf("%.9g\n", median_seconds(std::stoll(words[1]), words[2], std::stod(words[3])));
+} catch (const std::exception& error) {
+  std::cerr << "onednn_loop: " << error.what() << '\n';
+  return 1;
 }

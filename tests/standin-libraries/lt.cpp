@@ -50,6 +50,7 @@ template <typename... Args>
 int ask_real(const std::string& name, Args... args) {
   const char* const path = std::getenv("STANDIN_LT_REAL");
   if (path == nullptr) return 0;
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the test names the library.
   void* const function = dlsym(dlopen(path, RTLD_NOW), ("cublasLt" + name).c_str());
   return reinterpret_cast<int (*)(Args...)>(function)(args...);
 }

@@ -36,7 +36,7 @@ struct Call {
   int peer;  // Or the root.
   ncclComm* own;
   cudaStream_t stream;
-  std::vector<std::byte> input{};
+  std::vector<std::byte> input{};  // NOLINT(*-redundant-member-init): GCC warns without it.
 };
 
 bool is_grouped = false;
@@ -71,10 +71,10 @@ std::vector<std::byte> add_up(const Call& call, std::size_t first) {
   const int ranks = call.own->ranks - (has_setting("STANDIN_NCCL_FAULT", "absent") ? 1 : 0);
   for (std::int64_t i = 0; std::cmp_less(i, call.count); ++i) {
     double sum = 0;
-    for (const Call& each : calls)
-      sum += each.own->rank < ranks
-                 ? type.load(each.input.data(), static_cast<std::int64_t>(first) + i)
-                 : 0;
+    for (const Call& each : calls) {
+      if (each.own->rank < ranks)
+        sum += type.load(each.input.data(), static_cast<std::int64_t>(first) + i);
+    }
     type.store(sums.data(), i, sum);
   }
   return sums;

@@ -3,7 +3,9 @@
 #include <cxxabi.h>
 #include <fmt/format.h>
 
-#include <cstring>
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -19,9 +21,9 @@ namespace {
 
 template <typename T>
 T field_at(const std::byte* record, std::size_t offset) {
-  T value{};
-  std::memcpy(static_cast<void*>(&value), record + offset, sizeof value);
-  return value;
+  std::array<std::byte, sizeof(T)> bytes{};
+  std::copy_n(record + offset, bytes.size(), bytes.begin());
+  return std::bit_cast<T>(bytes);
 }
 
 struct FilledBuffer {
@@ -59,7 +61,7 @@ void ignore_callback(void* /*own*/, int /*domain*/, std::uint32_t /*id*/, const 
 
 class CuptiTracer final : public Tracer {
  public:
-  explicit CuptiTracer(const SharedLibrary& library) : library_(library) {
+  explicit CuptiTracer(SharedLibrary library) : library_(std::move(library)) {
     std::uint32_t version = 0;
     call("cuptiGetVersion", &version);
     if (version < kOldestVersion || version > kNewestVersion) {

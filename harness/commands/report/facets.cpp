@@ -37,9 +37,7 @@ std::string resolved_text(const Case& item, std::string_view name) {
   return relative || long_number ? text + " (" + in_bytes() + ")" : text;
 }
 
-}  // namespace
-
-std::vector<Facet> facets_of(const Results& results, std::span<const Case* const> cases) {
+std::set<std::string_view> shown_params(std::span<const Case* const> cases) {
   std::set<std::string_view> names;
   for (const Case* item : cases) {
     for (const auto& [name, value] : item->requested) names.insert(name);
@@ -55,6 +53,13 @@ std::vector<Facet> facets_of(const Results& results, std::span<const Case* const
       if (spec.is_always_shown && item->params.has(spec.name)) names.insert(spec.name);
     }
   }
+  return names;
+}
+
+}  // namespace
+
+std::vector<Facet> facets_of(const Results& results, std::span<const Case* const> cases) {
+  const std::set<std::string_view> names = shown_params(cases);
   std::vector<Facet> facets;
   facets.reserve(names.size());
   for (const std::string_view name : names) {

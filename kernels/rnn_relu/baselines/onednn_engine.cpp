@@ -59,8 +59,8 @@ class OnednnEngine final : public Engine {
     Buffer given = setting.upload(weights);
     void* from =
         onednn_.layout(dims, setting.tensors.dtype, {dims[1] * matrix, matrix, 1, matrix, depth});
-    void* description = onednn_.create(kDescribeReorder, "dnnl_primitive_desc_destroy", from,
-                                       onednn_.engine(), wanted, onednn_.engine(), nullptr);
+    const void* description = onednn_.create(kDescribeReorder, "dnnl_primitive_desc_destroy", from,
+                                             onednn_.engine(), wanted, onednn_.engine(), nullptr);
     const std::array arguments{
         Onednn::Argument{Arg::input, onednn_.memory(from, given.on(setting.stream))},
         Onednn::Argument{Arg::output, new_memory(setting, wanted)}};

@@ -33,8 +33,7 @@ class RandomValues {
     } else if constexpr (std::integral<T>) {
       value = static_cast<T>(bits_());
     } else if constexpr (std::same_as<T, double>) {
-      value = std::bit_cast<double>(bits_());
-      if (!std::isfinite(value) || below(4) == 0) value = -1.0 * static_cast<double>(below(3));
+      value = finite();
     } else if constexpr (std::same_as<T, std::string>) {
       constexpr auto kPieces =
           names("a", "\"", "\\", "\n", "\x01", "],", "NaN", "\u00e9", "\U0001F600");
@@ -58,6 +57,11 @@ class RandomValues {
   double positive() { return std::exp(std::uniform_real_distribution(-30.0, 0.0)(bits_)); }
 
  private:
+  double finite() {
+    const auto value = std::bit_cast<double>(bits_());
+    return !std::isfinite(value) || below(4) == 0 ? -1.0 * static_cast<double>(below(3)) : value;
+  }
+
   std::mt19937_64 bits_;
 };
 

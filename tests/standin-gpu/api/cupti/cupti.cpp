@@ -79,13 +79,15 @@ Record RecordOf(CUpti_ActivityKind kind, const Traced& traced) {
 // Asks the client for buffers, and gives each back when it is full.
 class Writer {
  public:
+  explicit Writer(const Client& client) : request_(client.request), complete_(client.complete) {}
+
   template <typename Record>
   void Add(CUpti_ActivityKind kind, const Traced& traced) {
     if (!GetClient().kinds.contains(kind)) return;
     if (filled_ + sizeof(Record) > size_) Flush();
     if (buffer_ == nullptr) {
       std::size_t most_records = 0;
-      GetClient().request(&buffer_, &size_, &most_records);
+      request_(&buffer_, &size_, &most_records);
     }
     const auto record = RecordOf<Record>(kind, traced);
     std::memcpy(buffer_ + filled_, &record, sizeof record);
@@ -93,11 +95,14 @@ class Writer {
   }
 
   void Flush() {
-    if (buffer_ != nullptr) GetClient().complete(nullptr, 0, buffer_, size_, filled_);
-    *this = {};
+    if (buffer_ != nullptr) complete_(nullptr, 0, buffer_, size_, filled_);
+    buffer_ = nullptr;
+    size_ = filled_ = 0;
   }
 
  private:
+  CUpti_BuffersCallbackRequestFunc request_;
+  CUpti_BuffersCallbackCompleteFunc complete_;
   std::uint8_t* buffer_ = nullptr;
   std::size_t size_ = 0;
   std::size_t filled_ = 0;
@@ -140,11 +145,12 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 
 // It waits for nothing, so work that has not run is not reported. The order is not that of time.
 CUptiResult cuptiActivityFlushAll(std::uint32_t /*flag*/) {
-  if (GetClient().request == nullptr) return CUPTI_ERROR_INVALID_OPERATION;
+  const Client& client = GetClient();
+  if (client.request == nullptr || client.complete == nullptr) return CUPTI_ERROR_INVALID_OPERATION;
+  Writer writer(client);
   const std::scoped_lock lock(standin::GetMachine().lock);
   std::vector<Traced> all = standin::GetMachine().trace.Take();
   std::ranges::reverse(all);
-  Writer writer;
   for (const Traced& each : all) {
     switch (each.kind) {
       case TracedKind::kCall:
