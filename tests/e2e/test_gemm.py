@@ -44,7 +44,8 @@ class GemmOnCpu(CpuTest):
         self.suite(gemm(m=150, n=70, k=301, layout=["nt", "tn"], dtype=["fp32", "int8"], batch=2,
                         ldc=160, threads=1, alpha=3, beta=[0, -2], rotate="2MiB",
                         impl=["auto", "builtin"]), **ONCE, max_time="10ms")
-        cases = self.measure(GPUBENCH_ONEDNN_LIBRARY=library)
+        cases = self.measure(GPUBENCH_ONEDNN_LIBRARY=library,
+                             LD_LIBRARY_PATH=os.path.dirname(library))
         self.assertEqual(outcomes(cases), {})
         for case in cases:
             is_theirs = case["requested"]["impl"] == "auto"

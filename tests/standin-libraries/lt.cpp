@@ -181,7 +181,10 @@ int LT(MatmulPreferenceCreate)(Object** preference) {
                              std::size_t bytes) {                               \
     return set(#Kind, object, attribute, value, bytes);                         \
   }                                                                             \
-  int LT(Kind##Destroy)(Object * object) { return destroy(object); }
+  int LT(Kind##Destroy)(Object * object) {                                      \
+    const int status = ask_real(#Kind "Destroy", object->real);                 \
+    return status | destroy(object);                                            \
+  }
 LT_ATTRIBUTES_AND_END(MatmulDesc)
 LT_ATTRIBUTES_AND_END(MatrixLayout)
 LT_ATTRIBUTES_AND_END(MatmulPreference)

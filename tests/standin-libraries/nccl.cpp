@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <deque>
 #include <map>
 #include <utility>
 #include <vector>
@@ -135,7 +136,9 @@ const char* ncclGetErrorString(ncclResult_t result) {
 ncclResult_t ncclCommInitAll(ncclComm_t* all, int count, const int* devices) {
   if (standin::has_setting("STANDIN_NCCL_FAULT", "not_start")) return ncclSystemError;
   std::fprintf(stderr, "standin-nccl: started %d ranks\n", count);
-  for (int rank = 0; rank < count; ++rank) all[rank] = new ncclComm{rank, count, devices[rank]};
+  static std::deque<ncclComm> started;
+  for (int rank = 0; rank < count; ++rank)
+    all[rank] = &started.emplace_back(ncclComm{rank, count, devices[rank]});
   return ncclSuccess;
 }
 
