@@ -23,19 +23,18 @@ double Exchange::bus_factor() const {
 }
 
 Sums Exchange::input_of(int rank) const {
-  const bool adds = op == Op::all_reduce || op == Op::reduce_scatter;
   return {.count = sent(),
           .first_index = 0,
           .first_rank = rank,
           .ranks = 1,
-          .largest_term = kLargestValue / (adds ? ranks() : 1)};
+          .largest_term = kLargestValue / (adds() ? ranks() : 1)};
 }
 
 std::vector<Sums> Exchange::output_of(int rank) const {
   Sums sums = input_of(0);
   sums.count = part();
   if (op == Op::reduce_scatter || op == Op::all_to_all) sums.first_index = rank * part();
-  if (op == Op::all_reduce || op == Op::reduce_scatter) sums.ranks = ranks();
+  if (adds()) sums.ranks = ranks();
   if (op != Op::all_gather && op != Op::all_to_all) return {sums};
   std::vector<Sums> parts;
   for (; sums.first_rank < ranks(); ++sums.first_rank) parts.push_back(sums);

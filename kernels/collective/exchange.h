@@ -25,6 +25,7 @@ struct Exchange {
   static Exchange from(const Params& params);
 
   [[nodiscard]] int ranks() const { return static_cast<int>(gpus.size()); }
+  [[nodiscard]] bool adds() const { return op == Op::all_reduce || op == Op::reduce_scatter; }
   // Whether the elements are divided among the ranks.
   [[nodiscard]] bool has_parts() const { return op != Op::all_reduce && op != Op::broadcast; }
   [[nodiscard]] std::int64_t part() const { return has_parts() ? count / ranks() : count; }

@@ -145,8 +145,7 @@ class CollectiveTrial final : public Trial {
   Counters check_outputs() override {
     communicators_->check_health();
     // A sum in place becomes the next one's input, and soon overflows.
-    const bool adds = exchange_.op == Op::all_reduce || exchange_.op == Op::reduce_scatter;
-    if (exchange_.is_in_place && adds && launches_ > 1) {
+    if (exchange_.is_in_place && exchange_.adds() && launches_ > 1) {
       restore();
       launch();
       finish_launches();
