@@ -19,6 +19,7 @@ EXAMPLES = ROOT / "examples/python"
 
 X = {"name": "x", "type": "fp32", "shape": [4, 25], "role": "in", "init": "normal"}
 Y = {"name": "y", "type": "fp32", "shape": [4, 25], "role": "return"}
+TWICE = "def run(x): return 2 * x"
 OUT = {**Y, "role": "out"}
 PLAIN = "def plain(x):\n    return x + x\n"
 
