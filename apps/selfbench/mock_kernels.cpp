@@ -53,7 +53,7 @@ MockKernels cache_kernels() {
   };
 }
 
-// One layer: its projection's arguments give the input, and its recurrence's the other tensors.
+// One layer. Its recurrence's arguments give the tensors, but for an input that was projected.
 class RnnKernels {
  public:
   RnnKernels(Params params, Device& cpu) : params_(std::move(params)), cpu_(cpu) {}
@@ -87,7 +87,7 @@ class RnnKernels {
       return static_cast<std::byte*>(const_cast<void*>(at));
     };
     const rnn_relu::Tensors tensors{.dtype = dtype,
-                                    .input = bytes(input_),
+                                    .input = bytes(input_ != nullptr ? input_ : layer.input),
                                     .h0 = bytes(layer.h0),
                                     .layers = {output_.data()},
                                     .h_n = h_n_.data()};

@@ -62,6 +62,14 @@ std::vector<Dtype> tensor_core_dtypes(std::string_view name, int capability) {
   return {};
 }
 
+std::vector<Dtype> matrix_core_dtypes(std::string_view arch) {
+  if (arch == "gfx90a" || arch == "gfx942" || arch == "gfx950" || arch.starts_with("gfx11"))
+    return {Dtype::fp16, Dtype::bf16};
+  return {};
+}
+
+bool flushes_subnormal_factors(const DeviceInfo& device) { return device.arch == "gfx90a"; }
+
 std::optional<double> peak_flop_per_s(const DeviceInfo& device, Dtype dtype) {
   const auto* rates = std::ranges::find_if(kRates, [&](const Rates& row) {
     return row.vendor == device.vendor && row.arch == device.arch &&

@@ -24,9 +24,10 @@ namespace gpubench {
 struct LaunchShape {
   std::uint32_t blocks = 1;
   std::uint32_t threads = 1;
-  // These need DeviceInfo::has_grid_barrier, and a kernel from Device::load_cooperative.
-  std::uint32_t shared_bytes = 0;  // For simt::launch_shared.
-  bool cooperative = false;        // All blocks are resident at once, or the launch is refused.
+  // For simt::launch_shared, in a kernel from Device::load_with_launch_shared.
+  std::uint32_t shared_bytes = 0;
+  // All blocks are resident at once, or the launch is refused. Needs DeviceInfo::has_grid_barrier.
+  bool cooperative = false;
 };
 
 // A loaded kernel that takes one `Args`. It is valid while its device is open.
@@ -146,7 +147,7 @@ class Device {
 
   // For a kernel that may be launched with up to DeviceInfo::shared_bytes.
   template <typename Args>
-  Kernel<Args> load_cooperative(const KernelImage& image, const std::string& entry) {
+  Kernel<Args> load_with_launch_shared(const KernelImage& image, const std::string& entry) {
     const Kernel<Args> kernel = load<Args>(image, entry);
     grant_shared_memory(kernel.handle);
     return kernel;

@@ -29,12 +29,13 @@
 //   cycle_count()               of this multiprocessor's clock; zero if it has no wide counter
 //   nap(ns)                     for up to twice that long
 //   load_from_host(word)        sees what the host stores while the kernel runs
+//   launch_shared()             the block's LaunchShape::shared_bytes, aligned to 16
 //
 // These are for a cooperative launch, which SYCL lacks too:
 //
-//   launch_shared()             the block's LaunchShape::shared_bytes, aligned to 16
 //   grid_barrier(word)          also orders all blocks' accesses; the word starts as zero
-//   load_coherent(bytes16)      what another block stored before the last grid barrier
+//   load_coherent(word)         what another block stored before the last grid barrier; 8 or 16
+//   bytes
 #pragma once
 
 #include <cstdint>

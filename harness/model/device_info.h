@@ -59,7 +59,7 @@ struct DeviceInfo {
   // stored.
   std::vector<int> gpus_in_run;
 
-  // What this build's kernels can multiply on its tensor cores.
+  // What this build's kernels can multiply on its tensor cores, which AMD calls matrix cores.
   std::vector<Dtype> tensor_core_dtypes;
   bool has_events = false;
   bool has_graphs = false;

@@ -80,6 +80,8 @@ Machine assume_machine(std::string_view list) {
     if (model.vendor == Vendor::nvidia) {
       report->devices.back().tensor_core_dtypes =
           tensor_core_dtypes(model.name, std::stoi(std::string(model.arch.substr(3))));
+    } else if (model.vendor == Vendor::amd) {
+      report->devices.back().tensor_core_dtypes = matrix_core_dtypes(model.arch);
     }
   }
   // Cards of one model are assumed to reach each other.

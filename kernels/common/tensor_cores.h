@@ -24,7 +24,6 @@ using TileSums = float[4];
 struct Fp16Cores {
   using Element = simt::Fp16;
 
-  static GPUBENCH_DEVICE uint4 prepare(uint4 word) { return word; }
   static GPUBENCH_DEVICE void half(TileSums& sums, uint2 top, uint2 bottom, uint2 right) {
 #if __CUDA_ARCH__ >= 800
     GPUBENCH_MMA("m16n8k16.row.col.f32.f16.f16");
@@ -49,7 +48,6 @@ struct Fp16Cores {
 struct Bf16Cores {
   using Element = simt::Bf16;
 
-  static GPUBENCH_DEVICE uint4 prepare(uint4 word) { return word; }
   static GPUBENCH_DEVICE void half(TileSums& sums, uint2 top, uint2 bottom, uint2 right) {
 #if __CUDA_ARCH__ >= 800
     GPUBENCH_MMA("m16n8k16.row.col.f32.bf16.bf16");
@@ -62,10 +60,7 @@ struct Bf16Cores {
 struct Tf32Cores {
   using Element = float;
 
-  // Weights were rounded on the host. Inputs and states must be too, or the cores would truncate.
-  static GPUBENCH_DEVICE uint4 prepare(uint4 word) {
-    return {rounded(word.x), rounded(word.y), rounded(word.z), rounded(word.w)};
-  }
+  // The cores would truncate an operand that is not rounded first.
   static GPUBENCH_DEVICE unsigned rounded(unsigned bits) {
 #if __CUDA_ARCH__ >= 800
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));

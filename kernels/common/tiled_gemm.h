@@ -42,13 +42,7 @@ struct alignas(kCount * sizeof(Bits)) Packed {
 template <typename Bits>
 using Word = Packed<Bits, 16 / sizeof(Bits)>;
 
-inline constexpr int kChunkWords = 4;
 inline constexpr int kSlabRows = 32;
-
-// Of a word in a chunk. Eight lanes that read down the lines, or along two, meet in no bank.
-GPUBENCH_DEVICE unsigned place_of(unsigned line, unsigned word) {
-  return (line * kChunkWords) + (word ^ (line / 2 % kChunkWords));
-}
 
 template <typename Stored>
 struct AsStored {

@@ -23,4 +23,17 @@ constexpr std::int64_t gemm_tiles(std::int64_t lines, int side) {
   return (lines + side - 1) / side;
 }
 
+namespace tiled {
+
+// The depth is taken in chunks of so many 16-byte words.
+inline constexpr int kChunkWords = 4;
+
+// Of a word in a chunk. No bank is met twice by eight lanes that go down the lines, along two
+// lines, or along two words of every other line.
+constexpr unsigned place_of(unsigned line, unsigned word) {
+  return (line / 8 * 8 * kChunkWords) +
+         (((line % 8 * kChunkWords) + word) ^ (line / 2 % 4 * 5 / 2));
+}
+
+}  // namespace tiled
 }  // namespace gpubench

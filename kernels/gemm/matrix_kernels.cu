@@ -4,27 +4,21 @@
 
 namespace gpubench::gemm {
 
-#if defined(__HIP__)
-inline constexpr int kMatrixThreads = kMatrixGemmWarps * simt::kWaveLanes;
-#else
-inline constexpr int kMatrixThreads = kMatrixGemmWarps * 32;
-#endif
-
 template <typename Half, int kWarp>
 GPUBENCH_DEVICE void multiply_halves(const GemmArgs<float>& args) {
-  multiply<tiled::HalfMatrixCores<Half, kWarp>, tiled::AsStored<std::uint16_t>>(args);
+  multiply<tiled::MatrixCores<tiled::HalfUnit<Half, kWarp>>, tiled::AsStored<std::uint16_t>>(args);
 }
 
 template <int kWarp>
 GPUBENCH_DEVICE void multiply_fp8_as_halves(const GemmArgs<float>& args) {
-  multiply<tiled::HalfMatrixCores<simt::Fp16, kWarp>>(args, Fp8AsFp16{args.fp8_shift});
+  multiply<tiled::MatrixCores<tiled::HalfUnit<simt::Fp16, kWarp>>>(args, Fp8AsFp16{args.fp8_shift});
 }
 
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp16, kMatrixThreads, GemmArgs<float>,
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp16, (kMatrixGemmWarps * tiled::kMatrixLanes), GemmArgs<float>,
                         multiply_halves<simt::Fp16, kWarp>)
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_bf16, kMatrixThreads, GemmArgs<float>,
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_bf16, (kMatrixGemmWarps * tiled::kMatrixLanes), GemmArgs<float>,
                         multiply_halves<simt::Bf16, kWarp>)
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp8, kMatrixThreads, GemmArgs<float>,
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp8, (kMatrixGemmWarps * tiled::kMatrixLanes), GemmArgs<float>,
                         multiply_fp8_as_halves<kWarp>)
 
 }  // namespace gpubench::gemm

@@ -80,15 +80,9 @@ class SimtEngine final : public Engine {
 
 bool has_matrix_kernel(const DeviceInfo& device, Dtype dtype) {
   if (is_fp8(dtype)) dtype = Dtype::fp16;
-  if (device.backend == "hip") {
-    // Those of device/simt/amd_matrix.h.
-    const std::string& arch = device.arch;
-    return (dtype == Dtype::fp16 || dtype == Dtype::bf16) &&
-           (arch == "gfx90a" || arch == "gfx942" || arch == "gfx950" || arch.starts_with("gfx11"));
-  }
-  // Our instruction for int8 came with those for bf16.
+  // Our instruction for int8 is NVIDIA's, and came with that for tf32.
   return std::ranges::count(device.tensor_core_dtypes,
-                            dtype == Dtype::int8 ? Dtype::bf16 : dtype) != 0;
+                            dtype == Dtype::int8 ? Dtype::tf32 : dtype) != 0;
 }
 
 std::unique_ptr<Engine> make_simt_engine(const Setting& setting) {

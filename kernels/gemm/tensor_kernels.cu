@@ -4,9 +4,11 @@
 
 namespace gpubench::gemm {
 
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_tf32, kMatrixGemmWarps * 32, GemmArgs<float>,
-                        multiply<tiled::Tf32MatrixCores, tiled::AsStored<std::uint32_t>>)
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_int8, kMatrixGemmWarps * 32, GemmArgs<int>,
-                        multiply<tiled::Int8MatrixCores, tiled::AsStored<std::uint8_t>>)
+GPUBENCH_BOUNDED_KERNEL(
+    gemm_matrix_tf32, kMatrixGemmWarps * 32, GemmArgs<float>,
+    multiply<tiled::MatrixCores<tiled::Tf32Unit>, tiled::AsStored<std::uint32_t>>)
+GPUBENCH_BOUNDED_KERNEL(
+    gemm_matrix_int8, kMatrixGemmWarps * 32, GemmArgs<int>,
+    multiply<tiled::MatrixCores<tiled::Int8Unit>, tiled::AsStored<std::uint8_t>>)
 
 }  // namespace gpubench::gemm

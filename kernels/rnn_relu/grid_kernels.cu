@@ -3,47 +3,55 @@
 
 namespace gpubench::rnn_relu {
 
+struct alignas(2 * sizeof(float)) FloatPair {
+  float first;
+  float second;
+};
+
 // A thread takes four sequences, all four units, and one of the chunk's eight words. Neighbouring
 // lanes read the same word of weights, which shared memory then serves to them at once.
 template <typename T, int kWarp>
-struct FmaProduct {
+struct FmaGridProduct {
   using Element = T;
-  using State = float;
-  using Word = Four<T>;
+  using State = T;
+  using Word = PackedFour<T>;
   struct Vectors {
-    Four<float> rows[4];
+    Word rows[4];
   };
   struct Sums {
     float at[4 * kFmaUnits];
   };
 
+  static constexpr int kLanes = kFmaLanes;
   static constexpr int kUnits = kFmaUnits;
   static constexpr int kDepth = kFmaDepth;
-  static constexpr int kTilesAtOnce = kFmaTilesAtOnce;
-  static constexpr int kAhead = 1;
+  static constexpr int kUnitsAtOnce = fma_units_at_once(sizeof(T));
+  static constexpr int kRoundsInGroup = 1;
   static constexpr int kWords = kDepth / 4;
 
-  static GPUBENCH_DEVICE Vectors load(const float* chunk, int lane, int rows) {
-    const auto* own =
-        reinterpret_cast<const simt::Bytes16*>(chunk) + (lane % 4 * kWords) + (lane / 4);
-    Vectors vectors{};
+  static GPUBENCH_DEVICE State stage(T value) { return value; }
+  static GPUBENCH_DEVICE unsigned in_chunk(unsigned sequence, unsigned k) {
+    return (sequence * kDepth) + k;
+  }
+
+  static GPUBENCH_DEVICE Vectors load(const State* chunk, int lane, int rows) {
+    Vectors vectors;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      if ((4 * i) + (lane % 4) >= rows) continue;
-      vectors.rows[i] =
-          __builtin_bit_cast(Four<float>, simt::load_coherent(own + (4 * i * kWords)));
+      const int word = (least((4 * i) + (lane % 4), rows - 1) * kWords) + (lane / 4);
+      vectors.rows[i] = simt::load_coherent(reinterpret_cast<const Word*>(chunk) + word);
     }
     return vectors;
   }
 
-  static GPUBENCH_DEVICE void multiply(Sums& sums, const Vectors& vectors, const Word* chunk,
+  static GPUBENCH_DEVICE void multiply(Sums& sums, const Vectors& vectors, const Word* tile,
                                        int lane) {
 #pragma unroll
     for (int unit = 0; unit < kUnits; ++unit) {
-      const Four<float> weights = widen_four(chunk[(unit * kWords) + (lane / 4)]);
+      const FourFloats weights = widen_four<T>(tile[(unit * kWords) + (lane / 4)]);
 #pragma unroll
       for (int i = 0; i < 4; ++i)
-        add_products(sums.at[(i * kUnits) + unit], vectors.rows[i], weights);
+        add_products(sums.at[(i * kUnits) + unit], widen_four<T>(vectors.rows[i]), weights);
     }
   }
 
@@ -55,13 +63,14 @@ struct FmaProduct {
     const int row = (lane / 8 * 4) + (lane % 4);
     reinterpret_cast<FloatPair*>(tile)[(2 * row) + (lane / 4 % 2)] = {sums.at[0], sums.at[1]};
   }
+  static GPUBENCH_DEVICE Place place_of_sum(int index) { return {index / kUnits, index % kUnits}; }
 };
 
 GPUBENCH_BOUNDED_KERNEL(rnn_grid_fp32, kGridThreads, GridArgs,
-                        recur_in_grid<FmaProduct<float, kWarp>>)
+                        recur_in_grid<FmaGridProduct<float, kWarp>>)
 GPUBENCH_BOUNDED_KERNEL(rnn_grid_fp16, kGridThreads, GridArgs,
-                        recur_in_grid<FmaProduct<simt::Fp16, kWarp>>)
+                        recur_in_grid<FmaGridProduct<simt::Fp16, kWarp>>)
 GPUBENCH_BOUNDED_KERNEL(rnn_grid_bf16, kGridThreads, GridArgs,
-                        recur_in_grid<FmaProduct<simt::Bf16, kWarp>>)
+                        recur_in_grid<FmaGridProduct<simt::Bf16, kWarp>>)
 
 }  // namespace gpubench::rnn_relu

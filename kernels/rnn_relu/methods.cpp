@@ -35,9 +35,9 @@ std::string why_not_ours(const Method& method, const Dimensions& size, Dtype dty
     return "tf32 runs only on tensor cores, in the persistent kernels and cuDNN";
   }
   if (method.impl == Impl::persistent_block &&
-      size.hidden > widest_in_block(method.products, dtype)) {
-    return fmt::format("one block's registers hold the weights of at most {} units",
-                       widest_in_block(method.products, dtype));
+      !plan_block(size.hidden, method.products, dtype, device)) {
+    return fmt::format("one block holds the weights of at most {} units",
+                       widest_in_block(method.products, dtype, device));
   }
   if (method.impl == Impl::persistent_grid && !plan_grid(size, method.products, dtype, device)) {
     return fmt::format("{} cannot keep a cooperative grid resident", device.name);

@@ -102,6 +102,21 @@ struct Activation {
 // How far two sound kernels' states drift apart, as a share of their size.
 double drift_of(Dtype dtype) { return std::max(1e-5, 4 * epsilon_of(dtype)); }
 
+// The size of the unit's terms that have a factor below `least_normal`.
+double subnormal_terms(const Step& step, std::size_t unit, float least_normal) {
+  double size = 0;
+  const auto add = [&](const std::vector<float>& matrix, std::span<const float> vector) {
+    for (std::size_t k = 0; !matrix.empty() && k < vector.size(); ++k) {
+      const float weight = std::abs(matrix[(unit * vector.size()) + k]);
+      const float value = std::abs(vector[k]);
+      if (std::min(weight, value) < least_normal) size += double{weight} * value;
+    }
+  };
+  add(step.weights.input, step.x);
+  add(step.weights.recurrent, step.previous);
+  return size;
+}
+
 double tolerance_for(const Step& step, const Activation& exact, Dtype dtype, Leeway leeway) {
   const double epsilon = epsilon_of(dtype);
   const auto terms = static_cast<double>(step.x.size() + step.previous.size() + 2);
@@ -182,8 +197,11 @@ struct StepCheck {
   void recompute(const Step& step, std::int64_t unit) const {
     const float found = row_of(step)[unit];
     const Activation exact(step, unit);
-    const double tolerance = tolerance_for(step, exact, dtype, leeway);
-    if (std::abs(found - exact.value()) > tolerance) {
+    const double error = std::abs(found - exact.value());
+    double tolerance = tolerance_for(step, exact, dtype, leeway);
+    if (error > tolerance && leeway.flushes_subnormal_factors)
+      tolerance += subnormal_terms(step, unit, dtype == Dtype::fp16 ? 0x1p-14F : 0x1p-126F);
+    if (error > tolerance) {
       wrong(step, unit, found, fmt::format("not {:g} +- {:.2g}", exact.value(), tolerance));
     }
   }

@@ -10,11 +10,12 @@ namespace gpubench::rnn_relu {
 
 Outputs plain_forward(const Problem& problem);
 
-// What a vendor's library may do that our kernels do not.
+// What a vendor's library or GPU may do that the plain recurrence does not.
 struct Leeway {
   bool rounds_partial_sums = false;  // To the dtype, as cuDNN keeps its projections.
   // The inner layers' outputs are another kernel's, and so only close to those that were used.
   bool hides_inner_layers = false;
+  bool flushes_subnormal_factors = false;
 };
 
 // Recomputes each step from the state that the kernel itself left before it. Rounding cannot pile

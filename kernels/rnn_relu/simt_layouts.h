@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "kernels/rnn_relu/args.h"
@@ -10,17 +11,32 @@
 
 namespace gpubench::rnn_relu {
 
-// For weights of that depth.
-Tiling weight_tiling(Products products, Dtype dtype, std::int64_t depth);
-// A row-major matrix, with zeros up to that many rows.
+// A row-major matrix, with zeros up to that many bands.
 std::vector<float> tile_matrix(std::span<const float> matrix, std::int64_t depth,
-                               const Tiling& tiling, std::int64_t padded_rows);
+                               const Tiling& tiling, std::int64_t bands);
 
-// The most units that persistent_block takes.
-int widest_in_block(Products products, Dtype dtype);
+struct BlockPlan {
+  std::string width;  // The end of the kernel's name.
+  Tiling weights;     // One band.
+  int sequences;      // In each block.
+  int threads;        // For each role.
+  int held_chunks;
+  bool has_launch_shared;
+
+  // Whether the block had better project an input of that width itself.
+  [[nodiscard]] bool fuses(std::int64_t steps, std::int64_t input_width) const;
+  [[nodiscard]] std::uint32_t shared_bytes(bool is_fused) const;
+};
+
+// Absent if one block cannot hold the weights.
+std::optional<BlockPlan> plan_block(std::int64_t hidden, Products products, Dtype dtype,
+                                    const DeviceInfo& device);
+// The most units that it can hold.
+int widest_in_block(Products products, Dtype dtype, const DeviceInfo& device);
 
 struct GridPlan {
   GridLayout layout;
+  Tiling weights;  // A band for each group of units.
   LaunchShape shape;
   std::size_t state_bytes;
 };

@@ -6,24 +6,43 @@
 
 namespace gpubench::rnn_relu {
 
-// These move in one instruction.
-template <typename T>
-struct alignas(4 * sizeof(T)) Four {
-  T at[4];
-};
-struct alignas(2 * sizeof(float)) FloatPair {
-  float first;
-  float second;
+struct alignas(4 * sizeof(float)) FourFloats {
+  float at[4];
 };
 
 template <typename T>
-GPUBENCH_DEVICE Four<float> widen_four(const Four<T>& from) {
-  const Four<T> four = from;
-  return {{simt::widen(four.at[0]), simt::widen(four.at[1]), simt::widen(four.at[2]),
-           simt::widen(four.at[3])}};
+using BitsOf = std::conditional_t<sizeof(T) == sizeof(float), std::uint32_t, std::uint16_t>;
+template <typename T>
+using PackedFour = tiled::Packed<BitsOf<T>, 4>;
+
+// Of one output among those that some threads compute together.
+struct Place {
+  int sequence;
+  int unit;
+
+  GPUBENCH_DEVICE Place operator+(Place other) const {
+    return {sequence + other.sequence, unit + other.unit};
+  }
+};
+
+GPUBENCH_DEVICE int least(int a, int b) { return a < b ? a : b; }
+
+template <typename T>
+GPUBENCH_DEVICE float widen_bits(BitsOf<T> bits) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return tiled::same_bits<float>(bits);
+  } else {
+    return tiled::same_bits<float>(tiled::AsFloat<T>{}(bits));
+  }
 }
 
-GPUBENCH_DEVICE void add_products(float& sum, const Four<float>& left, const Four<float>& right) {
+template <typename T>
+GPUBENCH_DEVICE FourFloats widen_four(PackedFour<T> four) {
+  return {{widen_bits<T>(four.get(0)), widen_bits<T>(four.get(1)), widen_bits<T>(four.get(2)),
+           widen_bits<T>(four.get(3))}};
+}
+
+GPUBENCH_DEVICE void add_products(float& sum, const FourFloats& left, const FourFloats& right) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) sum += left.at[i] * right.at[i];
 }
@@ -33,17 +52,36 @@ GPUBENCH_DEVICE float element(const void* array, std::int64_t index) {
   return simt::widen(static_cast<const T*>(array)[index]);
 }
 
-template <typename T, typename Cores, typename Stager>
+template <typename T>
+GPUBENCH_DEVICE int input_bytes(const LayerArgs& layer) {
+  return layer.input_is == Input::projected ? sizeof(float) : sizeof(T);
+}
+
+// A layer's input is loaded as bits and widened later, since converting it would wait for the load.
+// `use` gets a pointer to the input, as bits of the right size.
+template <typename T, typename Use>
+GPUBENCH_DEVICE void with_input_bits(const LayerArgs& layer, const Use& use) {
+  if (input_bytes<T>(layer) == sizeof(float)) {
+    use(static_cast<const std::uint32_t*>(layer.input));
+  } else {
+    use(static_cast<const std::uint16_t*>(layer.input));
+  }
+}
+
+template <typename T>
+GPUBENCH_DEVICE float widen_input(const LayerArgs& layer, std::uint32_t bits) {
+  return layer.input_is == Input::projected ? widen_bits<float>(bits)
+                                            : widen_bits<T>(static_cast<BitsOf<T>>(bits));
+}
+
+template <typename Cores, typename Stager>
 GPUBENCH_DEVICE void project(const ProjectArgs& args) {
-  const bool has_weights = args.weights != nullptr;
-  tiled::multiply_tile<Cores>(
-      {args.input, args.rows, args.depth, 1}, {args.weights, args.columns, args.depth, 1},
-      has_weights ? args.depth : 0, simt::block_index(), Stager{},
-      [&](std::int64_t row, std::int64_t column, float sum) {
-        const std::int64_t unit = column < args.depth ? column : column - args.depth;
-        if (!has_weights) sum = element<T>(args.input, (row * args.depth) + unit);
-        args.projected[(row * args.columns) + column] = sum + args.bias[column];
-      });
+  tiled::multiply_tile<Cores>({args.input, args.rows, args.depth, 1},
+                              {args.weights, args.columns, args.depth, 1}, args.depth,
+                              simt::block_index(), Stager{},
+                              [&](std::int64_t row, std::int64_t column, float sum) {
+                                args.projected[(row * args.columns) + column] = sum;
+                              });
 }
 
 // Unlike fmaxf, this keeps a NaN.

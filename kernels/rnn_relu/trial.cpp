@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "device/arithmetic_units.h"
 #include "kernels/common/check_memo.h"
 #include "kernels/common/data_files.h"
 #include "kernels/rnn_relu/cpu_kernel.h"
@@ -28,6 +29,8 @@ class RnnTrial final : public Trial {
       : dtype_(params.choice<Dtype>("dtype")),
         method_(Method::from(params)),
         on_cpu_(!device.info().runs_simt),
+        flushes_subnormal_factors_(method_.products == Products::tensor_cores &&
+                                   flushes_subnormal_factors(device.info())),
         stream_(stream) {
     if (params.has("data")) {
       const std::string& path = params.text("data");
@@ -103,7 +106,8 @@ class RnnTrial final : public Trial {
     for (const auto& layer : found_layers_) outputs.layers.push_back(decode(layer, dtype_));
     const std::vector<float>& output = outputs.layers.back();
     const Leeway leeway{.rounds_partial_sums = method_.impl == Impl::cudnn,
-                        .hides_inner_layers = inner_engine_ != nullptr};
+                        .hides_inner_layers = inner_engine_ != nullptr,
+                        .flushes_subnormal_factors = flushes_subnormal_factors_};
     Counters counters{{"outputs", static_cast<double>(layers_.size() * output.size())},
                       {"recomputed_outputs",
                        static_cast<double>(check_steps(problem_, outputs, dtype_, leeway))}};
@@ -119,6 +123,7 @@ class RnnTrial final : public Trial {
   Dtype dtype_;
   Method method_;
   bool on_cpu_;
+  bool flushes_subnormal_factors_;
   Stream& stream_;
   std::optional<DataFile> file_;
   Problem problem_;  // Rounded to the dtype.

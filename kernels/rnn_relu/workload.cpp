@@ -10,13 +10,15 @@
 // The engines, by `impl`. Each arranges the weights once, and then runs the forward pass.
 //   CPU, stepwise          plain_cpu_engine, the shortest, and the one to read first
 //   CPU, packed            packed_engine, over cpu_kernel and its inner loop, cpu_products-inl.h
-//   GPU, all three         simt_engine, with simt_layouts for the weights and the grid
+//   GPU, all three         simt_engine, with simt_layouts for the weights, blocks and grids
 //   cudnn, onednn          baselines/
 //
-// The GPU kernels, with their arguments in args.h and their shared parts in simt_parts.h:
+// The GPU kernels, with their arguments in args.h and their shared parts in simt_parts.h. The loops
+// of persistent_block are in simt_block.h, and those of persistent_grid in simt_grid.h.
 //   simt_kernels.cu        The projection, stepwise and persistent_block, for every back end
-//   grid_kernels.cu        persistent_grid (simt_grid.h), for CUDA and HIP
-//   tensor_kernels.cu      The projection and both persistent kernels, on NVIDIA's tensor cores
+//   grid_kernels.cu        persistent_grid, for CUDA and HIP
+//   matrix_kernels.cu      The projection and both persistent kernels in 16 bits
+//   (matrix_products.h) tensor_kernels.cu      The same in tf32, for CUDA alone
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -76,7 +78,8 @@ Traits traits_of(const Method& method, const Dimensions& size) {
   // Not every driver can capture a cooperative launch, and cuDNN does not promise that it can be.
   return {.capturable = method.impl != Impl::persistent_grid && method.impl != Impl::cudnn,
           .operations = (method.impl == Impl::cudnn ? 2 * size.cells() : size.layers) *
-                        (in_steps ? size.steps + 1 : 2)};
+                        (in_steps ? size.steps + 1 : 2),
+          .on_matrix_units = method.products == Products::tensor_cores};
 }
 
 double real(std::int64_t count) { return static_cast<double>(count); }
@@ -163,7 +166,13 @@ class RnnRelu final : public Workload {
              batch_first: true, bias: false, has_h0: true, threads: all},
             {seq_len: 3, batch: 17, hidden_size: 41, input_size: 24, dtype: [fp32, fp16, bf16, tf32],
              has_h0: true, impl: persistent_grid},
-            {seq_len: 5, batch: 2, hidden_size: 129, skip_input: true, threads: all}])",
+            {seq_len: 2, batch: 3, hidden_size: [9, 24, 41], input_size: 70,
+             dtype: [fp32, fp16, bf16, tf32]},
+            {seq_len: 5, batch: 2, hidden_size: 129, skip_input: true, dtype: [fp32, fp16, bf16],
+             threads: all},
+            {seq_len: 2, batch: 2, hidden_size: 161, input_size: 8},
+            {seq_len: 2, batch: 2, hidden_size: [67, 225], input_size: 8, dtype: tf32},
+            {seq_len: 2, batch: 2, hidden_size: 289, input_size: 8, dtype: fp16}])",
         .params = own_params(),
         .metrics = {kSecondsPerStep, metrics::kSpeedup},
         .bound_by_arithmetic = true};
@@ -201,11 +210,14 @@ class RnnRelu final : public Workload {
     const double output = rows * real(size.output_width());
     const double states = cells * real(size.state_size());
 
-    // With room for any kernel's padding.
+    // With room for any kernel's padding. Only weights and states are padded to a grid's rounds.
     const double padded = real(round_up<std::int64_t>(size.hidden, 32));
-    const double held = input + (padded * depth) + (2 * states) + (real(size.layers) * output);
-    const double scratch = ((rows + (2 * real(size.batch))) * padded * real(size.directions)) +
-                           std::max(input, output);
+    const double in_rounds =
+        device.runs_simt ? real(round_up<std::int64_t>(size.hidden, 256)) : padded;
+    const double held = input + (in_rounds * depth) + (2 * states) + (real(size.layers) * output);
+    const double scratch =
+        (((rows * padded) + (2 * real(size.batch) * in_rounds)) * real(size.directions)) +
+        std::max(input, output);
     return {
         .device_bytes = (held * element) + (scratch * sizeof(float)),
         .host_bytes = 2 * held * sizeof(float),  // The reference's copy, and one in transit.

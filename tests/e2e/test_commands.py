@@ -138,7 +138,7 @@ class Gating(StandInTest):
         _, untimed = self.timed_and_untimed()
         kernels = [entry["kernel"] for entry in untimed]
         self.assertIn("rnn_block_fp32_x1", kernels)
-        self.assertEqual(kernels.count("rnn_tensor_block_fp16_x1"),
+        self.assertEqual(kernels.count("rnn_matrix_block_fp16_x1"),
                          kernels.count("rnn_block_fp32_x1"))
         self.assertNotIn("rnn_block_bf16_x1", kernels)
 

@@ -75,7 +75,7 @@ class AgainstABaseline(GatedRuns, StandInTest):
 
     def test_a_fault_outranks_a_regression(self):
         verdicts = self.gate("--baseline", "base.json", "--max-rounds", "3", slowdown=1.2,
-                             fault_in="rnn_tensor_block_fp16_x1", status=5)
+                             fault_in="rnn_matrix_block_fp16_x1", status=5)
         self.assertEqual(verdicts, {"rnn_relu": ("failed", 0), "engine": ("regressed", 3)})
 
     def test_mistakes_are_refused_before_anything_runs(self):

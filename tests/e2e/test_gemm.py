@@ -187,6 +187,12 @@ class GemmOnHip(HipTest):
             self.assertEqual(brain["counters"]["matrix_instructions"], has_units)
             self.assertEqual("emulated_dtype" in codes(brain), not has_units)
 
+    def test_no_input_is_so_small_that_cdna2_would_flush_it(self):
+        self.suite(gemm("half", m=256, n=256, k=16, dtype="fp16", out_dtype="fp32", impl="builtin",
+                        batch=8),
+                   gemm("byte", m=48, n=16, k=80, dtype="fp8_e4m3", impl="builtin"), **ONCE)
+        self.assertEqual(outcomes(self.measure(devices="mi210")), {})
+
     def test_hipblaslt(self):
         self.suite(*library_cases(["fp64", "fp32", "fp16", "int8", *FNUZ]), **ONCE)
         cases = self.measure(**imitations())

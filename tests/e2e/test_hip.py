@@ -50,6 +50,8 @@ class HipDevices(HipTest):
 
     def test_bf16_is_emulated_on_cdna3_and_rdna3_and_substituted_on_rdna2(self):
         self.suite(with_params(SMALL_RNN, dtype="bf16"), rounds=1)
+        self.assertNotIn("emulated", self.gpubench("plan", "suite.yaml", *self.device_flags))
+        self.suite(with_params(SMALL_RNN, dtype="bf16", products="fma"), rounds=1)
         self.assertIn("convert bf16 in software on gfx942", " ".join(
             self.gpubench("plan", "suite.yaml", *self.device_flags).split()))
         for device, used in (("mi300x", "bf16"), ("rx7900xtx", "bf16"), ("rx6800", "fp16")):

@@ -97,8 +97,8 @@ class AmdCodeObjects(CpuTest):
     def test_a_blocks_writes_have_left_the_cache_before_it_arrives_at_the_grid_barrier(self):
         # clang may drop the wait for a write-back (llvm/llvm-project#178316). Version 22 does so
         # for the release atomic's own, which leaves the one of the fence before it.
-        objects = [each for each in self.objects
-                   if each.name == "rnn_relu_grid" and each.target in ("gfx942", "gfx950")]
+        objects = [each for each in self.objects if each.target in ("gfx942", "gfx950")
+                   and each.name in ("rnn_relu_grid", "rnn_relu_matrix")]
         if not objects:
             self.skipTest("no code objects were built for gfx942 or gfx950")
         for each in objects:
@@ -114,7 +114,8 @@ class AmdCodeObjects(CpuTest):
                         writes = "gone"
                     elif re.match("(global|flat)_atomic", instruction):
                         arrivals.append(writes)
-            self.assertEqual(arrivals, len(each.kernels) * ["gone"], each.target)
+            grids = [kernel for kernel in each.kernels if "_grid_" in values(kernel, ".symbol")[0]]
+            self.assertEqual(arrivals, len(grids) * ["gone"], each.path)
 
     def test_only_gfx950_has_instructions_for_bf16_as_plans_say(self):
         for each in self.objects:

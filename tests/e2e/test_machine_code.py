@@ -1,6 +1,8 @@
 """scripts/count-instructions, and those of its counts that follow from a kernel's structure."""
 
+import functools
 import os
+import re
 import subprocess
 import sys
 import unittest
@@ -15,6 +17,8 @@ from machine_code.listing import Unreadable  # noqa: E402
 from machine_code.loops import hot_loop, regions_of  # noqa: E402
 
 IMAGES = Path(GPUBENCH).parents[1] / "images"
+# In tf32, registers hold only one step's input beside the weights of 128 units.
+NARROW = r"block_(?!tf32_x8)\w+_x\d"
 
 
 def sass(*lines):
@@ -96,6 +100,15 @@ class KernelStructure:
         if not cls.kernels:
             raise unittest.SkipTest(f"the build has no code for {cls.vendor.TARGET}")
 
+    @classmethod
+    @functools.cache
+    def all_rnn_kernels(cls):
+        return [kernel for file in cls.vendor.files_in(IMAGES) if file.name.startswith("rnn_relu")
+                and not file.name.startswith("rnn_relu_grid") for kernel in cls.vendor.read(file)]
+
+    def rnn_kernels(self, pattern):
+        return [each for each in self.all_rnn_kernels() if re.search(pattern, each.name)]
+
     def test_the_sort_loads_a_whole_tile_before_it_waits(self):
         for job in ("count_buckets", "deal_entries", "sort_buckets"):
             self.assertGreaterEqual(count(regions_of(self.kernels[f"cache_{job}"])[0]).in_flight,
@@ -113,6 +126,23 @@ class KernelStructure:
                             r"I2F|v_cvt_f32_[ui]")
         # For each row's two loads, 16 codes and a bias.
         self.assertLessEqual(count(loop).multiply_adds, 17 * count(loop).global_loads / 2)
+
+    def test_a_narrow_layers_steps_load_nothing(self):
+        kernels = self.rnn_kernels(NARROW)
+        self.assertGreaterEqual(len(kernels), 21)
+        for kernel in kernels:
+            self.assertEqual(hot_counts(kernel).global_loads, 0, kernel.name)
+            self.assertLessEqual(hot_counts(kernel).barriers, 1, kernel.name)
+
+    def test_the_rnns_matrix_kernels_loop_over_matrix_instructions(self):
+        kernels = self.rnn_kernels("matrix")
+        self.assertGreaterEqual(len(kernels), 12)
+        for kernel in kernels:
+            self.assertGreater(hot_counts(kernel).matrix, 0, kernel.name)
+
+    def test_the_grid_has_most_of_a_burst_in_flight(self):
+        (kernel,) = self.rnn_kernels("matrix_grid_fp16")
+        self.assertGreaterEqual(hot_counts(kernel).in_flight, 8)
 
     def test_the_script_prints_the_counts(self):
         done = subprocess.run(
@@ -134,12 +164,15 @@ class NvidiaMachineCode(KernelStructure, CpuTest):
             raise unittest.SkipTest("it needs GPUBENCH_CUOBJDUMP; see scripts/install-cuobjdump")
         cls.read("cache_lookup.fatbin")
 
-    def test_the_rnns_tensor_kernels_loop_over_matrix_instructions(self):
-        kernels = [each for each in nvidia.read(IMAGES / "rnn_relu_tensor.fatbin")
-                   if each.name.startswith("rnn_tensor_")]
-        self.assertTrue(kernels)
-        for kernel in kernels:
-            self.assertGreater(hot_counts(kernel).matrix, 0, kernel.name)
+    def test_a_narrow_layers_steps_wait_for_no_load(self):
+        for kernel in self.rnn_kernels(NARROW):
+            self.assertEqual(hot_counts(kernel).global_waits, 0, kernel.name)
+
+    def test_no_guard_lies_between_the_grids_matrix_instructions(self):
+        for kernel in self.rnn_kernels("matrix_grid"):
+            loop = hot_loop(regions_of(kernel))
+            guards = [each for each in loop.instructions if re.match("WARPSYNC|BRA", each.opcode)]
+            self.assertLess(10 * len(guards), count(loop).matrix, kernel.name)
 
 
 class AmdMachineCode(KernelStructure, CpuTest):

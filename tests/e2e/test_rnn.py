@@ -36,14 +36,19 @@ class RnnChoices(CpuTest):
 
     def test_auto_follows_the_devices_limits(self):
         for model, hidden, dtype, impl, products in (
-                ("h100", 128, "fp32", "persistent_block", "fma"),
-                ("h100", 129, "fp32", "persistent_grid", "fma"),
-                ("h100", 256, "bf16", "persistent_block", "tensor_cores"),
-                ("h100", 257, "fp16", "persistent_grid", "tensor_cores"),
-                ("h100", 129, "tf32", "persistent_grid", "tensor_cores"),
+                ("h100", 224, "fp32", "persistent_block", "fma"),
+                ("h100", 225, "fp32", "persistent_grid", "fma"),
+                ("h100", 384, "bf16", "persistent_block", "tensor_cores"),
+                ("h100", 385, "fp16", "persistent_grid", "tensor_cores"),
+                ("h100", 256, "tf32", "persistent_block", "tensor_cores"),
+                ("h100", 257, "tf32", "persistent_grid", "tensor_cores"),
                 ("t4", 256, "fp16", "persistent_block", "tensor_cores"),
+                ("t4", 257, "fp16", "persistent_grid", "tensor_cores"),
                 ("v100", 256, "fp16", "persistent_grid", "fma"),
-                ("mi300x", 2560, "bf16", "persistent_grid", "fma"),
+                ("mi300x", 320, "fp16", "persistent_block", "tensor_cores"),
+                ("mi300x", 2560, "bf16", "persistent_grid", "tensor_cores"),
+                ("rx7900xtx", 192, "fp16", "persistent_block", "tensor_cores"),
+                ("rx6800", 2560, "fp16", "persistent_grid", "fma"),
                 ("bi-v150", 2560, "fp32", "stepwise", "fma"),
                 ("cpu", 64, "fp32", "packed", "fma")):
             params = self.planned(model, hidden_size=hidden, dtype=dtype)["params"]
@@ -51,7 +56,7 @@ class RnnChoices(CpuTest):
 
     def test_what_cannot_run_says_why(self):
         for model, params, reason in (
-                ("h100", {"impl": "persistent_block", "hidden_size": 129}, "at most 128 units"),
+                ("h100", {"impl": "persistent_block", "hidden_size": 225}, "at most 224 units"),
                 ("bi-v150", {"impl": "persistent_grid"}, "cooperative grid"),
                 ("h100", {"impl": "stepwise", "dtype": "tf32"}, "only on tensor cores"),
                 ("h100", {"products": "tensor_cores"}, "no tensor_cores for fp32"),
@@ -120,21 +125,28 @@ class RnnOnStandIn(StandInTest):
         timed, _ = self.timed_and_untimed()
         return timed[-1]
 
-    def test_two_launches_for_a_layer_however_long(self):
-        for impl in ("persistent_block", "persistent_grid"):
-            for steps, layers in ((2, 1), (9, 2)):
-                launches = self.launches(impl=impl, seq_len=steps, batch=2, hidden_size=8,
-                                         num_layers=layers, bidirectional=layers > 1)
-                self.assertEqual([each["kernel"].split("_")[1] for each in launches],
-                                 ["project", impl.split("_")[1]] * layers)
+    def test_a_small_layer_is_one_launch_and_any_other_two(self):
+        for params, jobs in (
+                ({"seq_len": 128}, "block"), ({"seq_len": 129}, "project block"),
+                ({"hidden_size": 128, "dtype": "fp16"}, "block"),
+                ({"hidden_size": 129}, "project block"), ({"input_size": 33}, "project block"),
+                ({"hidden_size": 32, "num_layers": 2, "bidirectional": True},
+                 "block project block"),
+                ({"impl": "persistent_grid"}, "project grid"),
+                ({"impl": "persistent_grid", "skip_input": True, "num_layers": 2},
+                 "grid project grid")):
+            launches = self.launches(**{"seq_len": 2, "batch": 2, "hidden_size": 8, **params})
+            self.assertEqual([re.search("project|block|grid", each["kernel"])[0]
+                              for each in launches], jobs.split(), params)
 
     def test_no_conflicts_or_local_memory_and_tensor_cores_where_they_apply(self):
         for device, dtypes in (("h100", "fp32 fp16 bf16 tf32"), ("t4", "fp16")):
             for dtype in dtypes.split():
-                for impl in ("persistent_block", "persistent_grid"):
+                for impl, hidden in (("persistent_block", 128), ("persistent_block", 224),
+                                     ("persistent_grid", 128)):
                     launches = self.launches(device, impl=impl, dtype=dtype, seq_len=2, batch=8,
-                                             hidden_size=128, input_size=32)
-                    self.assertEqual(len(launches), 2)
+                                             hidden_size=hidden, input_size=32)
+                    self.assertTrue(launches)
                     for each in launches:
                         self.assertEqual((each["shared_bank_conflicts"], each["local_bytes"],
                                           each["mma"] > 0), (0, 0, dtype != "fp32"), each)
@@ -145,10 +157,11 @@ class RnnOnStandIn(StandInTest):
         return (used[1] - used[0]) / 2
 
     def test_weights_that_fit_on_chip_are_read_once(self):
-        self.assertLess(self.bytes_for_each_step("h100", hidden_size=128), 128 * 128)
+        self.assertLess(self.bytes_for_each_step("h100", hidden_size=224), 224 * 224)
+        self.assertLess(self.bytes_for_each_step("h100", hidden_size=384, dtype="fp16"), 384 * 384)
         # The small GPU's four multiprocessors hold 0.85 MB.
-        self.assertLess(self.bytes_for_each_step("tiny", hidden_size=608, dtype="fp16"),
-                        608 * 608 * 2 * 0.6)
+        self.assertLess(self.bytes_for_each_step("tiny", hidden_size=512, dtype="fp16"),
+                        512 * 512 * 2 * 0.6)
         self.assertGreater(self.bytes_for_each_step("tiny", hidden_size=1024, dtype="fp16"),
                            1024 * 1024 * 2 * 0.6)
 

@@ -55,7 +55,7 @@ class Faults(StandInTest):
 
     def test_a_substitute_fails_with_its_twin(self):
         self.suite(with_params(SMALL_RNN, dtype=["fp32", "fp16", "bf16"]))
-        cases = self.measure(status=5, fault_in="rnn_tensor_block_fp16_x1")
+        cases = self.measure(status=5, fault_in="rnn_matrix_block_fp16_x1")
         self.assertEqual([case["status"] for case in cases], ["ok", "failed", "failed"])
 
     def test_running_out_of_memory(self):

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "grid.h"
 
@@ -19,6 +20,14 @@ float quarter_of(std::uint64_t word, unsigned index) {
   return static_cast<float>(std::bit_cast<Half>(static_cast<std::uint16_t>(word >> (16 * index))));
 }
 
+// CDNA 2 takes a subnormal one for zero.
+template <typename Half>
+float mfma_factor(std::uint64_t word, unsigned index) {
+  const float value = quarter_of<Half>(word, index);
+  const float least_normal = std::is_same_v<Half, Fp16> ? 0x1p-14F : 0x1p-126F;
+  return standin::running.mfma_flushes_subnormals && std::abs(value) < least_normal ? 0 : value;
+}
+
 template <typename Half, typename Factor>
 void mfma(MfmaSums& sums, Factor left, Factor right) {
   const auto a = standin::exchange(std::bit_cast<std::uint64_t>(left)).values;
@@ -27,8 +36,8 @@ void mfma(MfmaSums& sums, Factor left, Factor right) {
   for (unsigned place = 0; place < sums.size(); ++place) {
     const unsigned i = (lane / 16 * 4) + place;
     for (unsigned k = 0; k < 16; ++k) {
-      sums[place] += quarter_of<Half>(a[(k / 4 * 16) + i], k % 4) *
-                     quarter_of<Half>(b[(k / 4 * 16) + (lane % 16)], k % 4);
+      sums[place] += mfma_factor<Half>(a[(k / 4 * 16) + i], k % 4) *
+                     mfma_factor<Half>(b[(k / 4 * 16) + (lane % 16)], k % 4);
     }
   }
 }

@@ -26,6 +26,7 @@ struct Launch {
   unsigned shared_bytes;
   bool cooperative;
   unsigned lanes;
+  bool mfma_flushes_subnormals;
   std::int64_t tick_ns;
   std::int64_t now_ns;  // Rises as threads read the clock, poll and nap.
 };

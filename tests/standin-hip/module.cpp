@@ -89,6 +89,7 @@ void launch(Function* handle, Launch shape, Stream* on, void** arguments) {
   require(!stream.capture || (!is_rocm_5() && !shape.cooperative), Code::capture_unsupported,
           "this release cannot capture that launch");
   shape.lanes = static_cast<unsigned>(device.lanes);
+  shape.mfma_flushes_subnormals = device.target.starts_with("gfx90a");
   shape.tick_ns = 1'000'000 / device.clock_kilohertz;
   std::vector<std::byte> argument;
   for (const void* each : std::span(arguments, function.kernel.arguments)) {

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <utility>
 
-#include "amd_matrix.h"
 #include "grid.h"
 
 #define GPUBENCH_DEVICE inline
@@ -80,7 +79,10 @@ inline std::uint64_t clock_ticks() {
 }
 
 using Bytes16 = std::uint32_t __attribute__((vector_size(16)));
-inline Bytes16 load_coherent(const Bytes16* from) { return *from; }
+template <typename Word>
+Word load_coherent(const Word* from) {
+  return *from;
+}
 #ifdef __aarch64__
 using Fp16 = __fp16;
 #else
@@ -90,6 +92,7 @@ using Fp16 = _Float16;
 // The upper half of a float, rounded to the nearest and then to even.
 class Bf16 {
  public:
+  Bf16() = default;
   explicit Bf16(float value) {
     const auto bits = std::bit_cast<std::uint32_t>(value);
     upper_ = std::isnan(value) ? 0x7fc0 : (bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U;
@@ -101,3 +104,5 @@ class Bf16 {
 };
 
 }  // namespace gpubench::simt
+
+#include "amd_matrix.h"  // It needs the types above.

@@ -89,6 +89,11 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+# CDNA 2's matrix cores flush subnormals, and RDNA 3's have a layout of their own.
+foreach(device IN ITEMS mi210 rx7900xtx)
+  gpubench_test_on_hip(${device} kernels_tests "Gpu/RnnRelu.*-*ManyRounds*" ${device})
+endforeach()
+
 # These include vendors' headers, whose macros must not reach other tests.
 set_source_files_properties(backends/hip_headers_test.cpp kernels/cudnn_abi_test.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)

@@ -9,6 +9,7 @@
 #include "backends/hip/runtime.h"
 #include "core/environment.h"
 #include "core/files.h"
+#include "device/arithmetic_units.h"
 
 namespace gpubench {
 namespace {
@@ -42,6 +43,7 @@ DeviceInfo describe_device(int index, int count, const std::string& driver_versi
   info.vendor = Vendor::amd;
   info.arch = Runtime::get().arch_of(query.handle());
   if (info.name.empty()) info.name = "AMD GPU";  // ROCm knows the name only through libdrm.
+  info.tensor_core_dtypes = matrix_core_dtypes(info.arch);
   info.uuid = read_uuid(query.handle());
   info.cache_bytes = hip::last_level_cache_bytes(info);
   info.has_graphs = info.has_graphs && Runtime::get().version() >= kFirstToCaptureModuleLaunches;

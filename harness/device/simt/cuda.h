@@ -6,6 +6,7 @@
 #include <cuda_fp16.h>
 
 #include <cstdint>
+#include <type_traits>
 
 #define GPUBENCH_DEVICE __device__ __forceinline__
 #define GPUBENCH_KERNEL(entry, Args, ...)             \
@@ -71,6 +72,10 @@ GPUBENCH_DEVICE void* launch_shared() {
 GPUBENCH_DEVICE void grid_barrier(std::uint32_t* /*word*/) {
   cooperative_groups::this_grid().sync();
 }
-GPUBENCH_DEVICE Bytes16 load_coherent(const Bytes16* from) { return __ldcg(from); }
+template <typename Word>
+GPUBENCH_DEVICE Word load_coherent(const Word* from) {
+  using Bits = std::conditional_t<sizeof(Word) == sizeof(uint2), uint2, uint4>;
+  return __builtin_bit_cast(Word, __ldcg(reinterpret_cast<const Bits*>(from)));
+}
 
 }  // namespace gpubench::simt

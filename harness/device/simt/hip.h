@@ -123,6 +123,9 @@ GPUBENCH_DEVICE void grid_barrier(std::uint32_t* word) {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
 }
 // The barrier's last fence has emptied the nearer caches.
-GPUBENCH_DEVICE Bytes16 load_coherent(const Bytes16* from) { return *from; }
+template <typename Word>
+GPUBENCH_DEVICE Word load_coherent(const Word* from) {
+  return *from;
+}
 
 }  // namespace gpubench::simt

@@ -43,6 +43,43 @@ TEST_P(RnnRelu, IsRightAtAwkwardShapes) {
   }
 }
 
+TEST_P(RnnRelu, IsRightInTheWidestBlocks) {
+  const DeviceInfo& info = device->info();
+  for (const Params& way : ways({{"hidden_size", 129}})) {
+    // SYCL takes seconds to compile each, and the plain kernel's dtypes differ only in their loads.
+    if (!way.is("impl", "persistent_block") ||
+        (way.is("products", "fma") && !way.is("dtype", "fp32")))
+      continue;
+    const int widest = rnn_relu::widest_in_block(way.choice<rnn_relu::Products>("products"),
+                                                 way.choice<Dtype>("dtype"), info);
+    const bool skips = way.is("dtype", "bf16");
+    verify(rnn_relu::workload(), with(with(way, shape(2, 2, skips ? widest : 8, widest)),
+                                      {{"has_h0", true}, {"skip_input", skips}}));
+  }
+}
+
+// Twelve rounds take every group of a burst, and start another.
+TEST_P(RnnRelu, IsRightOverManyRoundsOnMatrixCores) {
+  const int hidden = device->info().warp_size == 64 ? (11 * 128) + 8 : (11 * 256) + 8;
+  const Params written =
+      with(shape(1, 1, hidden, hidden), {{"skip_input", true}, {"has_h0", true}});
+  for (const Params& params : ways(written, std::span(kDtypes).subspan(1, 1))) {
+    if (params.is("products", "tensor_cores")) verify(rnn_relu::workload(), params);
+  }
+}
+
+// The input is loaded several steps at a time, by another thread if the projection is fused.
+TEST_P(RnnRelu, IsRightAtEveryLengthAroundTheStepsThatAreLoadedAhead) {
+  for (const int steps : {3, 4, 5, 7, 8, 9, 16, 17}) {
+    for (const int inputs : {5, 33}) {
+      const Params written = with(shape(steps, 2, inputs, 9), {{"bidirectional", true}});
+      for (const Params& params : ways(written, std::span(kDtypes).first(2))) {
+        if (params.is("impl", "persistent_block")) verify(rnn_relu::workload(), params);
+      }
+    }
+  }
+}
+
 TEST_P(RnnRelu, IsRightWithEveryCombinationOfOptions) {
   for (unsigned options = 0; options < 32; ++options) {
     const auto chosen = [&](unsigned bit) { return ((options >> bit) & 1U) != 0; };
@@ -103,6 +140,24 @@ TEST_P(RnnRelu, RoundsItsStateToNearest) {
   }
 }
 
+TEST_P(RnnRelu, LosesASubnormalWeightOnlyWhereTheMatrixCoresDo) {
+  const FloatTensor exact{{1, 1, 1}, {0x1p-5}};
+  TempFolder folder;
+  const std::filesystem::path file =
+      folder.write("rnn.safetensors", safetensors_bytes({{"input", {{1, 1, 1}, {0x1p10}}},
+                                                         {"weight_ih_l0", {{1, 1}, {0x1p-15}}},
+                                                         {"weight_hh_l0", {{1, 1}, {0}}},
+                                                         {"output", exact},
+                                                         {"h_n", exact}},
+                                                        {}));
+  for (const Params& params : ways({{"data", file.string()}}, std::span(kDtypes).subspan(1, 1))) {
+    const bool may_flush = device->info().arch == "gfx90a" && params.is("products", "tensor_cores");
+    EXPECT_LE(verify(rnn_relu::workload(), params)["max_error_from_expected"],
+              may_flush ? 0x1p-5 : 0)
+        << describe(params);
+  }
+}
+
 TEST_P(RnnRelu, AnOutputThatWasNotWrittenIsCaught) {
   for (const Params& params : ways(shape(2, 2, 3, 5))) {
     EXPECT_THAT(complaint_without_a_launch(rnn_relu::workload(), params), HasSubstr("unwritten"));
@@ -125,18 +180,21 @@ INSTANTIATE_TEST_SUITE_P(Cpu, RnnPacked,
                          testing::Values(hwy::SupportedAndGeneratedTargets().front()),
                          OnEachDevice::name);
 
-TEST(RnnGrid, HoldsAllOfDeepBenchsWeightsOnAnH100) {
-  const DeviceInfo h100{.processors = 132, .shared_bytes = 227 << 10U, .has_grid_barrier = true};
+TEST(RnnGrid, HoldsDeepBenchsWeightsOnAnH100AndReadsTheStateOnce) {
+  const DeviceInfo h100{
+      .warp_size = 32, .processors = 132, .shared_bytes = 227 << 10U, .has_grid_barrier = true};
   for (const std::int64_t hidden : {1760, 2048, 2560}) {
     for (const std::int64_t batch : {16, 32, 64, 128}) {
       for (const auto& [products, dtype] :
            {std::pair(rnn_relu::Products::fma, Dtype::fp32),
             std::pair(rnn_relu::Products::tensor_cores, Dtype::fp16)}) {
-        const auto [layout, launch, bytes] =
+        const auto [layout, weights, launch, bytes] =
             rnn_relu::plan_grid({.batch = batch, .hidden = hidden, .directions = 1}, products,
                                 dtype, h100)
                 .value_or(rnn_relu::GridPlan{});
-        EXPECT_EQ(layout.held_chunks * 32, hidden);
+        EXPECT_GE(layout.held_rounds * 256, hidden);
+        EXPECT_LE(weights.rows, dtype == Dtype::fp32 ? rnn_relu::fma_units_at_once(4)
+                                                     : rnn_relu::kMatrixUnitsAtOnce);
         EXPECT_THAT(launch.blocks, testing::AllOf(testing::Ge(100), testing::Le(132)));
         EXPECT_LE(launch.shared_bytes, h100.shared_bytes);
       }

@@ -134,6 +134,8 @@ TEST(Planning, ASuiteMayChooseAnotherPolicy) {
 
 TEST(Planning, SaysWhereOurKernelsOnlyEmulateADtypeThatTheDeviceHas) {
   DeviceInfo device = assumed("mi300x").at(0);
+  EXPECT_EQ(fates_of(plan_of(three_dtypes("fail"), {device})).at(2), "bf16");
+  device.tensor_core_dtypes.clear();
   for (const char* arch : {"gfx908", "gfx90a", "gfx942", "gfx1100", "gfx1151", "gfx1201"}) {
     device.arch = arch;
     EXPECT_THAT(fates_of(plan_of(three_dtypes("fail"), {device})),
