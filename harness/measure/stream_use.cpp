@@ -1,5 +1,8 @@
 #include "measure/stream_use.h"
 
+#include <chrono>
+#include <thread>
+
 #include "core/heartbeat.h"
 #include "core/statistics.h"
 
@@ -29,8 +32,10 @@ bool every_call_exceeds(DeviceSession& session, Trial& trial, TimerKind kind, do
 // Work that does not wait for the stream runs while the blocker holds it, before the timer starts.
 bool starts_too_early(DeviceSession& session, VariedTrial& trial, const Method& method) try {
   Timer& timer = *session.timer(method.timer).timer;
+  // Such work takes a moment to start, and would be right if the blocker opened meanwhile.
+  const auto linger = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
   return !trial.is_right_on_late_inputs([&](const std::function<void()>& work) {
-    time_burst(timer, session.blocker(method.gate), {.work = work});
+    time_burst(timer, session.blocker(method.gate), {.work = work, .after = linger});
   });
 } catch (const TimerFault&) {
   return false;

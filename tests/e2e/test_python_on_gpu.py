@@ -44,6 +44,9 @@ class OnStreams(Functions):
             # With inputs that change, this would also lose a race.
             "early": self.copier("early", "copy(spare, x.data_ptr(), side)",
                                  "call('cuStreamSynchronize', side)",
+                                 "copy(y.data_ptr(), spare, x.stream)", init="iota"),
+            "ahead": self.copier("ahead", "copy(spare, x.data_ptr(), side)",
+                                 "follow(x.stream, side)",
                                  "copy(y.data_ptr(), spare, x.stream)", init="iota")}
 
 
@@ -52,7 +55,8 @@ class PythonStreams(OnStreams, StandInTest):
         ways = self.on_other_streams()
         self.assert_outcomes({"joined": (ways["joined"], "verified"),
                               "left": (ways["left"], "^stray_work"),
-                              "early": (ways["early"], "^stray_work: .*before the timer starts")})
+                              "early": (ways["early"], "^stray_work: .*before the timer starts"),
+                              "ahead": (ways["ahead"], "^stray_work: .*before the timer starts")})
 
     def test_a_slow_call_is_shown_and_not_timed(self):
         self.suite(self.copier("slow", "time.sleep(0.003)",
@@ -69,7 +73,7 @@ class PythonStreams(OnStreams, StandInTest):
         self.suite(*self.on_other_streams().values(), rounds=1, timer="cupti")
         cases = self.measure(log="log", GPUBENCH_CUPTI_LIBRARY=CUPTI)
         (copied,) = {entry["duration_ns"] for entry in self.log(kind="d2d", bytes=400)}
-        joined, left, early = (case["seconds"]["median"] * 1e9 for case in cases)
+        joined, left, early, _ = (case["seconds"]["median"] * 1e9 for case in cases)
         self.assertAlmostEqual(joined, copied, delta=2)
         self.assertAlmostEqual(left, copied, delta=2)
         self.assertGreaterEqual(early, 2 * copied - 2)
