@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from measure_peers import RunFailed, output_of, ratio_with_interval
+from onednn_bare import build_loop
 
 Json = dict[str, Any]
 
@@ -42,10 +42,7 @@ def compare_kernels(program: str, folder: Path, rounds: int) -> None:
 
 
 def compare_with_loop(program: str, folder: Path, pairs: int) -> None:
-    onednn = Path(os.environ["GPUBENCH_ONEDNN_LIBRARY"]).parents[1]
-    loop = str(folder / "loop")
-    output_of(["c++", "-std=c++20", "-O2", f"-I{onednn}/include", f"-L{onednn}/lib",
-               str(Path(__file__).with_name("onednn_loop.cpp")), "-ldnnl", "-o", loop])
+    loop = build_loop("onednn_loop", folder)
     print("\n| dtype | m, n and k | oneDNN's time in gpubench over a bare loop's "
           f"({pairs} pairs) |\n" + "| --- " * 3 + "|")
     for dtype, side in zip(DTYPES, SIDES):

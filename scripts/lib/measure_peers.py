@@ -18,6 +18,8 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from undisturbed import undisturbed
+
 PASSES = 8
 FINALISTS = 2
 ARRAYS = {"copy": 2, "triad": 3}
@@ -107,7 +109,7 @@ def likwid_finalists(work: Work) -> list[Likwid]:
     for kernel in re.findall(rf"(?m)^({LIKWID_KERNELS[work.op]}) - ", listing):
         contender = Likwid(f"likwid {kernel}, huge pages", work, kernel, huge_pages=True)
         try:
-            tried.append((contender.measure(), contender))
+            tried.append((undisturbed(contender.measure), contender))
         except RunFailed as failure:  # As it does for instructions that this processor lacks.
             print(f"left out: {str(failure).splitlines()[0]}", file=sys.stderr)
     if not tried:
@@ -127,7 +129,11 @@ def ratio_with_interval(ours: list[float], theirs: list[float]) -> tuple[float, 
     return math.exp(middle), math.exp(middle - margin), math.exp(middle + margin)
 
 
-def compare(program: str, work: Work, rounds: int) -> None:
+def with_interval(ours: list[float], theirs: list[float]) -> str:
+    return "{:.2f} ({:.2f} to {:.2f})".format(*ratio_with_interval(ours, theirs))
+
+
+def compare(program: str, work: Work, rounds: int, main_rounds: int) -> None:
     finalists = likwid_finalists(work)
     best = finalists[0].kernel
     ours = [Gpubench(f"stream {work.op}", work, program, "stream", {"op": work.op})]
@@ -138,22 +144,26 @@ def compare(program: str, work: Work, rounds: int) -> None:
                                {"engine": "copy"}))
 
     order = [*finalists[:1], *ours, *finalists[1:], *others]
-    for _ in range(rounds):
+    for turn in range(max(rounds, main_rounds)):
         for contender in order:
-            contender.rates.append(contender.measure())
+            if turn < rounds or contender not in others:
+                contender.rates.append(undisturbed(contender.measure))
         order.reverse()  # So that a drift favours nobody.
 
     for own in ours:
         for peer in [max(finalists, key=Contender.rate), *others]:
-            ratio, low, high = ratio_with_interval(own.rates, peer.rates)
-            print(f"| {own.name} | {work.threads} | {own.rate() / 1e9:.1f} | {peer.name} | "
-                  f"{peer.rate() / 1e9:.1f} | {ratio:.2f} ({low:.2f} to {high:.2f}) |", flush=True)
+            rates = own.rates[:len(peer.rates)]
+            print(f"| {own.name} | {work.threads} | {len(rates)} | "
+                  f"{statistics.geometric_mean(rates) / 1e9:.1f} | {peer.name} | "
+                  f"{peer.rate() / 1e9:.1f} | {with_interval(rates, peer.rates)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="measure-peers", description=__doc__, allow_abbrev=False)
     parser.add_argument("--program", required=True, help="a release build of gpubench")
     parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--triad-rounds", type=int, default=0,
+                        help="if more, the rounds against likwid-bench's best triad on all threads")
     parser.add_argument("--bytes", type=int, help="of each array; by default far out of cache")
     arguments = parser.parse_args()
     if arguments.rounds < 2:
@@ -166,13 +176,14 @@ def main() -> None:
         parser.error(f"--bytes must be at least {least}, to be out of cache")
     # likwid-bench takes its size in thousands.
     array_bytes = math.ceil((arguments.bytes or max(least, 256 * 10**6)) / 1000) * 1000
-    print(f"{cpu['name']} ({cpu['arch']}), arrays of {array_bytes} bytes, "
-          f"{arguments.rounds} rounds\n\n"
-          "| Ours | Threads | GB/s | Peer | GB/s | Ratio (95% interval) |\n"
-          "| --- | --- | --- | --- | --- | --- |", flush=True)
+    print(f"{cpu['name']} ({cpu['arch']}), arrays of {array_bytes} bytes\n\n"
+          "| Ours | Threads | Rounds | GB/s | Peer | GB/s | Ratio (95% interval) |\n"
+          + "| --- " * 7 + "|", flush=True)
     for op in ARRAYS:
         for threads in sorted({1, cpu["processors"]}):
-            compare(arguments.program, Work(op, threads, array_bytes), arguments.rounds)
+            is_long = op == "triad" and threads == cpu["processors"]
+            compare(arguments.program, Work(op, threads, array_bytes), arguments.rounds,
+                    arguments.triad_rounds if is_long else 0)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ from typing import Any
 
 import torch
 
-from measure_peers import RunFailed, output_of, ratio_with_interval
+from measure_peers import RunFailed, output_of, with_interval
+from undisturbed import undisturbed
 
 DIM, BAG, BATCH = 128, 20, 2048
 OPERATORS = {"int8": "byte", "int4": "4bit", "int2": "2bit"}
@@ -31,6 +32,7 @@ class Size:
     name: str
     rows: int
     batches: int
+    turns_in_round: int
 
 
 class Peer:
@@ -76,16 +78,15 @@ def compare(program: str, size: Size, thread_counts: list[int], rounds: int) -> 
     for threads in thread_counts:
         ours: dict[str, list[float]] = {dtype: [] for dtype in peers}
         theirs: dict[str, list[float]] = {dtype: [] for dtype in peers}
-        for _ in range(rounds):
+        for _ in range(rounds * size.turns_in_round):
             for dtype, peer in peers.items():
-                ours[dtype].append(our_seconds(program, dtype, size, threads))
-                theirs[dtype].append(peer.seconds(threads))
-        each = [ratio_with_interval(theirs[dtype], ours[dtype])[0] for dtype in peers]
-        ratio, low, high = ratio_with_interval(*(
-            [statistics.geometric_mean(turn) for turn in zip(*side.values())]
-            for side in (theirs, ours)))
-        print(f"| {size.name} | {threads} | " + " | ".join(f"{one:.2f}" for one in each)
-              + f" | {ratio:.2f} ({low:.2f} to {high:.2f}) |", flush=True)
+                own, other = undisturbed(lambda: (our_seconds(program, dtype, size, threads),
+                                                  peer.seconds(threads)))
+                ours[dtype].append(own)
+                theirs[dtype].append(other)
+        print(f"| {size.name} | {threads} | "
+              + " | ".join(with_interval(theirs[dtype], ours[dtype]) for dtype in peers) + " |",
+              flush=True)
 
 
 def main() -> None:
@@ -101,9 +102,9 @@ def main() -> None:
     (cpu,) = (device for device in devices if device["id"] == "cpu")
     print(f"{cpu['name']} ({cpu['arch']}), PyTorch {torch.__version__}, "
           f"{arguments.rounds} rounds\n\n"
-          "| Rows | Threads | int8 | int4 | int2 | Geometric mean (95% interval) |\n"
-          + "| --- " * 6 + "|")
-    for size in (Size("2,000", 2000, 4), Size("8,000,000", 8_000_000, 2 * SAMPLES)):
+          "| Rows | Threads | int8 (95% interval) | int4 | int2 |\n"
+          + "| --- " * 5 + "|")
+    for size in (Size("2,000", 2000, 4, 25), Size("8,000,000", 8_000_000, 2 * SAMPLES, 1)):
         compare(arguments.program, size, sorted({1, cpu["processors"]}), arguments.rounds)
 
 
