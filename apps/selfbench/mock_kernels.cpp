@@ -34,7 +34,7 @@ MockKernels stream_kernel(const Params& params) {
     const auto& args = *static_cast<const stream_workload::StreamArgs*>(given);
     if (problem.op == stream_workload::Op::dot)
       std::memset(args.out, 0, shape.blocks * size_of(problem.real()));
-    run_share(problem, args, {}, {.rank = 0, .size = 1});
+    run_share(problem, args, {}, nullptr, {.rank = 0, .size = 1});
   };
 }
 

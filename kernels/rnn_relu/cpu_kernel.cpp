@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -16,8 +18,8 @@ HWY_BEFORE_NAMESPACE();
 namespace gpubench::rnn_relu::HWY_NAMESPACE {
 namespace {
 
-// One thread's part in one cell.
-template <typename Math>
+// One thread's part in one cell. A step of a small one is too short to afford a team's bookkeeping.
+template <typename Math, bool kAlone>
 class CellRun {
  public:
   CellRun(const CpuCell& cell, const CpuShare& share, TeamMember member)
@@ -27,7 +29,8 @@ class CellRun {
         member_(member),
         panels_(ceil_div(size_.hidden, kPanel)),
         state_lines_(panels_ * kPanel / kPerLine),
-        input_lines_(ceil_div(cell.input_width, kPerLine)) {}
+        input_lines_(ceil_div(cell.input_width, kPerLine)),
+        step_cuts_(cuts_for(share.sequences, ceil_div(size_.hidden, kPerLine))) {}
 
   void run() {
     const auto [first, last] = own(share_.sequences);
@@ -38,11 +41,8 @@ class CellRun {
     for (std::int64_t turn = 0; turn < size_.steps; turn += share_.turns_at_once) {
       const std::int64_t turns = std::min(share_.turns_at_once, size_.steps - turn);
       project(turn, turns * share_.sequences);
-      member_.barrier();
-      for (std::int64_t later = 0; later < turns; ++later) {
+      for (std::int64_t later = 0; later < turns; ++later)
         step(turn + later, later * share_.sequences);
-        member_.barrier();
-      }
     }
   }
 
@@ -61,8 +61,11 @@ class CellRun {
     std::int64_t rows;
   };
 
+  [[nodiscard]] TeamMember team() const {
+    return kAlone ? TeamMember{.rank = 0, .size = 1} : member_;
+  }
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> own(std::int64_t count) const {
-    return member_.size == 1 ? std::pair<std::size_t, std::size_t>(0, count) : member_.share(count);
+    return team().share(count);
   }
   [[nodiscard]] float* state(std::int64_t turn) const {
     return share_.states +
@@ -107,69 +110,108 @@ class CellRun {
     });
   }
 
+  // How a product of so many rows and lines is cut up. A task is one part of the rows, times one
+  // slice of one panel.
+  struct Cuts {
+    std::int64_t rows;
+    std::int64_t lines;
+    std::int64_t slice_lines;
+    std::int64_t parts;
+    std::int64_t part_rows;
+    std::int64_t prefetch_stride;
+    WorkQueue* queues;  // Null if a slice is too short for taking others' tasks to pay.
+  };
+
+  [[nodiscard]] HWY_INLINE Cuts cuts_for(std::int64_t rows, std::int64_t lines) const {
+    // A slice of the rows stays in a core's own cache, beside those of this panel and the next.
+    constexpr std::int64_t kRowBytes = 256 << 10U;
+    constexpr std::int64_t kMostLines = 64;
+    constexpr std::int64_t kTasksForAThread = 16;    // So that all finish close together.
+    constexpr std::int64_t kLongShare = 256 << 10U;  // Bytes of rows times panels: about 20 us.
+    constexpr std::int64_t kWordBytes = kPanel * sizeof(Weight);  // Across a panel.
+    const std::int64_t bytes = rows * lines * kLineWords * sizeof(float);
+    const std::int64_t slices = std::max(ceil_div(bytes, kRowBytes), ceil_div(lines, kMostLines));
+    const std::int64_t parts =
+        kAlone ? 1 : ceil_div<std::int64_t>(kTasksForAThread * member_.size, panels_);
+    const std::int64_t part_rows = round_up(ceil_div(rows, parts), kBandRows);
+    const std::int64_t passes = ceil_div<std::int64_t>(rows, kSums / 2) * kLineWords / lanes();
+    const bool is_long = std::cmp_greater(bytes * panels_, kLongShare * slices * team().size);
+    return {.rows = rows,
+            .lines = lines,
+            .slice_lines = ceil_div(lines, slices),
+            .parts = kAlone ? 1 : ceil_div(rows, part_rows),
+            .part_rows = part_rows,
+            .prefetch_stride = ceil_div(kWordBytes, std::max<std::int64_t>(2, passes)),
+            .queues = is_long ? share_.queues : nullptr};
+  }
+
   // The product of packed rows and a matrix, added to what `projected` holds from `first_row` on,
   // or to a bias.
   struct Job {
     const float* rows;
     std::int64_t row_lines;
-    std::int64_t row_count;
     const Weight* weights;
-    std::int64_t lines;
+    const Cuts& cuts;
     std::int64_t first_row;
     const float* bias;
     bool backwards;  // Going back and forth finds the last weights still in cache.
   };
 
-  // This thread's tiles, a panel at a time, for as much of the depth as keeps the rows in its
-  // cache.
+  // Some of a job's depth.
+  struct Slice {
+    std::int64_t line;
+    std::int64_t lines;
+    bool is_first;
+    bool is_last;
+  };
+
+  // The team meets after each slice, because any thread may take a tile's next one.
   template <typename Finish>
   HWY_INLINE void run_job(const Job& job, const Finish& finish) const {
-    constexpr std::int64_t kRowBytes = 320 << 10U;
-    const std::int64_t bytes = job.row_count * job.lines * kLineWords * sizeof(float);
-    const std::int64_t slice =
-        bytes <= kRowBytes ? job.lines : ceil_div(job.lines, ceil_div(bytes, kRowBytes));
-    for (std::int64_t line = 0; line < job.lines; line += slice) {
-      run_slice(job, line, std::min(slice, job.lines - line), finish);
+    const Cuts& cuts = job.cuts;
+    for (std::int64_t done = 0; done < cuts.lines; done += cuts.slice_lines) {
+      const std::int64_t lines = std::min(cuts.slice_lines, cuts.lines - done);
+      const Slice slice{.line = job.backwards ? cuts.lines - done - lines : done,
+                        .lines = lines,
+                        .is_first = done == 0,
+                        .is_last = done + lines == cuts.lines};
+      WorkRound round(cuts.queues, team(), panels_ * cuts.parts, job.backwards);
+      while (const std::optional<WorkRound::Task> task = round.take())
+        run_task(job, slice, *task, finish);
+      team().barrier();
     }
   }
 
   template <typename Finish>
-  HWY_INLINE void run_slice(const Job& job, std::int64_t line, std::int64_t lines,
-                            const Finish& finish) const {
+  HWY_INLINE void run_task(const Job& job, const Slice& slice, WorkRound::Task task,
+                           const Finish& finish) const {
     constexpr std::int64_t kLineWeights = kLineWords * kPanel;
-    const std::int64_t bands = ceil_div(job.row_count, kBandRows);
-    const auto [first, last] = own(panels_ * bands);
-    if (first == last) return;
-    const std::int64_t lowest = member_.size == 1 ? 0 : first / bands;
-    const std::int64_t highest = member_.size == 1 ? panels_ - 1 : (last - 1) / bands;
-    const std::int64_t passes =
-        ceil_div<std::int64_t>(job.row_count, kSums / 2) * kLineWords / lanes();
-    const auto stride = passes <= 2 ? std::int64_t{kPanel * sizeof(Weight) / 2}
-                                    : ceil_div<std::int64_t>(kPanel * sizeof(Weight), passes);
-    const bool from_bias = job.bias != nullptr && line == 0;
-    const std::int64_t to_next_panel = (job.backwards ? -1 : 1) * job.lines * kLineWeights;
-    for (std::int64_t i = 0; i <= highest - lowest; ++i) {
-      const std::int64_t panel = job.backwards ? highest - i : lowest + i;
-      const Weight* weights = job.weights + (((panel * job.lines) + line) * kLineWeights);
-      const std::int64_t onwards = i == highest - lowest ? 0 : to_next_panel;
-      Prefetcher prefetcher{.next = reinterpret_cast<const char*>(weights + onwards),
-                            .stride = stride};
-      const std::int64_t end = std::min(bands, last - (panel * bands)) * kBandRows;
-      for (std::int64_t row = std::max<std::int64_t>(0, first - (panel * bands)) * kBandRows;
-           row < end; row += kBandRows) {
-        const Tile tile{panel, row, std::min(kBandRows, job.row_count - row)};
-        float* const sums = projected(panel, job.first_row + row);
-        if (lines > 8) prefetch_sums(sums);
-        multiply<Math>(
-            {.band = job.rows + (((row * job.row_lines) + (line * kBandRows)) * kLineWords),
-             .panel = weights,
-             .lines = lines,
-             .addend = from_bias ? job.bias + (panel * kPanel) : sums,
-             .addend_stride = from_bias ? 0 : kPanel,
-             .sums = sums},
-            tile.rows, prefetcher);
-        if (line + lines == job.lines) finish(sums, tile);
-      }
+    const Cuts& cuts = job.cuts;
+    const std::int64_t panel = kAlone ? task.index : task.index / cuts.parts;
+    const std::int64_t part = kAlone ? 0 : task.index % cuts.parts;
+    const auto weights_of = [&](std::int64_t some_panel) {
+      return job.weights + (((some_panel * cuts.lines) + slice.line) * kLineWeights);
+    };
+    // Each part of a panel asks for a part of the next.
+    const Weight* next = weights_of(std::clamp<std::int64_t>(panel + task.onwards, 0, panels_ - 1));
+    if (part > 0) next += slice.lines * kLineWeights * part * cuts.part_rows / cuts.rows;
+    Prefetcher prefetcher{.next = reinterpret_cast<const char*>(next),
+                          .stride = cuts.prefetch_stride};
+    const bool from_bias = job.bias != nullptr && slice.is_first;
+    const std::int64_t end = std::min(cuts.rows, (part + 1) * cuts.part_rows);
+    for (std::int64_t row = part * cuts.part_rows; row < end; row += kBandRows) {
+      const Tile tile{panel, row, std::min(kBandRows, end - row)};
+      float* const sums = projected(panel, job.first_row + row);
+      if (slice.lines > 8) prefetch_sums(sums);
+      multiply<Math>(
+          {.band = job.rows + (((row * job.row_lines) + (slice.line * kBandRows)) * kLineWords),
+           .panel = weights_of(panel),
+           .lines = slice.lines,
+           .addend = from_bias ? job.bias + (panel * kPanel) : sums,
+           .addend_stride = from_bias ? 0 : kPanel,
+           .sums = sums},
+          tile.rows, prefetcher);
+      if (slice.is_last) finish(sums, tile);
     }
   }
 
@@ -195,13 +237,12 @@ class CellRun {
         ++turn;
       }
     }
+    team().barrier();
     if (cell_.input_weights == nullptr) return;
-    member_.barrier();
     run_job({.rows = share_.inputs,
              .row_lines = input_lines_,
-             .row_count = rows,
              .weights = static_cast<const Weight*>(cell_.input_weights),
-             .lines = input_lines_,
+             .cuts = cuts_for(rows, input_lines_),
              .first_row = 0,
              .bias = cell_.bias,
              .backwards = false},
@@ -220,9 +261,8 @@ class CellRun {
   void step(std::int64_t turn, std::int64_t first_projected) const {
     run_job({.rows = state(turn),
              .row_lines = state_lines_,
-             .row_count = share_.sequences,
              .weights = static_cast<const Weight*>(cell_.recurrent_weights),
-             .lines = ceil_div(size_.hidden, kPerLine),
+             .cuts = step_cuts_,
              .first_row = first_projected,
              .bias = nullptr,
              .backwards = turn % 2 == 1},
@@ -271,21 +311,31 @@ class CellRun {
   std::int64_t panels_;
   std::int64_t state_lines_;
   std::int64_t input_lines_;
+  Cuts step_cuts_;
 };
+
+template <typename Math>
+void run_as(const CpuCell& cell, const CpuShare& share, TeamMember member) {
+  if (member.size == 1) {
+    CellRun<Math, true>(cell, share, member).run();
+  } else {
+    CellRun<Math, false>(cell, share, member).run();
+  }
+}
 
 void run_cell_vectorized(const CpuCell& cell, const CpuShare& share, TeamMember member) {
 #if GPUBENCH_BF16_DOT
   if (cell.paired) {
-    CellRun<Bf16Dot>(cell, share, member).run();
+    run_as<Bf16Dot>(cell, share, member);
     return;
   }
 #endif
   if (cell.dtype == Dtype::fp16) {
-    CellRun<Fma<hwy::float16_t>>(cell, share, member).run();
+    run_as<Fma<hwy::float16_t>>(cell, share, member);
   } else if (cell.dtype == Dtype::bf16) {
-    CellRun<Fma<hwy::bfloat16_t>>(cell, share, member).run();
+    run_as<Fma<hwy::bfloat16_t>>(cell, share, member);
   } else {
-    CellRun<Fma<float>>(cell, share, member).run();
+    run_as<Fma<float>>(cell, share, member);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "device/threads.h"
 #include "kernels/common/cpu_arithmetic.h"
+#include "kernels/common/work_queues.h"
 #include "kernels/rnn_relu/problem.h"
 
 namespace gpubench::rnn_relu {
@@ -45,6 +46,7 @@ struct CpuShare {
   float* inputs;               // Packed.
   float* projected;            // [panels][padded_rows][kPanel]
   float* states;               // Two, packed, of whole panels.
+  WorkQueue* queues;           // One for each member.
 };
 
 // Every member of the team calls this; all have finished when it returns.

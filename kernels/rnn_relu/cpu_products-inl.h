@@ -45,6 +45,18 @@ struct Prefetcher {
   }
 };
 
+// The total of the sums at kFirst, kFirst + kEvery and so on.
+template <std::size_t kFirst, std::size_t kEvery, typename... Rest>
+HWY_INLINE Vector total_of(Vector sum, Rest... rest) {
+  if constexpr (kFirst > 0) {
+    return total_of<kFirst - 1, kEvery>(rest...);
+  } else if constexpr (sizeof...(rest) >= kEvery) {
+    return hn::Add(sum, total_of<kEvery - 1, kEvery>(rest...));
+  } else {
+    return sum;
+  }
+}
+
 // Two vectors of columns. The sums are parameters because Arm's scalable vectors cannot form an
 // array. Sum i is of side i % 2 of row i / 2 % kRows; where rows are few, several sums take turns
 // at the words, so that none waits for its own last result.
@@ -53,19 +65,24 @@ HWY_INLINE void multiply_columns(const Product<typename Math::Weight>& product, 
                                  Prefetcher& prefetcher, std::index_sequence<kIndex...> /*indices*/,
                                  Sums... sums) {
   constexpr int kTurns = sizeof...(Sums) / 2 / kRows;
+  // Given more words at once, the compiler bunches their prefetches and shuffles the sums about.
+  constexpr int kUnrolled =
+      HWY_TARGET == HWY_AVX3 ? std::min<int>(kLineWords, 2 * kTurns * kTurns) : kTurns;
   const float* x = product.band;
   const auto* weights = product.panel + column;
   Prefetcher ahead = prefetcher;
   for (std::int64_t line = 0; line < product.lines; ++line, x += kBandRows * kLineWords) {
-#if HWY_TARGET == HWY_AVX3
+#pragma GCC unroll 1
+    for (const float* first = x; first < x + kLineWords; first += kUnrolled) {
 #pragma GCC unroll 16
-#endif
-    for (int word = 0; word < kLineWords; word += kTurns, weights += kTurns * kPanel) {
-      ((sums = Math::add_products(
-            hn::Set(kFloats, x[(kIndex / 2 % kRows * kLineWords) + word + (kIndex / 2 / kRows)]),
-            load_wide(weights + (kIndex / 2 / kRows * kPanel) + (kIndex % 2 * lanes())), sums)),
-       ...);
-      ahead.advance();
+      for (int word = 0; word < kUnrolled; word += kTurns, weights += kTurns * kPanel) {
+        ((sums = Math::add_products(
+              hn::Set(kFloats,
+                      first[(kIndex / 2 % kRows * kLineWords) + word + (kIndex / 2 / kRows)]),
+              load_wide(weights + (kIndex / 2 / kRows * kPanel) + (kIndex % 2 * lanes())), sums)),
+         ...);
+        ahead.advance();
+      }
     }
   }
   prefetcher = ahead;
@@ -75,9 +92,10 @@ HWY_INLINE void multiply_columns(const Product<typename Math::Weight>& product, 
   const auto place = [&](std::size_t index, std::int64_t row_stride) {
     return (index / 2 % kRows * row_stride) + (index % 2 * lanes());
   };
-  (hn::StoreU(hn::Add(sums, hn::LoadU(kFloats, kIndex < 2 * kRows ? addend + place(kIndex, stride)
-                                                                  : to + place(kIndex, kPanel))),
-              kFloats, to + place(kIndex, kPanel)),
+  ((kIndex < 2 * kRows ? hn::StoreU(hn::Add(total_of<kIndex, 2 * kRows>(sums...),
+                                            hn::LoadU(kFloats, addend + place(kIndex, stride))),
+                                    kFloats, to + place(kIndex, kPanel))
+                       : void()),
    ...);
 }
 

@@ -27,10 +27,23 @@ std::vector<float> pack(const std::vector<float>& matrix, std::int64_t units, bo
   return packed;
 }
 
+// Starting a thread, joining it and sharing the output's lines with it take a few microseconds, so
+// each needs about five of work. A smaller problem would be slower on more threads.
+int team_size(const Setting& setting) {
+  const double least_products = setting.method.products == Products::bf16_dot ? 0x1p20 : 0x1p19;
+  double weights = 0;
+  for (const CellWeights& cell : setting.problem.cells)
+    weights += static_cast<double>(cell.input.size() + cell.recurrent.size());
+  const double products = weights * static_cast<double>(setting.problem.size.rows());
+  return static_cast<int>(std::clamp<double>(products / least_products, 1, setting.method.threads));
+}
+
 class PackedEngine final : public Engine {
  public:
   explicit PackedEngine(const Setting& setting)
-      : threads_(setting.method.threads), paired_(setting.method.products == Products::bf16_dot) {
+      : threads_(team_size(setting)),
+        paired_(setting.method.products == Products::bf16_dot),
+        queues_(threads_) {
     const Dimensions& size = setting.problem.size;
     for (std::int64_t index = 0; index < size.cells(); ++index) add_cell(setting, index);
 
@@ -45,7 +58,7 @@ class PackedEngine final : public Engine {
     const bool all_small =
         small &&
         size.hidden * std::max(size.inputs, size.output_width()) * element <= kOwnCacheBytes;
-    const std::int64_t rows_at_once = all_small ? 32 : 256;
+    const std::int64_t rows_at_once = all_small ? 32 : 128;
     const auto teams =
         static_cast<std::size_t>(apart_ ? std::min<std::int64_t>(threads_, size.batch) : 1);
     for (std::size_t team = 0; team < teams; ++team) {
@@ -112,11 +125,13 @@ class PackedEngine final : public Engine {
                        .inputs = words(rows * lines_for(widest, paired_) * kLineWords),
                        .projected = words(rows * units),
                        .states = words(2 * round_up(sequences, kBandRows) *
-                                       lines_for(units, paired_) * kLineWords)});
+                                       lines_for(units, paired_) * kLineWords),
+                       .queues = queues_.data()});
   }
 
   int threads_;
   bool paired_;
+  std::vector<WorkQueue> queues_;
   bool apart_ = false;  // Each thread has a share to itself; otherwise all work on one.
   std::vector<Buffer> buffers_;
   std::vector<CpuCell> cells_;

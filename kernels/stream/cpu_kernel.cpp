@@ -61,9 +61,9 @@ struct Bf16Format {
   }
 };
 
-// One thread's share of the arrays.
+// A part of the arrays.
 template <typename Format>
-struct Share {
+struct Piece {
   using Stored = typename Format::Stored;
   using Real = typename Format::Real;
   using Wide = hn::CappedTag<Real, kLineBytes / sizeof(Real)>;
@@ -96,9 +96,9 @@ struct Share {
   // The copies that the step captures stay in registers, where a store cannot seem to change them.
   template <Op kOp, bool kAroundCache>
   void transform(Stored* out, Real scalar, CpuLoop loop) const {
-    const auto step = [share = *this, out, scalar](std::size_t offset) HWY_ATTR {
+    const auto step = [piece = *this, out, scalar](std::size_t offset) HWY_ATTR {
       for (std::size_t i = 0; i < kStep; i += hn::Lanes(Wide())) {
-        share.template store_result<kOp, kAroundCache>(Wide(), out, scalar,
+        piece.template store_result<kOp, kAroundCache>(Wide(), out, scalar,
                                                        (offset / sizeof(Stored)) + i);
       }
     };
@@ -131,49 +131,73 @@ struct Share {
   }
 };
 
+// Gives the sum of dot.
 template <typename Format, Op kOp>
-[[gnu::flatten]] void run_op(const StreamArgs& args, CpuLoop loop, TeamMember member) {
+[[gnu::flatten]] typename Format::Real run_piece(const StreamArgs& args, CpuLoop loop,
+                                                 std::size_t begin, std::size_t end) {
   using Stored = typename Format::Stored;
-  const auto [begin, end] = member.share(static_cast<std::size_t>(args.bytes), kStepBytes);
   const std::size_t first = begin / sizeof(Stored);
-  const Share<Format> share{.x = static_cast<const Stored*>(args.x) + first,
+  const Piece<Format> piece{.x = static_cast<const Stored*>(args.x) + first,
                             .y = static_cast<const Stored*>(args.y) + first,
                             .bytes = end - begin};
   if constexpr (kOp == Op::dot) {
-    static_cast<typename Format::Real*>(args.out)[member.rank] = share.dot(loop);
+    return piece.dot(loop);
   } else {
     Stored* const out = static_cast<Stored*>(args.out) + first;
     const auto scalar = static_cast<typename Format::Real>(args.scalar);
     if (loop.around_cache) {
-      share.template transform<kOp, true>(out, scalar, loop);
+      piece.template transform<kOp, true>(out, scalar, loop);
     } else {
-      share.template transform<kOp, false>(out, scalar, loop);
+      piece.template transform<kOp, false>(out, scalar, loop);
+    }
+    return 0;
+  }
+}
+
+// Threads rarely get equal bandwidth, so the quicker take pieces from the slower. Short shares stay
+// with their threads, which may have them in cache.
+template <typename Format, Op kOp>
+void run_op(const StreamArgs& args, CpuLoop loop, WorkQueue* queues, TeamMember member) {
+  constexpr std::size_t kPieceBytes = std::size_t{512} << 10U;
+  constexpr std::size_t kFewestPieces = 8;
+  const auto bytes = static_cast<std::size_t>(args.bytes);
+  typename Format::Real sum = 0;
+  if (member.size == 1 || bytes < member.size * kFewestPieces * kPieceBytes) {
+    const auto [begin, end] = member.share(bytes, kStepBytes);
+    sum = run_piece<Format, kOp>(args, loop, begin, end);
+  } else {
+    WorkRound round(queues, member, static_cast<std::int64_t>(ceil_div(bytes, kPieceBytes)));
+    while (const std::optional<WorkRound::Task> task = round.take()) {
+      const std::size_t begin = task->index * kPieceBytes;
+      sum += run_piece<Format, kOp>(args, loop, begin, std::min(bytes, begin + kPieceBytes));
     }
   }
+  if constexpr (kOp == Op::dot) static_cast<typename Format::Real*>(args.out)[member.rank] = sum;
 }
 
 template <typename Format>
-void run_format(Op op, const StreamArgs& args, CpuLoop loop, TeamMember member) {
+void run_format(Op op, const StreamArgs& args, CpuLoop loop, WorkQueue* queues, TeamMember member) {
   if (op == Op::copy) {
-    run_op<NativeFormat<typename Format::Stored>, Op::copy>(args, loop, member);
+    run_op<NativeFormat<typename Format::Stored>, Op::copy>(args, loop, queues, member);
   } else if (op == Op::mul) {
-    run_op<Format, Op::mul>(args, loop, member);
+    run_op<Format, Op::mul>(args, loop, queues, member);
   } else if (op == Op::dot) {
-    run_op<Format, Op::dot>(args, loop, member);
+    run_op<Format, Op::dot>(args, loop, queues, member);
   } else {
-    run_op<Format, Op::triad>(args, loop, member);  // Which, with a scalar of 1, is add.
+    run_op<Format, Op::triad>(args, loop, queues, member);  // Which, with a scalar of 1, is add.
   }
 }
 
-void run_vectors(const Problem& problem, const StreamArgs& args, CpuLoop loop, TeamMember member) {
+void run_vectors(const Problem& problem, const StreamArgs& args, CpuLoop loop, WorkQueue* queues,
+                 TeamMember member) {
   if (problem.dtype == Dtype::fp64) {
-    run_format<NativeFormat<double>>(problem.op, args, loop, member);
+    run_format<NativeFormat<double>>(problem.op, args, loop, queues, member);
   } else if (problem.dtype == Dtype::fp32) {
-    run_format<NativeFormat<float>>(problem.op, args, loop, member);
+    run_format<NativeFormat<float>>(problem.op, args, loop, queues, member);
   } else if (problem.dtype == Dtype::fp16) {
-    run_format<Fp16Format>(problem.op, args, loop, member);
+    run_format<Fp16Format>(problem.op, args, loop, queues, member);
   } else {
-    run_format<Bf16Format>(problem.op, args, loop, member);
+    run_format<Bf16Format>(problem.op, args, loop, queues, member);
   }
 }
 
@@ -186,8 +210,9 @@ namespace gpubench::stream_workload {
 
 HWY_EXPORT(run_vectors);
 
-void run_share(const Problem& problem, const StreamArgs& args, CpuLoop loop, TeamMember member) {
-  HWY_DYNAMIC_DISPATCH(run_vectors)(problem, args, loop, member);
+void run_share(const Problem& problem, const StreamArgs& args, CpuLoop loop, WorkQueue* queues,
+               TeamMember member) {
+  HWY_DYNAMIC_DISPATCH(run_vectors)(problem, args, loop, queues, member);
 }
 
 }  // namespace gpubench::stream_workload

@@ -176,11 +176,14 @@ class CpuTrial final : public StreamTrial {
       : StreamTrial(problem, params, device, stream),
         threads_(threads_of(params)),
         nodes_(TeamNodes::for_work_on(problem.bytes)),
+        queues_(threads_),
         loops_(loops_for(params)),
         loop_(loop_of(loops_.empty() ? params : loops_.front())) {}
 
   void launch() override {
-    nodes_.run(threads_, [&](TeamMember member) { run_share(problem(), args(), loop_, member); });
+    nodes_.run(threads_, [&](TeamMember member) {
+      run_share(problem(), args(), loop_, queues_.data(), member);
+    });
   }
   [[nodiscard]] std::vector<Params> alternatives() const override { return loops_; }
   void choose(const Params& loop) override { loop_ = loop_of(loop); }
@@ -190,6 +193,7 @@ class CpuTrial final : public StreamTrial {
 
   int threads_;
   TeamNodes nodes_;
+  std::vector<WorkQueue> queues_;
   std::vector<Params> loops_;
   CpuLoop loop_;
 };
