@@ -46,9 +46,11 @@ using Biases = hn::Vec128<float>;
 inline constexpr hn::Full128<float> kBiases;
 
 HWY_INLINE Biases read_header(const std::uint8_t* row, Vector& scale) {
-  const Biases both = hn::PromoteTo(
-      kBiases,
-      hn::LoadU(hn::Full64<hwy::float16_t>(), reinterpret_cast<const hwy::float16_t*>(row)));
+  Biases both;
+  // The compiler would load the halves with an instruction of their own.
+  asm("vcvtph2ps %1, %0"
+      : "=x"(both.raw)
+      : "m"(*reinterpret_cast<const std::array<std::uint8_t, 8>*>(row)));
   scale = hn::Set(kFloats, hn::GetLane(both));
   return both;
 }
@@ -75,6 +77,7 @@ struct Decoder {
   static constexpr Format kFormat = kStored;
   static constexpr int kBits = bits_of(kFormat);
   static constexpr float kGain = 1;
+  static constexpr bool kLoadsFours = false;  // One load serves four vectors.
 
   static HWY_INLINE Vector load(const std::uint8_t* values, std::size_t column) {
     const std::uint8_t* from = values + (column * kBits / 8);
@@ -152,6 +155,7 @@ struct Decoder {
 struct SubnormalDecoder {
   static constexpr Format kFormat = Format::int8;
   static constexpr float kGain = 0x1p100F;  // Safe for any fp16, but not for any weight besides.
+  static constexpr bool kLoadsFours = true;
 
   // Zen 5 multiplies subnormals at full speed, where Intel's cores call on microcode. A library in
   // this process may also have had the thread treat them as zeros.

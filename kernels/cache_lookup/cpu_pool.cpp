@@ -96,7 +96,8 @@ HWY_INLINE void pool_bag(const Bags& bags, int bag, std::int64_t begin, int colu
     if constexpr (kWeighted) scale = hn::Mul(scale, hn::Set(kFloats, bags.weights[i]));
     if constexpr (Decoding::kGain != 1) scale = hn::Mul(scale, hn::Set(kFloats, Decoding::kGain));
     const std::uint8_t* values = bags.rows[i] + offset;
-    asm("" : "+r"(values));  // Or the compiler keeps each vector's offset in a register of its own.
+    // Or the compiler keeps each vector's offset in a register of its own.
+    if constexpr (!Decoding::kLoadsFours) asm("" : "+r"(values));
     ((sums = hn::MulAdd(Decoding::load(values, within_byte + (kIndex * lanes())), scale, sums)),
      ...);
   }
@@ -118,6 +119,14 @@ HWY_NOINLINE int pool_columns(const Bags& given, int first,
   const Bags bags = given;  // A copy, which no store can seem to change.
   const int stop = bags.dim - ((kVectors - 1) * lanes());
   int column = first;
+  // Most rows take one pass. A known offset saves two additions in a loop of thirty instructions.
+  if (Decoding::kLoadsFours && first == 0 && stop > 0 && stop <= kVectors * lanes()) {
+    for (int bag = 0; bag < bags.count; ++bag) {
+      pool_bag<Decoding, kWeighted>(bags, bag, bag == 0 ? 0 : bags.ends[bag - 1], 0, indices,
+                                    (void(kIndex), hn::Zero(kFloats))...);
+    }
+    return kVectors * lanes();
+  }
   for (int bag = 0; bag < bags.count && first < stop; ++bag) {
     for (column = first; column < stop; column += kVectors * lanes()) {
       pool_bag<Decoding, kWeighted>(bags, bag, bag == 0 ? 0 : bags.ends[bag - 1], column, indices,

@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 import mmap
+import os
 import statistics
 import sys
 import tempfile
@@ -75,7 +76,10 @@ def our_seconds(program: str, dtype: str, size: Size, threads: int) -> float:
 
 def compare(program: str, size: Size, thread_counts: list[int], rounds: int) -> None:
     peers = {dtype: Peer(dtype, size) for dtype in OPERATORS}
+    allowed = sorted(os.sched_getaffinity(0))
     for threads in thread_counts:
+        # Two cores of a shared host have different neighbours, so both sides use the same.
+        os.sched_setaffinity(0, allowed[-threads:])
         ours: dict[str, list[float]] = {dtype: [] for dtype in peers}
         theirs: dict[str, list[float]] = {dtype: [] for dtype in peers}
         for _ in range(rounds * size.turns_in_round):

@@ -12,10 +12,9 @@
 namespace gpubench::test {
 namespace {
 
-// Each bag is one row, whose bias is zero. The width needs eight, four and one of the widest
-// vectors.
+// Each bag is one row, whose bias is zero.
+template <int kDim>
 void check_int8_rows(std::optional<float> weight) {
-  constexpr int kDim = 200;
   constexpr int kRowBytes = kDim + 4;
   // In fp16: the least, the least normal, one, the greatest, and its negative.
   constexpr std::array<std::uint16_t, 5> kScales{0x0001, 0x0400, 0x3c00, 0x7bff, 0xfbff};
@@ -47,8 +46,9 @@ void check_int8_rows(std::optional<float> weight) {
 }
 
 TEST(CpuPool, TakesAnyScaleAndALargeWeight) {
-  check_int8_rows(std::nullopt);
-  check_int8_rows(1e20F);
+  check_int8_rows<60>(std::nullopt);   // One pass of four of the widest vectors.
+  check_int8_rows<328>(std::nullopt);  // Two of eight, one of four, and one of one.
+  check_int8_rows<128>(1e20F);
 }
 
 #ifdef __x86_64__
@@ -56,7 +56,7 @@ TEST(CpuPool, TakesAnyScaleAndALargeWeight) {
 TEST(CpuPool, IsRightWhereSubnormalsCountAsZero) {
   const unsigned before = _MM_GET_DENORMALS_ZERO_MODE();
   _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
-  check_int8_rows(std::nullopt);
+  check_int8_rows<128>(std::nullopt);
   _MM_SET_DENORMALS_ZERO_MODE(before);
 }
 #endif
