@@ -69,7 +69,7 @@ class PackedEngine final : public Engine {
   }
 
   void forward() override {
-    run_team(apart_ ? static_cast<int>(shares_.size()) : threads_, [&](TeamMember member) {
+    run_team(threads_used(), [&](TeamMember member) {
       const CpuShare& share = shares_[apart_ ? member.rank : 0];
       for (const CpuCell& cell : cells_) {
         run_cell(cell, share, apart_ ? TeamMember{.rank = 0, .size = 1} : member);
@@ -77,7 +77,13 @@ class PackedEngine final : public Engine {
     });
   }
 
+  [[nodiscard]] Counters counters() const override { return {{"threads_used", threads_used()}}; }
+
  private:
+  [[nodiscard]] int threads_used() const {
+    return apart_ ? static_cast<int>(shares_.size()) : threads_;
+  }
+
   template <typename T = std::byte>
   T* keep(const Setting& setting, Buffer buffer) {
     return buffers_.emplace_back(std::move(buffer)).on<T>(setting.stream);

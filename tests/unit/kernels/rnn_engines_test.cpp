@@ -176,6 +176,15 @@ TEST_P(RnnPacked, IsRightWhenThreadsShareTheUnits) {
   }
 }
 
+TEST_P(RnnPacked, SaysHowManyOfItsThreadsItUsed) {
+  const auto used = [&](const Params& size) {
+    const Params params = with(size, {{"impl", "packed"}, {"threads", 2}});
+    return prepare(rnn_relu::workload(), params)->verify()["threads_used"];
+  };
+  EXPECT_EQ(used(shape(16, 4, 32, 32)), 1);
+  EXPECT_EQ(used(shape(32, 8, 64, 64)), 2);
+}
+
 INSTANTIATE_TEST_SUITE_P(Cpu, RnnPacked,
                          testing::Values(hwy::SupportedAndGeneratedTargets().front()),
                          OnEachDevice::name);

@@ -70,7 +70,8 @@ class OnEachDevice : public testing::TestWithParam<std::int64_t> {
     for (const int threads : thread_counts()) {
       const Params params = with(written, {{"threads", threads}});
       try {
-        const Counters counters = prepare(workload, params)->verify();
+        Counters counters = prepare(workload, params)->verify();
+        counters.erase("threads_used");
         if (!first) first = counters;
         EXPECT_EQ(counters, *first) << describe(params);
       } catch (const CaseFailure& failure) {
