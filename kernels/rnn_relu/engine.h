@@ -49,6 +49,8 @@ class Engine {
  public:
   virtual ~Engine() = default;
   virtual void forward() = 0;
+  // What one kernel leaves for the next, so that an earlier pass cannot stand in for it.
+  virtual void poison_scratch() {}
 
   // As a Trial's.
   [[nodiscard]] virtual std::vector<Params> alternatives() const { return {}; }

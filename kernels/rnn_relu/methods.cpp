@@ -32,7 +32,10 @@ std::string why_not_ours(const Method& method, const Dimensions& size, Dtype dty
                        name_of(dtype), device.name);
   }
   if (dtype == Dtype::tf32 && method.products == Products::fma) {
-    return "tf32 runs only on tensor cores, in the persistent kernels and cuDNN";
+    if (fastest_products(dtype, device) == Products::tensor_cores)
+      return "tf32 runs only on tensor cores, in the persistent kernels and cuDNN";
+    return fmt::format("tf32 needs tensor cores, and this build has no such kernel for {}",
+                       device.arch);
   }
   if (method.impl == Impl::persistent_block &&
       !plan_block(size.hidden, method.products, dtype, device)) {

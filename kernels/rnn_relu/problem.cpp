@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/errors.h"
 #include "core/parallel.h"
 
 namespace gpubench::rnn_relu {
@@ -41,6 +42,10 @@ void Problem::round_to(Dtype dtype) {
     for_each_chunk(values.size(), kInCache, [&](std::size_t begin, std::size_t end) {
       const std::span part = std::span(values).subspan(begin, end - begin);
       std::ranges::copy(decode(encode(part, dtype), dtype), part.begin());
+      if (!std::ranges::all_of(part, [](float value) { return std::isfinite(value); })) {
+        throw CaseFailure(Failure::declined, "the data file has values that are too large for " +
+                                                 std::string(name_of(dtype)));
+      }
     });
   };
   round(input);

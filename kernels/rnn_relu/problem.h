@@ -61,6 +61,7 @@ struct Problem {
   // That part of the layer's forward cell, and then of its backward one.
   [[nodiscard]] std::vector<float> of_each_direction(
       std::int64_t layer, const std::function<std::vector<float>(const CellWeights&)>& part) const;
+  // Throws Failure::declined if a value overflows, since no check could then bound an error.
   void round_to(Dtype dtype);
 };
 

@@ -208,12 +208,12 @@ struct StepCheck {
 };
 
 void compare(const char* name, std::span<const float> computed, std::span<const float> stated,
-             Dtype precision) {
+             Dtype precision, double floor) {
   // The file's maker rounded at every step, in the file's type at worst.
   const double share = drift_of(precision);
   const double scale = *std::ranges::max_element(computed);
   for (std::size_t i = 0; i < computed.size(); ++i) {
-    if (std::abs(computed[i] - stated[i]) <= share * (scale + computed[i] + 1e-3)) continue;
+    if (std::abs(computed[i] - stated[i]) <= share * (scale + computed[i] + floor)) continue;
     throw CaseFailure(Failure::wrong_result,
                       fmt::format("wrong result: the data file expects {:g} at element {} of '{}', "
                                   "but its inputs give {:g}",
@@ -270,8 +270,13 @@ std::int64_t check_steps(const Problem& problem, const Outputs& outputs, Dtype d
 
 void check_expected(const Problem& problem, const Expected& expected) {
   const Outputs computed = plain_forward(problem);
-  compare("output", computed.layers.back(), expected.output, expected.precision);
-  compare("h_n", computed.h_n, expected.h_n, expected.precision);
+  // Outputs that cancel to nothing still err by a part of the inputs, or by fp16's subnormals.
+  const float largest_input =
+      std::abs(std::ranges::max(problem.input, {}, [](float x) { return std::abs(x); }));
+  const double floor =
+      1e-3 * (expected.precision == Dtype::fp16 ? 1 : std::min(1.0F, largest_input));
+  compare("output", computed.layers.back(), expected.output, expected.precision, floor);
+  compare("h_n", computed.h_n, expected.h_n, expected.precision, floor);
 }
 
 }  // namespace gpubench::rnn_relu

@@ -182,6 +182,10 @@ class SimtEngine final : public Engine {
     }
   }
 
+  void poison_scratch() override {
+    if (projected_) stream_.fill(*projected_, kPoison);
+  }
+
  private:
   struct Layer {
     Buffer weights;

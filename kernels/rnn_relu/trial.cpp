@@ -80,6 +80,7 @@ class RnnTrial final : public Trial {
   void poison_outputs() override {
     for (Buffer& layer : layers_) stream_.fill(layer, kPoison);
     stream_.fill(h_n_, kPoison);
+    engine_->poison_scratch();
   }
 
   Counters check_outputs() override {

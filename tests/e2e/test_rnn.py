@@ -139,6 +139,16 @@ class RnnOnStandIn(StandInTest):
             self.assertEqual([re.search("project|block|grid", each["kernel"])[0]
                               for each in launches], jobs.split(), params)
 
+    def test_a_projection_that_stops_running_is_caught(self):
+        self.suite(small(input_size=40))
+        (case,) = self.measure(status=5, skip_in="rnn_project_fp32:2")
+        self.assertIn("after timing", case["reason"])
+
+    def test_tf32_without_a_kernel_in_the_build_says_so(self):
+        self.suite(small(dtype="tf32"), **ONCE)
+        (case,) = self.measure(devices="a100", status=3)
+        self.assertIn("this build has no such kernel for sm_80", case["reason"])
+
     def test_no_conflicts_or_local_memory_and_tensor_cores_where_they_apply(self):
         for device, dtypes in (("h100", "fp32 fp16 bf16 tf32"), ("t4", "fp16")):
             for dtype in dtypes.split():

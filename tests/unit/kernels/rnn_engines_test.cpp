@@ -158,6 +158,28 @@ TEST_P(RnnRelu, LosesASubnormalWeightOnlyWhereTheMatrixCoresDo) {
   }
 }
 
+TEST_P(RnnRelu, NeitherAnOverflowNorTinyValuesHideAnError) {
+  TempFolder folder;
+  const auto params = [&](float input, float weight, float answer, const char* dtype) -> Params {
+    const FloatTensor stated{{1, 1, 1}, {answer}};
+    const std::string bytes = safetensors_bytes({{"input", {{1, 1, 1}, {input}}},
+                                                 {"weight_ih_l0", {{1, 1}, {weight}}},
+                                                 {"weight_hh_l0", {{1, 1}, {0}}},
+                                                 {"output", stated},
+                                                 {"h_n", stated}},
+                                                {});
+    return {{"data", folder.write(std::string(dtype) + ".safetensors", bytes).string()},
+            {"dtype", dtype}};
+  };
+  const auto complaint = [&](Failure kind, const Params& written) {
+    return failure_from(kind, [&] { prepare(rnn_relu::workload(), written)->verify(); });
+  };
+  EXPECT_THAT(complaint(Failure::declined, params(1e5F, -1, 0, "fp16")),
+              HasSubstr("too large for fp16"));
+  EXPECT_THAT(complaint(Failure::wrong_result, params(1e-9F, 1, 0, "fp32")),
+              HasSubstr("file expects 0"));
+}
+
 TEST_P(RnnRelu, AnOutputThatWasNotWrittenIsCaught) {
   for (const Params& params : ways(shape(2, 2, 3, 5))) {
     EXPECT_THAT(complaint_without_a_launch(rnn_relu::workload(), params), HasSubstr("unwritten"));
