@@ -207,7 +207,7 @@ class OtherStreams(Kernels, StandInTest):
         keys = {"source": None, "grid": None, "block": None, "library": "lib.so",
                 "check": {"reference": "plain"}}
         hows = ["own", "joined", "left", "left_later", "elsewhere", "awaited"]
-        self.suite(self.twice(params={"how": hows, "n": 32}, **keys), rounds=1)
+        self.suite(self.twice(params={"how": hows, "n": 32}, **keys), rounds=1, samples=15)
         self.start_run(noise=0.3).communicate()
         cases = self.results()["cases"]
         self.assertEqual(["stray_work" in [*codes(case), case["reason_code"]] for case in cases],
