@@ -34,8 +34,7 @@
 // These are for a cooperative launch, which SYCL lacks too:
 //
 //   grid_barrier(word)          also orders all blocks' accesses; the word starts as zero
-//   load_coherent(word)         what another block stored before the last grid barrier; 8 or 16
-//   bytes
+//   load_coherent(word)         8 or 16 bytes that another block stored before the last barrier
 #pragma once
 
 #include <cstdint>

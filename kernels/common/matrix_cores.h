@@ -236,4 +236,7 @@ using HalfUnit = std::conditional_t<kWarp == 64, MfmaUnit<Half>, WmmaUnit<Half> 
 
 #endif
 
+// The threads of so many warps, for a kernel's bound.
+constexpr int in_warps(int warps) { return warps * kMatrixLanes; }
+
 }  // namespace gpubench::tiled

@@ -22,8 +22,6 @@ using TileSums = float[4];
       : "r"(top.x), "r"(bottom.x), "r"(top.y), "r"(bottom.y), "r"(right.x), "r"(right.y))
 
 struct Fp16Cores {
-  using Element = simt::Fp16;
-
   static GPUBENCH_DEVICE void half(TileSums& sums, uint2 top, uint2 bottom, uint2 right) {
 #if __CUDA_ARCH__ >= 800
     GPUBENCH_MMA("m16n8k16.row.col.f32.f16.f16");
@@ -46,8 +44,6 @@ struct Fp16Cores {
 };
 
 struct Bf16Cores {
-  using Element = simt::Bf16;
-
   static GPUBENCH_DEVICE void half(TileSums& sums, uint2 top, uint2 bottom, uint2 right) {
 #if __CUDA_ARCH__ >= 800
     GPUBENCH_MMA("m16n8k16.row.col.f32.bf16.bf16");
@@ -58,8 +54,6 @@ struct Bf16Cores {
 };
 
 struct Tf32Cores {
-  using Element = float;
-
   // The cores would truncate an operand that is not rounded first.
   static GPUBENCH_DEVICE unsigned rounded(unsigned bits) {
 #if __CUDA_ARCH__ >= 800
@@ -79,8 +73,6 @@ struct Tf32Cores {
 #undef GPUBENCH_MMA
 
 struct Int8Cores {
-  using Element = std::int8_t;
-
   static GPUBENCH_DEVICE void half(int (&sums)[4], uint2 top, uint2 bottom, uint2 right) {
 #if __CUDA_ARCH__ >= 800
     asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "

@@ -14,11 +14,11 @@ GPUBENCH_DEVICE void multiply_fp8_as_halves(const GemmArgs<float>& args) {
   multiply<tiled::MatrixCores<tiled::HalfUnit<simt::Fp16, kWarp>>>(args, Fp8AsFp16{args.fp8_shift});
 }
 
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp16, (kMatrixGemmWarps * tiled::kMatrixLanes), GemmArgs<float>,
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp16, tiled::in_warps(kMatrixGemmWarps), GemmArgs<float>,
                         multiply_halves<simt::Fp16, kWarp>)
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_bf16, (kMatrixGemmWarps * tiled::kMatrixLanes), GemmArgs<float>,
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_bf16, tiled::in_warps(kMatrixGemmWarps), GemmArgs<float>,
                         multiply_halves<simt::Bf16, kWarp>)
-GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp8, (kMatrixGemmWarps * tiled::kMatrixLanes), GemmArgs<float>,
+GPUBENCH_BOUNDED_KERNEL(gemm_matrix_fp8, tiled::in_warps(kMatrixGemmWarps), GemmArgs<float>,
                         multiply_fp8_as_halves<kWarp>)
 
 }  // namespace gpubench::gemm

@@ -5,10 +5,10 @@
 namespace gpubench::gemm {
 
 GPUBENCH_BOUNDED_KERNEL(
-    gemm_matrix_tf32, kMatrixGemmWarps * 32, GemmArgs<float>,
+    gemm_matrix_tf32, tiled::in_warps(kMatrixGemmWarps), GemmArgs<float>,
     multiply<tiled::MatrixCores<tiled::Tf32Unit>, tiled::AsStored<std::uint32_t>>)
 GPUBENCH_BOUNDED_KERNEL(
-    gemm_matrix_int8, kMatrixGemmWarps * 32, GemmArgs<int>,
+    gemm_matrix_int8, tiled::in_warps(kMatrixGemmWarps), GemmArgs<int>,
     multiply<tiled::MatrixCores<tiled::Int8Unit>, tiled::AsStored<std::uint8_t>>)
 
 }  // namespace gpubench::gemm

@@ -8,7 +8,7 @@
 
 namespace gpubench::rnn_relu {
 
-constexpr int in_warps(int warps) { return warps * tiled::kMatrixLanes; }
+using tiled::in_warps;
 
 template <typename T, typename OwnUnit, typename Stager>
 struct Matrices {

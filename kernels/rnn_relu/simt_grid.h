@@ -174,7 +174,7 @@ class GridBlock {
     }
   }
 
-  // Plain multiply-adds take long enough to hide the load of the next round.
+  // Multiplies a round while the next is loaded, for products that are slow or short of registers.
   template <int kTiles>
   GPUBENCH_DEVICE void add_one_behind(Sums* sums, const State* state, int rows,
                                       const Word* weights) const {
